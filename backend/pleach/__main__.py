@@ -1,0 +1,3 @@
+from pleach.cli.main import main
+
+main()

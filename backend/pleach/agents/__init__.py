@@ -1,0 +1,1 @@
+"""The built-in coding agent and its tools."""

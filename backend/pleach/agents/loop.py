@@ -1,0 +1,219 @@
+"""The built-in agent: ask the model, run its tools, and go on until it has finished."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, Protocol
+
+from pydantic_ai import messages as m
+
+from pleach.agents import text_calls
+from pleach.agents.compaction import compact
+from pleach.agents.conversation import Conversation
+from pleach.agents.repetition import STOP_AT, WARN_AT, Repetition
+from pleach.agents.tool import Tool, ToolError
+from pleach.agents.wording import prompt
+from pleach.engine.events import Problem, Usage
+from pleach.errors import PleachError
+from pleach.models import fidelity
+from pleach.models.model import ContextOverflow, Model, Prompt, estimate
+
+MAX_NUDGES = 3
+MAX_OVERFLOWS = 3
+
+_ANOTHER_MODEL = "resume to let it try again, perhaps with a stronger --model"
+_NOTHING = "(no reply)"
+
+
+class Host(Protocol):
+    """The step that an agent works for."""
+
+    def check_budget(self) -> None: ...
+    def spent(self, model: str, usage: Usage) -> None: ...
+    def used_tool(self, name: str) -> None: ...
+    def doing(self, activity: str) -> None: ...
+    def warn(self, problem: Problem) -> None: ...
+    def redact(self, text: str) -> str: ...
+
+
+class Agent:
+    def __init__(
+        self,
+        model: Model,
+        conversation: Conversation,
+        system: str,
+        tools: Sequence[Tool[Any]],
+        host: Host,
+    ) -> None:
+        self._model = model
+        self._conversation = conversation
+        self._system = system
+        self._tools = {tool.name: tool for tool in tools}
+        self._definitions = [tool.definition for tool in tools]
+        self._host = host
+        self._repetition = Repetition()
+        self._tokens_per_estimate = 1.0
+        self._doubted_server = False
+        for call in conversation.unanswered_calls():
+            # Running it again could repeat its effect, so the model is left to look.
+            self._answer(
+                call, "Interrupted. This may or may not have run; check before you repeat it."
+            )
+
+    def brief(self, shared: str, own: str, again: str | None = None) -> None:
+        """Opens the step, unless it is being resumed. A later step of the node is told `again`."""
+        if self._conversation.step_has_begun:
+            return
+        if self._conversation.messages:
+            self.tell(again or own)
+        elif shared and self._model.marks_cache:
+            self.tell([f"{shared}\n\n", m.CachePoint(), own])
+        else:
+            self.tell(f"{shared}\n\n{own}".lstrip())
+
+    def tell(self, content: str | list[m.UserContent]) -> None:
+        self._conversation.add(m.ModelRequest([m.UserPromptPart(content)]))
+
+    async def work(self, must_call: str | None = None) -> str:
+        """Until a concluding tool succeeds or, without `must_call`, the model replies in words."""
+        nudges = 0
+        while True:
+            reply = self._conversation.messages[-1]
+            if not isinstance(reply, m.ModelResponse):
+                reply = await self._next_reply()
+            if reply.tool_calls:
+                nudges = 0
+                if await self._run_tools(reply.tool_calls):
+                    return reply.text or ""
+            elif fault := self._fault_in(reply, must_call):
+                self.tell(fault[1])
+                nudges += 1
+                if nudges > MAX_NUDGES:
+                    raise PleachError(f"{self._model.name} kept {fault[0]}", _ANOTHER_MODEL)
+            else:
+                return reply.text or ""
+
+    def _fault_in(self, reply: m.ModelResponse, must_call: str | None) -> tuple[str, str] | None:
+        """Why a reply with no calls is not the end: in words for the user, and for the model."""
+        text = reply.text or ""
+        if text == _NOTHING:
+            return (
+                "replying with nothing",
+                "Your reply was empty. Call a tool, or say what you did.",
+            )
+        if text_calls.resembles_a_call(text, self._tools):
+            nudge = "That looks like a tool call written as text, so nothing ran. Make a real call."
+            return "writing tool calls as text", nudge
+        if reply.finish_reason == "length":
+            return (
+                "running out of output tokens",
+                "Your reply was cut off. Go on, in smaller steps.",
+            )
+        if must_call:
+            return f"replying without calling `{must_call}`", f"Finish by calling `{must_call}`."
+        return None
+
+    async def _run_tools(self, calls: list[m.ToolCallPart]) -> bool:
+        concluded, most_repeats = False, 0
+        for call in calls:
+            tool, arguments = self._tools.get(call.tool_name), _arguments_of(call)
+            try:
+                if tool is None:
+                    raise ToolError(f"There is no such tool. Use one of: {', '.join(self._tools)}.")
+                if arguments is None:
+                    raise ToolError("The arguments are not a JSON object. Send the call again.")
+                self._host.used_tool(tool.name)
+                subject = arguments.get("path") or arguments.get("command") or ""
+                self._host.doing(f"{tool.name} {subject}")
+                result = await tool.call(arguments)
+                concluded |= tool.concludes
+            except ToolError as error:
+                result = f"Error: {error}"
+            repeats = self._repetition.count(call.tool_name, arguments, result)
+            most_repeats = max(most_repeats, repeats)
+            if repeats >= WARN_AT:
+                result += (
+                    f"\n[You have repeated this {repeats} times. Do something else, or finish.]"
+                )
+            self._answer(call, result)
+        if most_repeats >= STOP_AT and not concluded:
+            cause = f"{self._model.name} is in a loop: it repeated the same calls {STOP_AT} times"
+            raise PleachError(cause, _ANOTHER_MODEL)
+        return concluded
+
+    def _answer(self, call: m.ToolCallPart, result: str) -> None:
+        text = self._host.redact(result).encode(errors="replace").decode()
+        self._conversation.add(
+            m.ModelRequest([m.ToolReturnPart(call.tool_name, text, call.tool_call_id)])
+        )
+
+    async def _next_reply(self) -> m.ModelResponse:
+        reply = await self._ask_within_window()
+        if not reply.tool_calls:
+            text = (reply.text or "").strip()
+            if calls := text_calls.recover(text, self._tools):
+                reply = replace(reply, parts=calls)
+            elif not text:  # Providers refuse a history that has an empty message in it.
+                reply = replace(reply, parts=[m.TextPart(_NOTHING)])
+        self._conversation.add(reply)
+        return reply
+
+    async def _ask_within_window(self) -> m.ModelResponse:
+        if window := self._model.context_window:
+            reserve = min(window // 5, 32_000)
+            fixed = Prompt(self._system, [], self._definitions).tokens
+            room = int((window - reserve) / self._tokens_per_estimate) - fixed
+            if estimate(self._conversation.messages) > room:
+                await self._compact(room * 2 // 3)
+        for _ in range(MAX_OVERFLOWS):
+            try:
+                return await self._ask_for_work()
+            except ContextOverflow:
+                await self._compact(estimate(self._conversation.messages) // 2)
+        return await self._ask_for_work()
+
+    async def _ask_for_work(self) -> m.ModelResponse:
+        asked = Prompt(self._system, self._conversation.messages, self._definitions)
+        reply = await self._ask(asked)
+        # Bounded, so that a server that miscounts cannot make it compact on every turn.
+        self._tokens_per_estimate = min(max(reply.usage.input_tokens / asked.tokens, 1.0), 2.0)
+        if not self._doubted_server and (problem := fidelity.suspect(self._model, asked, reply)):
+            self._doubted_server = True
+            self._host.warn(problem)
+        return reply
+
+    async def _compact(self, target: int) -> None:
+        async def summarise(record: str) -> str:
+            asked = Prompt(prompt(__file__, "summarise"), [m.ModelRequest.user_text_prompt(record)])
+            return (await self._ask(asked)).text or ""
+
+        self._host.doing("shortening its conversation")
+        self._conversation.rewrite(await compact(self._conversation.messages, target, summarise))
+
+    async def _ask(self, asked: Prompt) -> m.ModelResponse:
+        self._host.check_budget()
+        self._host.doing("thinking")
+        streamed = ""
+
+        def show(text: str) -> None:
+            nonlocal streamed
+            streamed += text
+            self._host.doing(streamed[-400:].strip().rpartition("\n")[2])
+
+        reply = await self._model.ask(
+            asked, show, lambda delay: self._host.doing(f"no answer; trying again in {delay:.0f} s")
+        )
+        self._host.spent(self._model.name, self._model.usage(asked, reply))
+        return reply
+
+
+def _arguments_of(call: m.ToolCallPart) -> dict[str, Any] | None:
+    try:
+        parsed = (
+            json.loads(call.args or "{}", strict=False)
+            if not isinstance(call.args, dict)
+            else call.args
+        )
+    except ValueError:
+        return None
+    return parsed if isinstance(parsed, dict) else None

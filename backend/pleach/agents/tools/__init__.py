@@ -1,0 +1,17 @@
+"""The four tools. Each acts inside the step's sandbox, so a path can reach nothing else."""
+
+from functools import partial
+from typing import Any
+
+from pleach.agents.tool import Tool
+from pleach.agents.tools import bash, edit, read, write
+from pleach.workspace.interface import Workspace
+
+
+def coding_tools(workspace: Workspace) -> list[Tool[Any]]:
+    return [
+        Tool("read", read.DESCRIPTION, read.Arguments, partial(read.run, workspace)),
+        Tool("write", write.DESCRIPTION, write.Arguments, partial(write.run, workspace)),
+        Tool("edit", edit.DESCRIPTION, edit.Arguments, partial(edit.run, workspace)),
+        Tool("bash", bash.DESCRIPTION, bash.Arguments, partial(bash.run, workspace)),
+    ]

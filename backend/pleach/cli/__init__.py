@@ -1,0 +1,1 @@
+"""The `pleach` command: a thin layer over the workbench."""

@@ -1,0 +1,78 @@
+from typing import Annotated, Literal
+
+from typer import Argument, Option, Typer
+
+from pleach.cli.flags import AsJson, Place, expanded
+from pleach.errors import listed
+
+app = Typer(help="List, find and add model providers.", no_args_is_help=True)
+
+
+@app.command()
+@expanded
+def add(
+    place: Place,
+    url: Annotated[str, Argument(help="Such as http://localhost:8080/v1.")],
+    name: Annotated[str | None, Option(help="What to call it in PROVIDER/NAME.")] = None,
+    api_key_env: Annotated[
+        str | None, Option(metavar="NAME", help="The variable that holds its key.")
+    ] = None,
+    protocol: Annotated[
+        Literal["openai", "anthropic"], Option(help="The API that it speaks.")
+    ] = "openai",
+) -> None:
+    """Add a server, and find its models."""
+    from pleach.cli.terminal import say
+    from pleach.workbench import providers
+
+    added = providers.add(
+        place.bench(), url, name, api_key_env, protocol == "anthropic", place.env_path
+    )
+    say(
+        (f"Added {added.name}", "bold"),
+        f" at {added.base_url}, with {listed(added.models, most=20)}.",
+    )
+    say(f"Choose one with --model {added.name}/{added.models[0]}, or with PLEACH_MODEL.")
+
+
+@app.command("list")
+@expanded
+def list_(place: Place, as_json: AsJson = False) -> None:
+    """List the providers, and whether each has its key."""
+    from pleach.cli.terminal import MARKS, print_json, say
+    from pleach.workbench.providers import catalog
+
+    known = catalog(place.bench(), place.env_path).providers.values()
+    if as_json:
+        fields = ("name", "base_url", "models", "key_variables")
+        rows = [
+            {name: getattr(p, name) for name in fields} | {"has_key": bool(p.key)} for p in known
+        ]
+        print_json(rows, indent=2)
+        return
+    width = max(len(provider.name) for provider in known)
+    for provider in known:
+        facts = [provider.base_url, ", ".join(provider.models[:5])]
+        if provider.key_variables and not provider.key:
+            facts.append(f"needs {provider.key_variables[0]}")
+        ready = provider.key or (provider.models and not provider.key_variables)
+        mark = MARKS["finished" if ready else "pending"]
+        say(mark, (f" {provider.name:<{width}}  ", "bold"), "  ".join(filter(None, facts)))
+
+
+@app.command()
+@expanded
+def scan(place: Place, as_json: AsJson = False) -> None:
+    """Look for Ollama, LM Studio, llama.cpp and vLLM on their usual ports on this machine."""
+    from pleach.cli.terminal import print_json, say
+    from pleach.workbench.providers import catalog
+
+    found = catalog(place.bench(), place.env_path).scan()
+    models = [f"{name}/{model}" for name, listing in found.items() for model in listing]
+    if as_json:
+        print_json(models)
+    else:
+        say(
+            "\n".join(models)
+            or "No model server answers. Name yours with `pleach providers add URL`."
+        )

@@ -1,0 +1,39 @@
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from pleach.cli.flags import Place, RunFlags, StartFlags
+from pleach.errors import InputError
+
+
+def run(
+    starting: StartFlags,
+    flags: RunFlags,
+    place: Place,
+    file: Annotated[Path, Argument(help="A workflow, in YAML or JSON.")],
+    text: Annotated[str, Argument(help="The run's input, which <input.text> stands for.")] = "",
+    inputs: Annotated[
+        list[str] | None, Option("--input", metavar="KEY=VALUE", help="Set a state key.")
+    ] = None,
+) -> None:
+    """Run a workflow file."""
+    from pleach.cli import foreground
+    from pleach.cli.terminal import print_diagnostic
+    from pleach.workbench.start import from_file
+    from pleach.workbench.workflows import compile_file
+
+    bench, options, values = place.bench(), starting.options(place, flags), _pairs(inputs or [])
+    compiled = compile_file(place.path(file))
+    for warning in compiled.warnings:
+        print_diagnostic(warning)
+    starter = partial(from_file, bench, file, compiled, text, values, options)
+    foreground.start(bench, starter, flags.as_json, starting.detach)
+
+
+def _pairs(inputs: list[str]) -> dict[str, str]:
+    for given in inputs:
+        if "=" not in given:
+            raise InputError(f"`--input {given}` has no value", "write it as --input KEY=VALUE")
+    return dict(given.split("=", 1) for given in inputs)

@@ -1,0 +1,65 @@
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from pleach.cli.flags import AsJson, Place, RunName
+from pleach.errors import InputError, suggest
+
+if TYPE_CHECKING:
+    from pleach.store.log import Run
+    from pleach.workbench.report import RunReport
+
+
+def show(
+    place: Place,
+    name: RunName,
+    node: Annotated[
+        str | None, Option(metavar="ID", help="Show one node, with its conversation and checks.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show where a run stands."""
+    from msgspec import to_builtins
+
+    from pleach.cli.summary import print_plan, print_summary
+    from pleach.cli.terminal import print_json, print_problem, say
+    from pleach.workbench.report import report
+
+    bench = place.bench()
+    run = bench.run(name)
+    found = report(run)
+    nodes = found.nodes | found.stages
+    if node is not None and node not in nodes:
+        raise InputError(f"run {run.id} has no node `{node}`", suggest(node, nodes))
+    if as_json:
+        print_json(to_builtins(nodes[node] if node else found), indent=2)
+    elif node:
+        _print_node(run, found, node)
+    else:
+        say((f"Run {run.id}", "bold"), f": {found.goal}")
+        for warning in found.warnings:
+            print_problem("warning", warning.cause, warning.hint)
+        if run.state.proposal:
+            print_plan(run, in_full=True)
+        print_summary(bench, run, found)
+
+
+def _print_node(run: "Run", found: "RunReport", id: str) -> None:
+    from pleach.cli.terminal import MARKS, count, duration, print_problem, say, spending
+    from pleach.workbench.conversations import conversation
+
+    node = (found.nodes | found.stages)[id]
+    facts = [node.status, count(node.steps, "step"), duration(node.seconds), spending(node.usage)]
+    say(MARKS[node.status], (f" {id}", "bold"), f": {', '.join(filter(None, facts))}")
+    for turn in conversation(run, id):
+        say((f"\n{turn.speaker}\n", "bold cyan"), turn.text)
+    for stream in ("stdout", "stderr"):
+        if text := (node.output or {}).get(stream):
+            say((f"\n{stream}\n", "bold cyan"), text.rstrip("\n"))
+    for check in node.checks:
+        mark = MARKS["finished" if check.passed else "failed"]
+        say("\n", mark, (f" {check.command}\n", "bold"), check.output.rstrip("\n"))
+    if node.hosts:
+        say(("\nhosts\n", "bold cyan"), "\n".join(node.hosts))
+    for problem in (problem for problem in found.problems if problem.node == id):
+        print_problem("error", problem.cause, problem.hint, problem.detail, whole=True)

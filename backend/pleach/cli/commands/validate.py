@@ -1,0 +1,50 @@
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Exit
+
+from pleach.cli.flags import AsJson, Place
+
+if TYPE_CHECKING:
+    from pleach.graph.diagnostics import Diagnostic
+
+
+def validate(
+    place: Place,
+    file: Annotated[Path, Argument(help="A workflow, in YAML or JSON.")],
+    as_json: AsJson = False,
+) -> None:
+    """Check a workflow file, and run nothing."""
+    from pleach.cli.graph_view import plan_rows
+    from pleach.cli.terminal import count, print_diagnostic, print_json, say
+    from pleach.graph.diagnostics import InvalidGraph
+    from pleach.workbench.workflows import compile_file
+
+    try:
+        compiled = compile_file(place.path(file))
+    except InvalidGraph as invalid:
+        if not as_json:
+            raise
+        print_json({"valid": False, "diagnostics": _described(invalid.diagnostics)})
+        raise Exit(2) from None
+    if as_json:
+        shape = {
+            name: getattr(compiled, name) for name in ("batches", "critical_path", "most_steps")
+        }
+        print_json({"valid": True, "diagnostics": _described(compiled.warnings), **shape})
+        return
+    for warning in compiled.warnings:
+        print_diagnostic(warning)
+    for row in plan_rows(compiled.graph, compiled.topology):
+        say(row)
+    size = f"{count(len(compiled.graph.nodes), 'node')}, {len(compiled.batches)} deep"
+    say(
+        (f"\n{file} is valid", "bold green"),
+        f": {size}, at most {count(compiled.most_steps, 'step')}.",
+    )
+    say(f"Critical path: {' → '.join(compiled.critical_path)}")
+
+
+def _described(diagnostics: "tuple[Diagnostic, ...]") -> list[dict[str, object]]:
+    return [{"severity": found.severity, **asdict(found)} for found in diagnostics]

@@ -1,0 +1,175 @@
+"""Flags that several commands share. A command takes a group by naming it as a parameter's type."""
+
+import inspect
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, fields, is_dataclass
+from functools import wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+from typer import Argument, Option
+
+if TYPE_CHECKING:
+    from pleach.workbench.bench import Bench
+    from pleach.workbench.options import Options
+
+RunName = Annotated[str, Argument(metavar="RUN", help="A run's id, a unique prefix, or `last`.")]
+AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
+ModelName = Annotated[
+    str | None, Option("--model", metavar="PROVIDER/NAME", help="For every role.")
+]
+Folder = Annotated[
+    Path | None, Option("-C", metavar="DIR", help="Work as if started in this folder.")
+]
+NoColor = Annotated[bool, Option("--no-color", help="Print no colour.")]
+EnvFile = Annotated[Path | None, Option("--env-file", help="Read more variables from this file.")]
+NoSandbox = Annotated[
+    bool, Option("--no-sandbox", help="Run steps unconfined, able to do all that you can.")
+]
+
+
+def _grant(name: str, help: str, metavar: str | None = None) -> Any:
+    return Option(name, help=help, metavar=metavar, rich_help_panel="Grants")
+
+
+@dataclass(frozen=True)
+class Place:
+    """Accepted both before the command's name and after it."""
+
+    folder: Folder = None
+    no_color: NoColor = False
+    env_file: EnvFile = None
+
+    def __post_init__(self) -> None:
+        if self.no_color:
+            os.environ["NO_COLOR"] = "1"
+
+    def bench(self) -> "Bench":
+        from pleach.workbench.bench import Bench
+
+        return Bench(self.folder or Path.cwd())
+
+    def path(self, given: Path) -> Path:
+        """As with Git, a relative path is taken from `-C`; failing that, from here."""
+        there = self.folder / given if self.folder else given
+        return there if there.exists() or not given.exists() else given
+
+    @property
+    def env_path(self) -> str | None:
+        return str(self.path(self.env_file).absolute()) if self.env_file else None
+
+
+@dataclass(frozen=True)
+class RunFlags:
+    """For every command that runs steps."""
+
+    model: ModelName = None
+    check: Annotated[str | None, Option(metavar="CMD", help="Must pass on the merged result.")] = (
+        None
+    )
+    max_cost: Annotated[float | None, Option(metavar="USD", help="Pause at this cost.")] = None
+    max_tokens: Annotated[int | None, Option(metavar="N", help="Pause at this many tokens.")] = None
+    jobs: Annotated[int | None, Option(metavar="N", min=1, help="How many steps run at once.")] = (
+        None
+    )
+    publish: Annotated[
+        Literal["files", "branch", "none"] | None, Option(help="Where the result goes.")
+    ] = None
+    yes: Annotated[bool, Option("--yes", help="Publish what would otherwise wait for a yes.")] = (
+        False
+    )
+    with_ignored: Annotated[
+        bool, Option("--with-ignored", help="Also deliver changed ignored files and dependencies.")
+    ] = False
+    include_dirty: Annotated[
+        bool, Option("--include-dirty", help="Put your uncommitted work on the branch too.")
+    ] = False
+    as_json: Annotated[bool, Option("--json", help="Print one event a line, as JSON.")] = False
+    allow_host: Annotated[
+        list[str] | None,
+        _grant("--allow-host", "Reach a private host, or a local port.", "HOST[:PORT]"),
+    ] = None
+    allow_read: Annotated[list[str] | None, _grant("--allow-read", "Read a path.", "PATH")] = None
+    allow_env: Annotated[list[str] | None, _grant("--allow-env", "See a variable.", "NAME")] = None
+    gpu: Annotated[bool, _grant("--gpu", "Use the GPUs.")] = False
+    registry_credentials: Annotated[
+        bool, _grant("--allow-registry-credentials", "Sign in to your package registries.")
+    ] = False
+    remember: Annotated[bool, _grant("--remember", "Keep these grants for this project.")] = False
+
+    def options(self, place: Place, no_sandbox: bool = False, **more: object) -> "Options":
+        from pleach.workbench.options import Options
+
+        paths = [os.path.abspath(os.path.expanduser(path)) for path in self.allow_read or ()]
+        sandbox = {
+            "allow_host": self.allow_host or None,
+            "allow_read": paths or None,
+            "allow_env": self.allow_env or None,
+            "gpu": self.gpu or None,
+            "registry_credentials": self.registry_credentials or None,
+            "enabled": False if no_sandbox else None,
+        }
+        settings = {
+            **{name: getattr(self, name) for name in ("model", "check", "jobs", "publish")},
+            "budget": _given({"cost_usd": self.max_cost, "tokens": self.max_tokens}) or None,
+            "sandbox": _given(sandbox) or None,
+            **more,
+        }
+        consents = self.yes, self.with_ignored, self.include_dirty
+        return Options(_given(settings), place.env_path, self.remember, *consents)
+
+
+@dataclass(frozen=True)
+class StartFlags:
+    """For the commands that start a run."""
+
+    approve: Annotated[
+        Literal["auto", "manual"] | None, Option(help="Whether a graph waits for your approval.")
+    ] = None
+    workspace: Annotated[
+        Literal["isolated", "shared"] | None, Option(help="`shared` works in the project itself.")
+    ] = None
+    detach: Annotated[bool, Option("--detach", help="Go on in the background.")] = False
+    no_sandbox: NoSandbox = False
+
+    def options(self, place: Place, flags: RunFlags, **more: object) -> "Options":
+        return flags.options(
+            place, self.no_sandbox, approve=self.approve, workspace=self.workspace, **more
+        )
+
+
+def _given(table: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in table.items() if value is not None}
+
+
+def expanded(command: Callable[..., None]) -> Callable[..., None]:
+    """The command as Typer must see it: with each group's fields as parameters of its own."""
+    declared = inspect.signature(command).parameters
+    groups: dict[str, Any] = {
+        name: p.annotation for name, p in declared.items() if is_dataclass(p.annotation)
+    }
+    keyword = inspect.Parameter.KEYWORD_ONLY
+
+    @wraps(command)
+    def call(context: typer.Context, **given: Any) -> None:
+        for name, value in context.find_root().params.items():
+            if name in given and value and not given[name]:
+                given[name] = Path(value) if isinstance(value, str) else value
+        for name, group in groups.items():
+            given[name] = group(**{field.name: given.pop(field.name) for field in fields(group)})
+        command(**given)
+
+    parameters = [
+        inspect.Parameter("context", keyword, annotation=typer.Context),
+        *(p.replace(kind=keyword) for name, p in declared.items() if name not in groups),
+        *(
+            inspect.Parameter(field.name, keyword, default=field.default, annotation=field.type)
+            for group in groups.values()
+            for field in fields(group)
+        ),
+    ]
+    call.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    call.__annotations__ = {p.name: p.annotation for p in parameters}
+    return call

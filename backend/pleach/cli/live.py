@@ -1,0 +1,65 @@
+"""The live picture of a run, on a terminal."""
+
+import time
+
+from rich.console import Group, RenderableType
+from rich.progress_bar import ProgressBar
+from rich.table import Table
+from rich.text import Text
+
+from pleach.cli.graph_view import graph_rows
+from pleach.cli.narration import label
+from pleach.cli.terminal import MARKS, console, duration, first_line, line, spending
+from pleach.engine.steps import stage_of
+from pleach.store.log import Run
+
+
+class LiveView:
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._activity: dict[str, str] = {}
+        self._since: dict[str, float] = {}
+        self._started = time.monotonic() - run.seconds
+
+    def note(self, node: str, activity: str) -> None:
+        self._activity[node] = first_line(activity, 200)
+
+    def render(self) -> RenderableType:
+        state = self._run.state
+        running = [node.id for node in state.nodes.values() if node.status == "running"]
+        self._since = {id: self._since.get(id, time.monotonic()) for id in running}
+        stages = [
+            line("  ", MARKS["running"], (f" {label(id)}  ", "bold"), self._describe(id)[1])
+            for id in running
+            if stage_of(id)
+        ]
+        drawn = list(graph_rows(state.topology, self._describe))
+        nodes = [row for _, row in drawn]
+        room = max(console().height - len(stages) - 3, 1)
+        if len(nodes) > room:  # Too tall to redraw in place, so show only what is at work.
+            nodes = [row for id, row in drawn if id in running][:room]
+        rows = [*nodes, *stages]
+        for row in rows:
+            row.no_wrap, row.overflow = True, "ellipsis"
+        return Group(Text(), *rows, self._footer())
+
+    def _describe(self, id: str) -> tuple[str, Text]:
+        node = self._run.state.nodes[id]
+        if node.status != "running":
+            return node.status, line((node.status, "dim"))
+        elapsed = duration(time.monotonic() - self._since[id])
+        return node.status, line((f"{elapsed}  ", "cyan"), (self._activity.get(id, ""), "dim"))
+
+    def _footer(self) -> RenderableType:
+        state = self._run.state
+        total = len(state.topology.nodes)
+        done = total - len(state.frontier.unsettled)
+        facts = [
+            f"{done}/{total} nodes" if total else "",
+            duration(time.monotonic() - self._started),
+        ]
+        facts.append(spending(state.usage.as_json()))
+        footer = Table.grid(padding=(0, 2), pad_edge=True)
+        bar = ProgressBar(total or None, done, width=24, complete_style="cyan", pulse_style="cyan")
+        footer.add_row(bar, Text(", ".join(filter(None, facts)), "dim", no_wrap=True))
+        return footer

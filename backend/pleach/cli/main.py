@@ -1,0 +1,78 @@
+"""Puts the commands together, and turns errors into messages and exit statuses."""
+
+import os
+import sqlite3
+import sys
+from typing import Annotated
+
+import typer
+
+from pleach import __version__
+from pleach.cli.commands import (
+    approve,
+    demo,
+    diff,
+    do,
+    doctor,
+    events,
+    providers,
+    publish,
+    reject,
+    resume,
+    run,
+    runs,
+    show,
+    undo,
+    validate,
+)
+from pleach.cli.flags import EnvFile, Folder, NoColor, expanded
+from pleach.errors import InputError, NeedsPerson, PleachError
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for panel, commands in {
+    "Start": (do.do, run.run, demo.demo, validate.validate),
+    "Carry on": (approve.approve, reject.reject, resume.resume, publish.publish, undo.undo),
+    "Look": (runs.runs, show.show, events.events, diff.diff),
+    "Set up": (doctor.doctor,),
+}.items():
+    for command in commands:
+        app.command(rich_help_panel=panel)(expanded(command))
+app.add_typer(providers.app, name="providers", rich_help_panel="Set up")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"pleach {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def pleach(
+    folder: Folder = None,
+    no_color: NoColor = False,
+    env_file: EnvFile = None,
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", callback=_print_version, is_eager=True, help="Print the version."
+        ),
+    ] = False,
+) -> None:
+    """Turns a goal into checked code, with coding agents that work side by side."""
+
+
+def main() -> None:
+    os.environ["PYDANTIC_AI_NO_BANNER"] = os.environ["PYDANTIC_AI_NO_VERSION_CHECK"] = "1"
+    try:
+        app(prog_name="pleach")
+    except (PleachError, OSError, sqlite3.Error) as error:
+        from pleach.cli.terminal import print_error
+
+        hint = "check the permissions and free space of the project and of PLEACH_HOME"
+        print_error(error if isinstance(error, PleachError) else PleachError(str(error), hint))
+        sys.exit(2 if isinstance(error, InputError) else 3 if isinstance(error, NeedsPerson) else 1)

@@ -1,0 +1,58 @@
+"""Events in words."""
+
+from pleach.cli.terminal import count, plain
+from pleach.engine import events as e
+from pleach.engine.steps import stage_of
+
+
+def label(node: str) -> str:
+    return stage.name.lower() if (stage := stage_of(node)) else node
+
+
+def narrate(event: e.AnyEvent) -> str:
+    subject = f"{label(node)}: " if (node := getattr(event, "node", None)) else ""
+    return plain(subject + _words(event))
+
+
+def _words(event: e.AnyEvent) -> str:
+    match event:
+        case e.RunCreated():
+            return "run created"
+        case e.RunResumed():
+            return "run resumed"
+        case e.RunStopped(status=status):
+            return f"run {status}"
+        case e.RunUndone():
+            return "run undone"
+        case e.PlanApproved(by=by):
+            return "plan approved" if by == "person" else "plan approved automatically"
+        case e.StepStarted(feedback=feedback):
+            return "started again, with feedback" if feedback else "started"
+        case e.StepFinished(outcome=outcome):
+            return "fails as it did before" if outcome == "failed_before" else outcome or "finished"
+        case e.StepFailed(problem=problem):
+            return f"failed: {problem.cause}"
+        case e.StepSuspended(status=status, problem=problem):
+            return f"{status}: {problem.cause}"
+        case e.ModelCalled(model=model, usage=usage):
+            return f"{model} used {count(usage.tokens, 'token')}"
+        case e.ToolCalled(tool=tool):
+            return f"called {tool}"
+        case e.CheckRan(passed=passed):
+            return "a check passed" if passed else "a check failed"
+        case e.HostContacted(host=host, port=port, allowed=allowed):
+            return f"{'contacted' if allowed else 'was refused'} {host}:{port}"
+        case e.ProjectChanged():
+            return "changed the project"
+        case e.Warned(problem=problem):
+            return f"warning: {problem.cause}"
+        case e.NodeSkipped():
+            return "skipped"
+        case e.NodeExhausted():
+            return "ran out of rounds"
+        case e.FeedbackSent(reviewers=reviewers):
+            return f"feedback sent by {', '.join(reviewers)}"
+        case e.LoopRepeated():
+            return "its loop repeats"
+        case e.LoopEnded():
+            return "its loop ended"

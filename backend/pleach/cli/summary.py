@@ -1,0 +1,175 @@
+"""Where a run stands: its nodes, files, checks, time and cost, and what to do next."""
+
+from typing import Any
+
+from rich.text import Text
+
+from pleach.cli.graph_view import graph_rows, plan_rows
+from pleach.cli.narration import label
+from pleach.cli.terminal import (
+    MARKS,
+    count,
+    duration,
+    first_line,
+    line,
+    print_problem,
+    say,
+    spending,
+)
+from pleach.engine.steps import stage_of
+from pleach.errors import listed
+from pleach.store.log import Run
+from pleach.workbench.bench import Bench
+from pleach.workbench.changes import FileChange, changed_files
+from pleach.workbench.report import RunReport, shown_graph
+
+_MOST_FILES = 30
+_NEXT = {
+    "failed": "The work so far is kept. `pleach resume {id}` runs what failed or never ran.",
+    "interrupted": "`pleach resume {id}` carries it on.",
+    "running": "`pleach events {id} --follow` follows it.",
+}
+
+
+def print_summary(bench: Bench, run: Run, report: RunReport) -> None:
+    if report.awaiting_approval:
+        say(f"\n`pleach approve {run.id}` runs this plan, and `pleach reject {run.id}` drops it.")
+    elif run.state.graph:
+        _print_nodes(run, report)
+        files = changed_files(bench, run)
+        _print_files(files, report)
+        _print_checks(report, coding=run.state.graph.coding)
+        if report.review:
+            say(("\nReview\n", "bold"), _indented(report.review))
+        _print_publication(run, report, files)
+    print_problems(report)
+    mark, style = MARKS[report.status]
+    facts = ", ".join(filter(None, [duration(report.seconds), spending(report.usage)]))
+    say((f"\n{mark} Run {report.id} {report.status}", f"bold {style}"), f": {facts}")
+    if report.status in _NEXT:
+        say(_NEXT[report.status].format(id=run.id))
+
+
+def print_plan(run: Run, in_full: bool) -> None:
+    graph, topology = shown_graph(run)
+    say(
+        (f"\n{'Revised plan' if run.state.graph else 'Plan'}", "bold"),
+        f": {count(len(graph.nodes), 'node')}",
+    )
+    for row in plan_rows(graph, topology):
+        say(row)
+    # Whoever approves a plan must be able to read all that it would run.
+    for node in graph.nodes if in_full else ():
+        if node.summary.strip() != first_line(node.summary) or node.check_command:
+            check = f"\ncheck: {node.check_command}" if node.check_command else ""
+            say(
+                (f"\n  {node.id}", "bold"),
+                f"\n{node.summary.strip()}{check}".replace("\n", "\n    "),
+            )
+    gate = run.request.settings.get("check") or graph.check
+    for name, command in (("check", gate), ("setup", graph.setup)):
+        if command:
+            say((f"  {name}: ", "dim"), command)
+
+
+def print_problems(report: RunReport) -> None:
+    told = set()
+    for problem in report.problems:
+        status = (report.nodes | report.stages)[problem.node].status
+        kind = status if status in ("paused", "waiting") else "error"
+        subject = label(problem.node) if stage_of(problem.node) else f"`{problem.node}`"
+        if (kind, problem.cause) not in told or problem.detail:
+            told.add((kind, problem.cause))
+            say(stderr=True)
+            print_problem(kind, f"{subject}: {problem.cause}", problem.hint, problem.detail)
+
+
+def _print_nodes(run: Run, report: RunReport) -> None:
+    def describe(id: str) -> tuple[str, Text]:
+        node = report.nodes[id]
+        facts = [node.status if node.status != "finished" else ""]
+        if node.steps:
+            facts += [duration(node.seconds), spending(node.usage)]
+        if node.steps > 1:
+            facts.append(count(node.steps, "step"))
+        changed = any(run.output(step).get("files", True) for step in run.state.finished(id))
+        if node.output and not changed and "accept" not in node.output:
+            facts.append("no changes")
+        return node.status, line((", ".join(filter(None, facts)), "dim"))
+
+    say()
+    for _, row in graph_rows(shown_graph(run)[1], describe):
+        say(row)
+    # With one agent and no planner to sum up, its last words are the answer.
+    if len(report.nodes) == 1 and not report.review:
+        (node,) = report.nodes.values()
+        if text := (node.output or {}).get("text") or (node.output or {}).get("stdout"):
+            say("\n", _indented(text))
+
+
+def _print_files(files: list[FileChange], report: RunReport) -> None:
+    if not files:
+        return
+    say((f"\n{count(len(files), 'file')} changed", "bold"))
+    width = max(len(file.path) for file in files[:_MOST_FILES])
+    for file in files[:_MOST_FILES]:
+        say(f"  {file.path:<{width}}  ", (f"+{file.added}", "green"), (f" -{file.removed}", "red"))
+    if len(files) > _MOST_FILES:
+        say((f"  and {len(files) - _MOST_FILES:,} more: `pleach diff {report.id}`", "dim"))
+
+
+def _print_checks(report: RunReport, coding: bool) -> None:
+    if report.check == "unchecked" and coding:
+        say(("\nUnchecked", "bold yellow"), ": no tests were found. Name a command with --check.")
+    if report.checks:
+        say(("\nChecks", "bold"))
+    for check in report.checks:
+        mark = MARKS["finished" if check.passed else "failed"]
+        verdict = f"  {'passed' if check.passed else 'failed'} in {duration(check.seconds)}"
+        say("  ", mark, f" {check.command}", (verdict, "dim"))
+
+
+def _print_publication(run: Run, report: RunReport, files: list[FileChange]) -> None:
+    published, id = report.publication, run.id
+    if report.undone:
+        say("\nUndone: the run's changes have been taken back.")
+    elif published:
+        _print_delivery(published, id)
+    elif not run.state.policy.isolated:
+        if files:
+            say(f"\nThese were made in the project itself. `pleach undo {id}` takes them back.")
+    elif report.status == "finished":
+        say(
+            f"\nNot published yet. `pleach publish {id}` does that."
+            if files
+            else "\nThere are no changes."
+        )
+    elif report.status != "running":
+        say("\nNothing was published.")
+
+
+def _print_delivery(published: dict[str, Any], id: str) -> None:
+    if published.get("branch"):
+        say(
+            ("\nPublished", "bold"),
+            f" as the branch {published['branch']}. Your files are untouched.",
+        )
+    elif published["files"] or published.get("ignored"):
+        say(
+            ("\nPublished", "bold"),
+            f" to your files, uncommitted. `pleach undo {id}` takes it back.",
+        )
+    else:
+        say("\nThere are no changes to publish.")
+    if ignored := published.get("ignored"):
+        say(f"Ignored files were delivered too: {listed(ignored)}.")
+    if withheld := published.get("withheld"):
+        say(f"The run also changed {listed(withheld)}, which Git ignores; yours are as they were.")
+        setup = (
+            f"Run `{published['setup']}` to catch up, or" if published["setup"] else "To have them,"
+        )
+        say(f"{setup} undo and then `pleach publish {id} --with-ignored`.")
+
+
+def _indented(text: str) -> str:
+    return "\n".join(f"  {row}" for row in text.strip().splitlines())

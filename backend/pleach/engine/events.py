@@ -1,0 +1,214 @@
+"""Everything that can happen in a run. This is the stored format: add fields, never rename them.
+
+Events are the trace, which is safe to share. Goals, tasks, commands and outputs stay out of it:
+an event names the blob that holds them.
+"""
+
+from typing import Literal, Self
+
+from msgspec import Struct, structs
+
+from pleach.graph.topology import Topology
+
+StepId = str
+BlobId = str
+RunStatus = Literal[
+    "running", "waiting", "paused", "interrupted", "finished", "failed", "rejected", "cancelled"
+]
+PublishMode = Literal["files", "branch", "none"]
+Outcome = Literal["accepted", "objected", "passed", "failed", "failed_before", "unchecked"]
+"""A reviewer's verdict, or a check's. `failed_before`: only tests that failed on the base too."""
+
+
+class Value(Struct, frozen=True, omit_defaults=True): ...
+
+
+class Snapshot(Value, frozen=True):
+    commit: str
+    layer: str
+    """The top of the stack of layers that holds its files, ignored ones included."""
+
+
+class Usage(Struct, frozen=True):
+    requests: int = 0
+    input_tokens: int = 0
+    cached_tokens: int = 0
+    """The part of `input_tokens` that was read from the provider's cache."""
+    output_tokens: int = 0
+    cost_usd: float = 0.0
+    unpriced_requests: int = 0
+
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+    def as_json(self) -> dict[str, float]:
+        return {"tokens": self.tokens, **structs.asdict(self)}
+
+    def __add__(self, other: Self) -> Self:
+        sums = {name: getattr(self, name) + getattr(other, name) for name in self.__struct_fields__}
+        return type(self)(**sums)
+
+
+class Policy(Value, frozen=True):
+    """The choices that the scheduler acts on."""
+
+    jobs: int
+    isolated: bool
+    publish: PublishMode
+    partition: bool = False
+    manual_approval: bool = False
+    baseline: bool = False
+    review: bool = False
+
+
+class Proposal(Value, frozen=True):
+    """A compiled graph that awaits approval."""
+
+    definition: BlobId
+    topology: Topology
+    coding: bool
+
+
+class Problem(Value, frozen=True):
+    cause: str
+    hint: str = ""
+
+
+class Event(Value, frozen=True, tag_field="type"): ...
+
+
+class RunCreated(Event, frozen=True, tag="run.created"):
+    request: BlobId
+    policy: Policy
+    base: Snapshot | None = None
+    proposal: Proposal | None = None
+
+
+class RunResumed(Event, frozen=True, tag="run.resumed"):
+    request: BlobId
+    policy: Policy
+
+
+class RunStopped(Event, frozen=True, tag="run.stopped"):
+    status: RunStatus
+
+
+class RunUndone(Event, frozen=True, tag="run.undone"): ...
+
+
+class PlanApproved(Event, frozen=True, tag="plan.approved"):
+    by: Literal["person", "policy"]
+
+
+class StepEvent(Event, frozen=True):
+    node: str
+    step: StepId
+
+
+class StepStarted(StepEvent, frozen=True, tag="step.started"):
+    """Logged again, under the same id, when a step that has no accepted result is resumed."""
+
+    parents: tuple[StepId, ...] = ()
+    source: StepId | None = None
+    """The step whose files it starts from; without one, the base."""
+    feedback: tuple[StepId, ...] = ()
+
+
+class StepFinished(StepEvent, frozen=True, tag="step.finished"):
+    output: BlobId | None = None
+    patch: BlobId | None = None
+    snapshot: Snapshot | None = None
+    """Absent when the step passes its source's files on unchanged."""
+    outcome: Outcome | None = None
+    proposal: Proposal | None = None
+    not_taken: tuple[str, ...] = ()
+
+
+class StepFailed(StepEvent, frozen=True, tag="step.failed"):
+    problem: Problem
+    output: BlobId | None = None
+    handlers: tuple[str, ...] = ()
+    """The targets of the error edges that were taken."""
+
+
+class StepSuspended(StepEvent, frozen=True, tag="step.suspended"):
+    status: Literal["paused", "waiting"]
+    problem: Problem
+
+
+class ModelCalled(StepEvent, frozen=True, tag="model.called"):
+    model: str
+    usage: Usage
+
+
+class ToolCalled(StepEvent, frozen=True, tag="tool.called"):
+    tool: str
+
+
+class CheckRan(StepEvent, frozen=True, tag="check.ran"):
+    passed: bool
+    detail: BlobId
+
+
+class HostContacted(StepEvent, frozen=True, tag="host.contacted"):
+    host: str
+    port: int
+    allowed: bool
+
+
+class ProjectChanged(StepEvent, frozen=True, tag="project.changed"):
+    """What a step did in a shared workspace, as two trees, whether or not it succeeded."""
+
+    before: str
+    after: str
+
+
+class Warned(StepEvent, frozen=True, tag="step.warned"):
+    problem: Problem
+
+
+class NodeSkipped(Event, frozen=True, tag="node.skipped"):
+    node: str
+
+
+class NodeExhausted(Event, frozen=True, tag="node.exhausted"):
+    """It was refused another pass of its loop, or another round of feedback."""
+
+    node: str
+
+
+class FeedbackSent(Event, frozen=True, tag="feedback.sent"):
+    reviewers: tuple[str, ...]
+
+
+class LoopRepeated(Event, frozen=True, tag="loop.repeated"):
+    node: str
+
+
+class LoopEnded(Event, frozen=True, tag="loop.ended"):
+    node: str
+
+
+AnyEvent = (
+    RunCreated
+    | RunResumed
+    | RunStopped
+    | RunUndone
+    | PlanApproved
+    | StepStarted
+    | StepFinished
+    | StepFailed
+    | StepSuspended
+    | ModelCalled
+    | ToolCalled
+    | CheckRan
+    | HostContacted
+    | ProjectChanged
+    | Warned
+    | NodeSkipped
+    | NodeExhausted
+    | FeedbackSent
+    | LoopRepeated
+    | LoopEnded
+)

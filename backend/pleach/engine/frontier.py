@@ -1,0 +1,93 @@
+"""Which edges have settled, and so which nodes are due.
+
+It is kept up to date edge by edge, so that a decision does not cost a walk of the whole graph.
+"""
+
+from bisect import bisect_left, insort
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from pleach.engine.events import StepId
+from pleach.engine.steps import NodeState
+from pleach.graph.topology import ABORT, Link, Topology
+
+
+@dataclass
+class Frontier:
+    topology: Topology
+    nodes: dict[str, NodeState]
+    ready: list[str] = field(default_factory=list)
+    """Pending nodes that may start, the most urgent first."""
+    bypassed: set[str] = field(default_factory=set)
+    """Pending nodes whose edges have all settled with none taken."""
+    unsettled: set[str] = field(default_factory=set)
+    ended_loops: set[str] = field(default_factory=set)
+    aborted: bool = False
+    _awaited: dict[str, int] = field(default_factory=dict)
+
+    def is_settled(self, link: Link) -> bool:
+        loop_is_over = link.leaves is None or link.leaves in self.ended_loops
+        return self.nodes[link.source].settled and loop_is_over
+
+    def is_taken(self, link: Link) -> bool:
+        not_taken = self.nodes[link.source].not_taken
+        return not_taken is not None and link.target not in not_taken
+
+    def arrivals(self, id: str, *, back: bool = False) -> set[StepId]:
+        """The steps that the taken edges into a node bring."""
+        links = (link for link in self.topology.links_into[id] if link.back == back)
+        taken = (link for link in links if self.is_taken(link))
+        return {step for link in taken for step in self.nodes[link.source].passes_on}
+
+    def claim(self, id: str) -> None:
+        """The node is no longer due."""
+        self.bypassed.discard(id)
+        index = bisect_left(self.ready, self._urgency(id), key=self._urgency)
+        if self.ready[index : index + 1] == [id]:
+            del self.ready[index]
+
+    def settle(self, id: str, not_taken: Iterable[str], passes_on: tuple[StepId, ...]) -> None:
+        node = self.nodes[id]
+        node.not_taken, node.passes_on = frozenset(not_taken), passes_on
+        node.carried, node.feedback = frozenset(), ()
+        self.unsettled.discard(id)
+        self._release(link for link in self.topology.links_from[id] if link.leaves is None)
+
+    def end_loop(self, head: str) -> None:
+        self.ended_loops.add(head)
+        for id in self.topology.loop_bodies[head]:
+            self._release(link for link in self.topology.links_from[id] if link.leaves == head)
+
+    def open(self, ids: Iterable[str]) -> None:
+        """Makes nodes pending, for the first time or again."""
+        opened = set(ids)
+        self.ended_loops -= opened
+        self.unsettled |= opened
+        for id in opened:
+            self.claim(id)
+            node = self.nodes[id]
+            node.status, node.not_taken, node.problem, node.exhausted = "pending", None, None, False
+        for id in opened:
+            links = (link for link in self.topology.links_into[id] if not link.back)
+            self._awaited[id] = sum(not self.is_settled(link) for link in links)
+            self._admit(id)
+
+    def _release(self, links: Iterable[Link]) -> None:
+        for link in links:
+            if link.target == ABORT:
+                self.aborted |= self.is_taken(link)
+            elif not link.back:
+                self._awaited[link.target] -= 1
+                self._admit(link.target)
+
+    def _admit(self, id: str) -> None:
+        if self._awaited[id]:
+            return
+        links = (link for link in self.topology.links_into[id] if not link.back)
+        if self.topology.vertex[id].entry or any(map(self.is_taken, links)):
+            insort(self.ready, id, key=self._urgency)
+        else:
+            self.bypassed.add(id)
+
+    def _urgency(self, id: str) -> tuple[int, int]:
+        return -self.topology.vertex[id].height, self.topology.position[id]

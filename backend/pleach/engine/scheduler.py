@@ -1,0 +1,141 @@
+"""Decides what happens next in a run, from its state alone.
+
+A command is an event for the runtime to log; for `StepStarted`, the runtime also does the work.
+The runtime asks again after every command and every result, until there is none.
+"""
+
+from collections.abc import Iterator
+from hashlib import sha256
+
+from pleach.engine import events as e
+from pleach.engine.state import RunState
+from pleach.engine.steps import Stage
+
+MAX_REPAIRS = 2
+MAX_REVIEWS = 3
+
+Command = (
+    e.StepStarted
+    | e.PlanApproved
+    | e.NodeSkipped
+    | e.NodeExhausted
+    | e.FeedbackSent
+    | e.LoopRepeated
+    | e.LoopEnded
+    | e.RunStopped
+)
+
+
+def decide(state: RunState) -> Command | None:
+    if state.status != "running":
+        return None
+    command = None if state.frontier.aborted else _advance(state)
+    return command if command or state.running else e.RunStopped(_final_status(state))
+
+
+def _advance(state: RunState) -> Command | None:
+    if state.policy.baseline and state.node(Stage.BASELINE).status == "pending":
+        return _start(state, Stage.BASELINE)
+    if state.proposal:
+        return None if state.policy.manual_approval else e.PlanApproved("policy")
+    if not state.graph:
+        undecided = state.policy.partition and not state.finished(Stage.PARTITION)
+        return _start(state, Stage.PARTITION if undecided else Stage.PLAN)
+    if routing := next(_route(state), None):
+        return routing
+    return _start_nodes(state) if state.frontier.unsettled else _conclude(state)
+
+
+def _route(state: RunState) -> Iterator[Command]:
+    """The moves that need no work. Feedback comes last: it waits until there is no other."""
+    frontier, topology = state.frontier, state.topology
+    if frontier.bypassed:
+        yield e.NodeSkipped(min(frontier.bypassed, key=topology.position.__getitem__))
+    for id in sorted(state.objecting):
+        if state.nodes[id].rounds >= topology.vertex[id].max_rounds:
+            yield e.NodeExhausted(id)
+    for head, body in topology.loop_bodies.items():
+        if head not in frontier.ended_loops and _pass_has_settled(state, head, body):
+            # A head that was refused starts no further pass, whatever leads back to it.
+            again = frontier.arrivals(head, back=True) and state.nodes[head].status != "skipped"
+            yield e.LoopRepeated(head) if again else e.LoopEnded(head)
+    for group in topology.review_groups:
+        objecting = tuple(id for id in group.reviewers if id in state.objecting)
+        if objecting and all(id in objecting or _at_rest(state, id) for id in group.waits_for):
+            yield e.FeedbackSent(objecting)
+
+
+def _pass_has_settled(state: RunState, head: str, body: list[str]) -> bool:
+    inner = (id for id in body if id != head and id in state.topology.loop_bodies)
+    frontier = state.frontier
+    return frontier.unsettled.isdisjoint(body) and frontier.ended_loops.issuperset(inner)
+
+
+def _at_rest(state: RunState, id: str) -> bool:
+    node = state.nodes[id]
+    return node.settled or (node.status == "pending" and id not in state.frontier.ready)
+
+
+def _start_nodes(state: RunState) -> Command | None:
+    busy = sum(state.steps[step].node != Stage.BASELINE for step in state.running)
+    if busy >= state.policy.jobs:
+        return None
+    return next(filter(None, (_start_node(state, id) for id in state.frontier.ready)), None)
+
+
+def _start_node(state: RunState, id: str) -> Command | None:
+    bound = state.topology.vertex[id].max_iterations
+    if bound is not None and state.nodes[id].passes >= bound:
+        return e.NodeExhausted(id)
+    return _start(state, id, state.parents_for(id))
+
+
+def _conclude(state: RunState) -> Command | None:
+    """After the graph: check the result, repair it, review it and publish it."""
+    assert state.graph is not None
+    policy, heads = state.policy, state.heads
+    if policy.baseline and not state.finished(Stage.BASELINE):
+        return None
+    if state.check is None:
+        return _start(state, Stage.CHECK, heads)
+    if state.check.outcome == "failed":
+        repairable = state.graph.coding and state.repairs < MAX_REPAIRS
+        return _start(state, Stage.REPAIR, heads) if repairable else None
+    reviews = state.finished(Stage.REVIEW)
+    # The review is the planner's, so a goal that the partitioner gave to one agent has none.
+    wanted = policy.review and state.finished(Stage.PLAN) and len(reviews) < MAX_REVIEWS
+    if wanted and all(review.parents != heads for review in reviews):
+        return _start(state, Stage.REVIEW, heads)
+    if policy.publish != "none" and not state.published:
+        return _start(state, Stage.PUBLISH, heads)
+    return None
+
+
+def _start(state: RunState, id: str, parents: tuple[e.StepId, ...] = ()) -> Command | None:
+    """Starts a step, or the next join that it needs. None, while it has to wait."""
+    node = state.node(id)
+    if node.status not in ("pending", "finished"):
+        return None
+    source, *others = (state.policy.isolated and state.steps.latest(parents)) or [""]
+    for other in others:
+        # Named for its two sides, so that nodes with the same parents share one join.
+        pair = sha256(f"{source} {other}".encode()).hexdigest()[:10]
+        join = state.node(f"{Stage.JOIN}-{pair}")
+        if join.status == "pending":
+            return e.StepStarted(join.id, join.next_step, (source, other), source)
+        if join.status != "finished":
+            return None
+        source = join.steps[-1].id
+    return e.StepStarted(id, node.next_step, parents, source or None, node.feedback)
+
+
+def _final_status(state: RunState) -> e.RunStatus:
+    if state.frontier.aborted:
+        return "rejected"
+    stuck = {node.status for node in state.nodes.values() if not node.settled}
+    for status in ("failed", "paused", "waiting"):
+        if status in stuck:
+            return status
+    if state.proposal:
+        return "waiting"
+    return "finished" if state.check and state.check.outcome != "failed" else "failed"

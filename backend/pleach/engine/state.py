@@ -1,0 +1,252 @@
+"""The state of a run: a fold of its events. It records decisions and makes none."""
+
+from collections.abc import Iterable
+
+from pleach.engine import events as e
+from pleach.engine.frontier import Frontier
+from pleach.engine.steps import NodeState, NodeStatus, Stage, Step, Steps
+from pleach.graph.topology import Topology
+
+
+class RunState:
+    def __init__(self, created: e.RunCreated) -> None:
+        self.status: e.RunStatus = "running"
+        self.request = created.request
+        self.policy = created.policy
+        self.base = created.base
+        self.proposal = created.proposal
+        self.graph: e.Proposal | None = None
+        self.nodes: dict[str, NodeState] = {}
+        """The graph's nodes, and the stages that have started."""
+        self.steps = Steps()
+        self.frontier = Frontier(Topology(), self.nodes)
+        self.running: set[e.StepId] = set()
+        self.objecting: set[str] = set()
+        self.usage = e.Usage()
+        self.repairs = 0
+        self.published: Step | None = None
+        self.undone = False
+        self._heads: set[e.StepId] = set()
+        self._check: Step | None = None
+
+    @property
+    def topology(self) -> Topology:
+        return self.frontier.topology
+
+    @property
+    def heads(self) -> tuple[e.StepId, ...]:
+        """The steps with no successful descendant. Their join is the run's result."""
+        return self.in_order(self._heads)
+
+    @property
+    def check(self) -> Step | None:
+        """The final check, if it was made on the result as it now stands."""
+        current = self._check and not self.frontier.unsettled and self._check.parents == self.heads
+        return self._check if current else None
+
+    def finished(self, node: str) -> list[Step]:
+        return [step for step in self.node(node).steps if step.done]
+
+    def node(self, id: str) -> NodeState:
+        return self.nodes.get(id) or NodeState(id)
+
+    def parents_for(self, id: str) -> tuple[e.StepId, ...]:
+        return self.in_order(self.frontier.arrivals(id) | self.nodes[id].carried)
+
+    def in_order(self, steps: Iterable[e.StepId]) -> tuple[e.StepId, ...]:
+        return tuple(sorted(steps, key=self._declared_order))
+
+    def history(self, steps: Iterable[e.StepId]) -> list[Step]:
+        return self.steps.history(steps, self._declared_order)
+
+    def files_of(self, step: e.StepId | None) -> e.Snapshot | None:
+        """The files that a step ends with. None only in a run that takes no snapshots."""
+        while step is not None:
+            if snapshot := self.steps[step].snapshot:
+                return snapshot
+            step = self.steps[step].source
+        return self.base
+
+    def changes(self, up_to: e.StepId | None) -> list[tuple[str, str]]:
+        """What the run has changed, as pairs of commits or trees: before and after."""
+        if not self.policy.isolated:
+            return [span for step in self.steps.values() for span in step.in_place]
+        result = self.files_of(up_to)
+        return [(self.base.commit, result.commit)] if self.base and result else []
+
+    def apply(self, event: e.AnyEvent) -> None:
+        match event:
+            case e.RunResumed():
+                self._resume(event)
+            case e.RunStopped(status=status):
+                self.status = status
+                if status == "rejected" and self.graph:
+                    self.proposal = None
+            case e.RunUndone():
+                self.published, self.undone = None, True
+            case e.PlanApproved():
+                self._adopt_proposal()
+            case e.StepStarted():
+                self._start(event)
+            case e.StepFinished():
+                self._finish(event)
+            case e.StepFailed():
+                self._fail(event)
+            case e.StepSuspended(status=status, problem=problem):
+                self._stop(event, status).problem = problem
+            case e.ModelCalled(step=step, usage=usage):
+                self.usage += usage
+                self.steps[step].usage += usage
+            case e.ProjectChanged(step=step, before=before, after=after):
+                self.steps[step].in_place.append((before, after))
+            case e.NodeSkipped(node=id):
+                self.nodes[id].status = "skipped"
+                self.frontier.claim(id)
+                self._settle_towards(id, (), ())
+            case e.NodeExhausted(node=id):
+                self._exhaust(self.nodes[id])
+            case e.FeedbackSent(reviewers=reviewers):
+                self._send_feedback(reviewers)
+            case e.LoopRepeated(node=head):
+                self._repeat(head)
+            case e.LoopEnded(node=head):
+                self.frontier.end_loop(head)
+
+    def _declared_order(self, id: e.StepId) -> tuple[int, int]:
+        step, position = self.steps[id], self.topology.position
+        return position.get(step.node, len(position)), step.number
+
+    def _adopt_proposal(self) -> None:
+        assert self.proposal is not None
+        self.graph, self.proposal = self.proposal, None
+        self.frontier.topology = self.graph.topology
+        added = [id for id in self.topology.vertex if id not in self.nodes]
+        # What a review adds builds on the result that it reviewed.
+        self.nodes |= {id: NodeState(id, carried=frozenset(self._heads)) for id in added}
+        self.frontier.open(added)
+
+    def _start(self, event: e.StepStarted) -> None:
+        node = self.nodes.setdefault(event.node, NodeState(event.node))
+        if event.step not in self.steps:
+            self.steps[event.step] = Step(
+                id=event.step,
+                node=node.id,
+                number=len(node.steps) + 1,
+                parents=event.parents,
+                source=event.source,
+                feedback=event.feedback,
+                depth=1 + max((self.steps[parent].depth for parent in event.parents), default=0),
+            )
+            node.steps.append(self.steps[event.step])
+        self.steps[event.step].attempts += 1
+        node.status = "running"
+        self.running.add(event.step)
+        if node.id in self.topology.vertex:
+            self.frontier.claim(node.id)
+
+    def _stop(self, event: e.StepEvent, status: NodeStatus) -> NodeState:
+        self.running.discard(event.step)
+        self.nodes[event.node].status = status
+        return self.nodes[event.node]
+
+    def _finish(self, event: e.StepFinished) -> None:
+        node, step = self._stop(event, "finished"), self.steps[event.step]
+        step.output, step.patch, step.snapshot = event.output, event.patch, event.snapshot
+        step.outcome, step.done, step.failed = event.outcome, True, False
+        self.proposal = event.proposal or self.proposal
+        if node.id in self.topology.vertex:
+            self._become_head(step)
+            if event.outcome == "objected":
+                node.status, node.passes_on = "objecting", (step.id,)
+                self.objecting.add(node.id)
+            else:
+                self.frontier.settle(node.id, event.not_taken, (step.id,))
+        elif node.id == Stage.REPAIR:
+            self._become_head(step)
+            self.repairs += 1
+        elif node.id == Stage.CHECK:
+            self._check = step
+        elif node.id == Stage.PUBLISH:
+            self.published, self.undone = step, False
+
+    def _fail(self, event: e.StepFailed) -> None:
+        node, step = self._stop(event, "failed"), self.steps[event.step]
+        node.problem, step.output, step.failed = event.problem, event.output, True
+        if event.handlers:
+            step.done = True
+            self._become_head(step)
+            self._settle_towards(node.id, event.handlers, (step.id,))
+
+    def _become_head(self, step: Step) -> None:
+        self._heads = (self._heads - set(step.parents)) | {step.id}
+        self.nodes[step.node].passes += 1
+
+    def _settle_towards(self, id: str, targets: Iterable[str], steps: tuple[e.StepId, ...]) -> None:
+        everywhere = {link.target for link in self.topology.links_from[id]}
+        self.frontier.settle(id, everywhere - set(targets), steps)
+
+    def _exhaust(self, node: NodeState) -> None:
+        vertex, objecting = self.topology.vertex[node.id], node.status == "objecting"
+        self.frontier.claim(node.id)
+        self.objecting.discard(node.id)
+        node.exhausted = True
+        if vertex.on_exhausted:
+            node.status = "finished" if objecting else "skipped"
+            refused = node.passes_on if objecting else self.parents_for(node.id)
+            self._settle_towards(node.id, [vertex.on_exhausted], refused)
+            return
+        node.status = "failed"
+        limit = f"its loop has not ended after {vertex.max_iterations} passes"
+        if objecting:
+            limit = f"it still objects to `{vertex.feedback_to}` after {node.rounds} of "
+            limit += f"{vertex.max_rounds} rounds of feedback"
+        node.problem = e.Problem(limit, "resuming the run allows as many again")
+
+    def _send_feedback(self, reviewers: tuple[str, ...]) -> None:
+        targets: dict[str, NodeState] = {}
+        for id in reviewers:
+            target = self.nodes[self.topology.vertex[id].feedback_to or ""]
+            targets[target.id] = target
+            target.feedback += self.nodes[id].passes_on
+            self.nodes[id].rounds += 1
+        for vertex in self.topology.nodes:
+            if vertex.feedback_to in targets:
+                targets[vertex.feedback_to].carried |= set(self.nodes[vertex.id].passes_on)
+        reopened = self.topology.downstream(*targets)
+        for node in map(self.nodes.__getitem__, reopened):
+            # Each goes on with its own conversation, so it must find its own earlier files.
+            node.carried |= {step.id for step in node.steps[-1:]}
+            node.passes = 0
+        self.objecting -= reopened
+        self.frontier.open(reopened)
+
+    def _repeat(self, head: str) -> None:
+        body = self.topology.loop_bodies[head]
+        self.nodes[head].carried = frozenset(self.frontier.arrivals(head, back=True))
+        for id in body:
+            if self.topology.vertex[id].loops[-1] != head:
+                self.nodes[id].passes = 0
+        self.frontier.open(body)
+
+    def _resume(self, event: e.RunResumed) -> None:
+        self.status, self.request, self.policy = "running", event.request, event.policy
+        self.running.clear()
+        self.repairs = 0
+        if self._check and self._check.outcome == "failed":
+            self._check = None
+        for node in self.nodes.values():
+            if node.settled or node.status not in ("running", "failed", "paused", "waiting"):
+                continue
+            if node.exhausted and node.steps[-1].outcome == "objected":
+                node.status, node.problem, node.exhausted, node.rounds = "objecting", None, False, 0
+                self.objecting.add(node.id)
+            elif node.id in self.topology.vertex:
+                if node.exhausted:
+                    self._renew_passes(node.id)
+                self.frontier.open([node.id])
+            else:
+                node.status, node.problem = "pending", None
+
+    def _renew_passes(self, id: str) -> None:
+        for member in self.topology.loop_bodies[self.topology.vertex[id].loops[-1]]:
+            self.nodes[member].passes = 0

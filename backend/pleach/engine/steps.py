@@ -1,0 +1,138 @@
+"""Steps, the nodes that they belong to, and the ancestry between them."""
+
+import heapq
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Literal
+
+from pleach.engine.events import BlobId, Outcome, Problem, Snapshot, StepId, Usage
+
+
+class Stage(StrEnum):
+    """The steps that Pleach adds around a graph. No node's id can start with `@`."""
+
+    BASELINE = "@baseline"
+    PARTITION = "@partition"
+    PLAN = "@plan"
+    JOIN = "@join"
+    CHECK = "@check"
+    REPAIR = "@repair"
+    REVIEW = "@review"
+    PUBLISH = "@publish"
+
+
+def stage_of(node: str) -> Stage | None:
+    return Stage(node.partition("-")[0]) if node.startswith("@") else None
+
+
+NodeStatus = Literal[
+    "pending", "running", "finished", "skipped", "objecting", "failed", "paused", "waiting"
+]
+"""
+From       To          When
+pending    running     its edges have settled, one was taken, and a job is free
+pending    skipped     its edges have settled, and none was taken
+pending    failed      its loop would run it once too often (skipped, given `on_exhausted`)
+running    finished    its step finished
+running    objecting   its step finished with a verdict that does not accept
+running    failed      its step failed
+running    paused      the budget was reached
+running    waiting     it needs a person
+objecting  failed      its rounds are used up (finished, given `on_exhausted`)
+any        pending     feedback or a loop reopens it, or the run resumes before it has settled
+"""
+
+
+@dataclass
+class Step:
+    id: StepId
+    node: str
+    number: int
+    parents: tuple[StepId, ...]
+    source: StepId | None
+    feedback: tuple[StepId, ...]
+    depth: int
+    done: bool = False
+    """It has a result that the run goes on from, so it never runs again."""
+    failed: bool = False
+    attempts: int = 0
+    output: BlobId | None = None
+    patch: BlobId | None = None
+    snapshot: Snapshot | None = None
+    in_place: list[tuple[str, str]] = field(default_factory=list)
+    """In a shared workspace: the project's tree before and after each attempt that changed it."""
+    outcome: Outcome | None = None
+    usage: Usage = field(default_factory=Usage)
+
+
+@dataclass
+class NodeState:
+    id: str
+    status: NodeStatus = "pending"
+    steps: list[Step] = field(default_factory=list)
+    problem: Problem | None = None
+    not_taken: frozenset[str] | None = None
+    """The targets of the edges that it did not take; None until it settles."""
+    passes_on: tuple[StepId, ...] = ()
+    """The steps that its children descend from."""
+    carried: frozenset[StepId] = frozenset()
+    """Parents of its next step that no forward edge brings."""
+    feedback: tuple[StepId, ...] = ()
+    passes: int = 0
+    rounds: int = 0
+    exhausted: bool = False
+
+    @property
+    def settled(self) -> bool:
+        return self.not_taken is not None
+
+    @property
+    def next_step(self) -> StepId:
+        if self.steps and not self.steps[-1].done:
+            return self.steps[-1].id
+        return f"{self.id}.{len(self.steps) + 1}"
+
+    @property
+    def usage(self) -> Usage:
+        return sum((step.usage for step in self.steps), Usage())
+
+
+class Steps(dict[StepId, Step]):
+    def ancestors(self, ids: Iterable[StepId], min_depth: int = 0) -> set[StepId]:
+        """The proper ancestors of any of `ids`."""
+        found: set[StepId] = set()
+        frontier = list(ids)
+        while frontier:
+            for parent in self[frontier.pop()].parents:
+                if parent not in found and self[parent].depth >= min_depth:
+                    found.add(parent)
+                    frontier.append(parent)
+        return found
+
+    def latest(self, ids: tuple[StepId, ...]) -> list[StepId]:
+        """Those of `ids` that no other descends from."""
+        covered = self.ancestors(ids, min((self[id].depth for id in ids), default=0))
+        return [id for id in ids if id not in covered]
+
+    def history(
+        self, ids: Iterable[StepId], order: Callable[[StepId], tuple[int, int]]
+    ) -> list[Step]:
+        """`ids` and their ancestors, each once, in causal order. `order` breaks ties."""
+        members = set(ids)
+        members |= self.ancestors(members)
+        children: dict[StepId, list[StepId]] = {id: [] for id in members}
+        unmet = {id: len(self[id].parents) for id in members}
+        for id in members:
+            for parent in self[id].parents:
+                children[parent].append(id)
+        free = sorted((order(id), id) for id in members if not unmet[id])
+        history = []
+        while free:
+            _, id = heapq.heappop(free)
+            history.append(self[id])
+            for child in children[id]:
+                unmet[child] -= 1
+                if not unmet[child]:
+                    heapq.heappush(free, (order(child), child))
+        return history

@@ -1,0 +1,50 @@
+"""Errors that are shown to a person: a cause, and what to do about it."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class PleachError(Exception):
+    """Work was tried and failed.
+
+    The cause and the hint go into the trace. A command's output, which may hold anything, belongs
+    in `detail`, which does not.
+    """
+
+    def __init__(self, cause: str, hint: str = "", *, detail: str = "") -> None:
+        super().__init__(cause)
+        self.cause = cause
+        self.hint = hint
+        self.detail = detail
+
+
+class InputError(PleachError):
+    """The input or the set-up is wrong, so nothing ran."""
+
+
+class NeedsPerson(PleachError):
+    """The work can go on only after someone decides something."""
+
+
+class BudgetReached(PleachError):
+    """The run pauses, and goes on if its budget is raised."""
+
+
+def nearest(word: str, known: Iterable[str]) -> str | None:
+    """The known word that `word` is most likely a slip for."""
+    return next(iter(get_close_matches(word, list(known), n=1)), None)
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """A hint for a name that is not among the known ones."""
+    choices = list(known)
+    if match := nearest(word, choices):
+        return f"did you mean `{match}`?"
+    return f"use one of {listed(choices, most=20)}" if choices else "none is declared"
+
+
+def listed(names: Iterable[str], most: int = 8) -> str:
+    """Names for a message: quoted, and cut short when there are many."""
+    quoted = [f"`{name}`" for name in names]
+    more = f" and {len(quoted) - most} more" if len(quoted) > most else ""
+    return ", ".join(quoted[:most]) + more

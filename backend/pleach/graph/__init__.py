@@ -1,0 +1,1 @@
+"""The one graph model: its schema, loader and compiler."""

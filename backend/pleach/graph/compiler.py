@@ -1,0 +1,137 @@
+"""Checks a graph, and works out what the scheduler and a reader need to know about it."""
+
+import re
+from dataclasses import dataclass
+from math import prod
+
+import networkx as nx
+
+from pleach.errors import suggest
+from pleach.graph.dataflow import Dataflow
+from pleach.graph.diagnostics import Code, Diagnostic, Location, Report, Source
+from pleach.graph.flow import Flow
+from pleach.graph.parsing import parse
+from pleach.graph.schema import Graph, TaskNode
+from pleach.graph.topology import ABORT, END, Topology, Vertex
+
+MAX_NODES_IN_A_FILE = 10_000
+MAX_NODES_IN_A_PLAN = 200
+
+_ID = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_-]{0,63}")
+_RESERVED = (END, ABORT, "state", "input", "self", "item")
+
+
+@dataclass(frozen=True)
+class CompiledGraph:
+    graph: Graph
+    topology: Topology
+    warnings: tuple[Diagnostic, ...]
+    batches: tuple[tuple[str, ...], ...]
+    critical_path: tuple[str, ...]
+    most_steps: int
+
+
+def compile_graph(source: Source, *, plan: bool = False) -> CompiledGraph:
+    """Raises `InvalidGraph` with every problem at once. A plan's text holds no references."""
+    report = Report(source)
+    _check_size(source.data, MAX_NODES_IN_A_PLAN if plan else MAX_NODES_IN_A_FILE, report)
+    report.raise_for_errors()
+
+    graph = parse(source.data, report)
+    _check_nodes(graph, report)
+    _check_names(graph, report)
+    flow = Flow(graph)
+    flow.check(report)
+    dataflow = Dataflow(graph, flow, report)
+    dataflow.check_state()
+    dataflow.check_conditions()
+    dataflow.check_files()
+    if not plan:
+        dataflow.check_references()
+    report.raise_for_errors()
+
+    topology = flow.topology()
+    live = flow.forward.subgraph(flow.reachable)
+    batches = tuple(
+        tuple(sorted(batch, key=topology.position.__getitem__))
+        for batch in nx.topological_generations(live)
+    )
+    return CompiledGraph(
+        graph=graph,
+        topology=topology,
+        warnings=tuple(report.diagnostics),
+        batches=batches,
+        critical_path=tuple(nx.dag_longest_path(live, topo_order=[n for b in batches for n in b])),
+        most_steps=_most_steps(topology, flow.reachable),
+    )
+
+
+def _check_size(data: object, limit: int, report: Report) -> None:
+    match data:
+        case {"nodes": list(nodes)} if len(nodes) > limit:
+            message = f"there are {len(nodes):,} nodes, and the limit is {limit:,}"
+            report.add(Code.PAST_A_LIMIT, ("nodes",), message, "use fewer, larger nodes")
+
+
+def _check_nodes(graph: Graph, report: Report) -> None:
+    if not graph.nodes:
+        hint = "list at least one under `nodes`, with an `id` and a `task`"
+        report.add(Code.EMPTY_GRAPH, ("nodes",), "the graph has no nodes", hint)
+    seen: set[str] = set()
+    for index, node in enumerate(graph.nodes):
+        at: Location = ("nodes", index, "id")
+        if node.id in _RESERVED:
+            report.add(Code.BAD_ID, at, f"the id `{node.id}` is reserved", "choose another")
+        elif not _ID.fullmatch(node.id):
+            message = f"`{node.id}` is not a valid id" if node.id else "this node has no id"
+            report.add(Code.BAD_ID, at, message, "use 1 to 64 letters, digits, `_` and `-`")
+        elif node.id in seen:
+            message = f"the id `{node.id}` is used twice"
+            report.add(Code.REPEATED_ID, at, message, "give each node its own id")
+        seen.add(node.id)
+        if not node.summary.strip():
+            key = "task" if isinstance(node, TaskNode) else "command"
+            message = f"`{node.id}` has an empty {key}"
+            report.add(
+                Code.EMPTY_TASK, ("nodes", index, key), message, f"say what to do in `{key}`"
+            )
+        if graph.access == "read-only" and node.access == "workspace-write":
+            message = f"`{node.id}` asks for more access than the graph has"
+            hint = "remove `access: read-only` from the top level, and set it on the other nodes"
+            report.add(Code.BAD_VALUE, ("nodes", index, "access"), message, hint)
+
+
+def _check_names(graph: Graph, report: Report) -> None:
+    ids = dict.fromkeys(node.id for node in graph.nodes)
+    named: list[tuple[str, Location]] = [(id, ("entry", n)) for n, id in enumerate(graph.entry)]
+    for route in graph.routes():
+        if route.source or route.target:  # Neither is set on an edge that did not parse.
+            named.append((route.source, route.source_at))
+            if route.target not in (END, ABORT):
+                named.append((route.target, route.target_at))
+    for index, node in enumerate(graph.nodes):
+        if isinstance(node, TaskNode) and node.feedback:
+            named.append((node.feedback.to, ("nodes", index, "feedback", "to")))
+    for name, at in named:
+        if name not in ids:
+            report.add(Code.UNKNOWN_NODE, at, f"there is no node `{name}`", suggest(name, ids))
+
+
+def _most_steps(topology: Topology, reachable: set[str]) -> int:
+    """An upper bound on the steps of nodes; joins, checks and repairs come on top."""
+    rounds = dict.fromkeys(reachable, 1)
+    for vertex in topology.nodes:
+        if vertex.feedback_to and vertex.id in reachable:
+            for id in topology.downstream(vertex.feedback_to):
+                rounds[id] += vertex.max_rounds
+
+    def passes(head: str) -> int:
+        vertex = topology.vertex[head]
+        # The pass in which the head is refused still runs its handler, if that is in the loop.
+        return (vertex.max_iterations or 1) + (vertex.on_exhausted in topology.loop_bodies[head])
+
+    def runs(vertex: Vertex) -> int:
+        *outer, innermost = [passes(head) for head in vertex.loops] or [1]
+        return prod(outer) * min(innermost, vertex.max_iterations or 1)
+
+    return sum(count * runs(topology.vertex[id]) for id, count in rounds.items())

@@ -1,0 +1,88 @@
+"""The `when` of an edge: a small expression, or a pointer and a comparison."""
+
+import ast
+import operator
+from collections import ChainMap
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from simpleeval import EvalWithCompoundTypes, InvalidExpression
+
+from pleach.errors import PleachError
+from pleach.graph.references import Reference, Scope
+from pleach.graph.schema import Comparison, Condition
+
+_FUNCTIONS = {each.__name__: each for each in (len, min, max, abs, round, str, int, float, bool)}
+_CONSTANTS = {"true": True, "false": False, "null": None}
+_SYNTAX = (
+    *(ast.Expression, ast.Constant, ast.Name, ast.Attribute, ast.Subscript, ast.List, ast.Tuple),
+    *(ast.BoolOp, ast.UnaryOp, ast.BinOp, ast.Compare, ast.IfExp, ast.Call, ast.Load),
+    *(ast.boolop, ast.cmpop, ast.Not, ast.USub, ast.Add, ast.Sub, ast.Mult, ast.Div),
+    *(ast.FloorDiv, ast.Mod),
+)
+_COMPARISONS: dict[str, Callable[[Any, Any], object]] = {
+    **{name: getattr(operator, name) for name in ("eq", "ne", "lt", "le", "gt", "ge", "contains")},
+    "in": lambda found, value: found in value,
+    "exists": lambda found, _: found is not None,
+}
+
+
+def reads(condition: Condition) -> list[Reference]:
+    """What a condition reads. Raises `ValueError` if it is not well formed."""
+    if isinstance(condition, Comparison):
+        return [_pointed_at(condition)]
+    return list(_names(_parse(condition)))
+
+
+def holds(condition: Condition, scope: Scope) -> bool:
+    names = ChainMap[str, Any](scope, scope["state"], _CONSTANTS)  # type: ignore[arg-type]
+    try:
+        if isinstance(condition, Comparison):
+            found = _pointed_at(condition).look_up(names)
+            return bool(_COMPARISONS[condition.op](found, condition.value))
+        evaluator = _Evaluator(names=names, functions=dict(_FUNCTIONS))  # type: ignore[no-untyped-call]
+        return bool(evaluator.eval(condition, _parse(condition)))  # type: ignore[no-untyped-call]
+    except (InvalidExpression, ArithmeticError, LookupError, TypeError, ValueError) as error:
+        raise PleachError(
+            f"the condition `{condition}` cannot be decided: {error}",
+            "give its state keys a `default`, and compare values of one type",
+        ) from None
+
+
+class _Evaluator(EvalWithCompoundTypes):
+    def _eval_attribute(self, node: ast.Attribute) -> Any:
+        # Always a key, so `review.items` is data and no method can be reached.
+        value = self._eval(node.value)  # type: ignore[no-untyped-call]
+        return value.get(node.attr) if isinstance(value, dict) else None
+
+
+def _parse(text: str) -> ast.expr:
+    try:
+        tree = ast.parse(text.strip(), mode="eval")
+    except (SyntaxError, RecursionError, MemoryError):
+        raise ValueError("it is not an expression") from None
+    for node in ast.walk(tree):
+        if not isinstance(node, _SYNTAX):
+            raise ValueError(f"it uses {type(node).__name__}, which conditions do not have")
+        if isinstance(node, ast.Call) and getattr(node.func, "id", None) not in _FUNCTIONS:
+            raise ValueError(f"it may call only {', '.join(_FUNCTIONS)}")
+    return tree.body
+
+
+def _names(node: ast.AST) -> Iterator[Reference]:
+    match node:
+        case ast.Attribute(value=ast.Name(id=root), attr=key):
+            yield Reference(root, (key,))
+        case ast.Name(id=root) if root not in _CONSTANTS:
+            yield Reference(root, ())
+        case _:
+            for child in node.args if isinstance(node, ast.Call) else ast.iter_child_nodes(node):
+                yield from _names(child)
+
+
+def _pointed_at(comparison: Comparison) -> Reference:
+    if not comparison.pointer.startswith("/"):
+        raise ValueError("its pointer does not start with `/`")
+    parts = comparison.pointer[1:].split("/")
+    root, *path = (part.replace("~1", "/").replace("~0", "~") for part in parts)
+    return Reference(root, tuple(path))

@@ -1,0 +1,223 @@
+"""Control flow: where a graph starts, which edges close loops, and what waits for what."""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+import networkx as nx
+
+from pleach.graph.diagnostics import Code, Location, Report
+from pleach.graph.schema import Graph, Node, TaskNode
+from pleach.graph.topology import END, Link, ReviewGroup, Topology, Vertex
+
+DEFAULT_ITERATIONS = 10
+_ROOT = "@root"
+
+
+class Flow:
+    """Tolerates unknown ids and bad cycles, since it is also what reports them."""
+
+    def __init__(self, graph: Graph) -> None:
+        self.nodes: dict[str, Node] = {}
+        self.at: dict[str, Location] = {}
+        for index, node in enumerate(graph.nodes):
+            self.nodes.setdefault(node.id, node)
+            self.at.setdefault(node.id, ("nodes", index))
+        self.routes = [route for route in graph.routes() if route.source in self.nodes]
+
+        self.full = self._digraph((route.source, route.target) for route in self.routes)
+        self.entries = [id for id in graph.entry if id in self.nodes] or self._default_entries()
+        rooted = self.full.copy()
+        rooted.add_node(_ROOT)
+        rooted.add_edges_from((_ROOT, entry) for entry in self.entries)
+        self.reachable: set[str] = nx.descendants(rooted, _ROOT)
+        self._dominator: dict[str, str] = nx.immediate_dominators(rooted, _ROOT)
+
+        live = [(source, target) for source, target in self.full.edges if source in self.reachable]
+        self.back = {edge for edge in live if self._closes_loop(*edge)}
+        self.forward = self._digraph(edge for edge in live if edge not in self.back)
+
+    def check(self, report: Report) -> None:
+        self._check_cycles(report)
+        for id, node in self.nodes.items():
+            if id not in self.reachable:
+                hint = "add an edge to it, list it in `entry`, or remove it"
+                report.add(Code.UNREACHABLE_NODE, self.at[id], f"`{id}` can never run", hint)
+            if isinstance(node, TaskNode) and node.feedback and node.feedback.to in self.nodes:
+                self._check_feedback(id, node.feedback.to, report)
+
+    def ordered(self, one: str, other: str) -> bool:
+        return nx.has_path(self.forward, one, other) or nx.has_path(self.forward, other, one)
+
+    def can_precede(self, earlier: str, later: str) -> bool:
+        """Whether some step of `earlier` can be an ancestor of some step of `later`."""
+        if earlier == later:
+            return bool(self._loops_of[later])
+        return nx.has_path(self.full, earlier, later)
+
+    def topology(self) -> Topology:
+        height: dict[str, int] = {}
+        for id in reversed(list(nx.topological_sort(self.forward))):
+            height[id] = 1 + max((height[child] for child in self.forward[id]), default=0)
+        pairs = dict.fromkeys(
+            (route.source, route.target)
+            for route in self.routes
+            if route.source in self.reachable and route.target != END
+        )
+        entries = set(self.entries)
+        return Topology(
+            nodes=tuple(self._vertex(id, height[id], id in entries) for id in self.nodes),
+            links=tuple(self._link(*pair) for pair in pairs),
+            review_groups=self._review_groups(),
+        )
+
+    def _digraph(self, edges: Iterable[tuple[str, str]]) -> "nx.DiGraph[str]":
+        digraph: nx.DiGraph[str] = nx.DiGraph()
+        digraph.add_nodes_from(self.nodes)
+        digraph.add_edges_from(edge for edge in edges if edge[1] in self.nodes)
+        return digraph
+
+    @cached_property
+    def _condensed(self) -> "nx.DiGraph[int]":
+        return nx.condensation(self.full)
+
+    def _default_entries(self) -> list[str]:
+        """The first declared node of each part that nothing outside it leads to."""
+        parts = self._condensed
+        return [
+            min(parts.nodes[part]["members"], key=self.at.__getitem__)
+            for part in parts
+            if parts.in_degree(part) == 0
+        ]
+
+    def _closes_loop(self, source: str, target: str) -> bool:
+        part = self._condensed.graph["mapping"]
+        while source not in (target, _ROOT) and part[source] == part[target]:
+            source = self._dominator[source]
+        return source == target
+
+    @cached_property
+    def _bodies(self) -> dict[str, set[str]]:
+        bodies: dict[str, set[str]] = {}
+        for source, head in self.back:
+            body = bodies.setdefault(head, {head})
+            if source != head:
+                beyond_head = self.full.subgraph(self.reachable - {head})
+                body |= nx.ancestors(beyond_head, source) | {source}
+        return bodies
+
+    @cached_property
+    def _loops_of(self) -> dict[str, list[str]]:
+        loops: dict[str, list[str]] = {id: [] for id in self.nodes}
+        for head in sorted(self._bodies, key=lambda head: -len(self._bodies[head])):
+            for id in self._bodies[head]:
+                loops[id].append(head)
+        return loops
+
+    def _check_cycles(self, report: Report) -> None:
+        endless = self._digraph(
+            (route.source, route.target)
+            for route in self.routes
+            if route.certain and not self.nodes[route.source].on_exhausted
+        )
+        if cycles := self._cycles(endless):
+            for cycle in cycles:
+                message = f"this cycle has no exit: {' -> '.join(cycle)}"
+                hint = (
+                    "remove one of its edges; to repeat work, use `feedback` or a `when` on an edge"
+                )
+                report.add(Code.CYCLE_WITH_NO_EXIT, self.at[cycle[0]], message, hint)
+            return
+        for cycle in self._cycles(self.forward):
+            message = f"this cycle can be entered at more than one node: {' -> '.join(cycle)}"
+            hint = "lead every edge from outside the cycle to its first node"
+            report.add(Code.CYCLE_WITH_TWO_ENTRANCES, self.at[cycle[0]], message, hint)
+        for head, body in self._bodies.items():
+            if not any(self.nodes[id].max_iterations for id in body):
+                message = (
+                    f"the loop at `{head}` relies on the default of {DEFAULT_ITERATIONS} passes"
+                )
+                hint = f"set `max_iterations` on `{head}`"
+                report.add(Code.LOOP_WITH_THE_DEFAULT_BOUND, self.at[head], message, hint)
+
+    def _cycles(self, digraph: "nx.DiGraph[str]") -> list[list[str]]:
+        """One cycle from each tangle, written with its first node again at the end."""
+        cycles = []
+        for part in nx.strongly_connected_components(digraph):
+            first = min(part, key=self.at.__getitem__)
+            if len(part) > 1 or digraph.has_edge(first, first):
+                edges = nx.find_cycle(digraph.subgraph(part), first)
+                cycles.append([*(edge[0] for edge in edges), edges[0][0]])
+        return cycles
+
+    def _check_feedback(self, id: str, target: str, report: Report) -> None:
+        at = (*self.at[id], "feedback", "to")
+        ancestors = nx.ancestors(self.forward, id)
+        if id in self.reachable and target not in ancestors:
+            message = f"`{id}` sends feedback to `{target}`, which is not one of its ancestors"
+            hints = [f"add `{target}` to the `needs` of `{id}`"] if target != id else []
+            if parents := " or ".join(f"`{parent}`" for parent in self.forward.predecessors(id)):
+                hints.append(f"send the feedback to {parents}")
+            hint = ", or ".join(hints) or "let a later node send the feedback"
+            report.add(Code.FEEDBACK_TO_A_NON_ANCESTOR, at, message, hint)
+        elif self._loops_of[target]:
+            message = f"`{id}` sends feedback to `{target}`, which is inside a loop"
+            hint = "send it to a node before the loop, or use an edge with `when` instead"
+            report.add(Code.FEEDBACK_INTO_A_LOOP, at, message, hint)
+
+    def _vertex(self, id: str, height: int, entry: bool) -> Vertex:
+        node, loops = self.nodes[id], self._loops_of[id]
+        feedback = node.feedback if isinstance(node, TaskNode) else None
+        return Vertex(
+            id=id,
+            height=height,
+            entry=entry,
+            loops=tuple(loops),
+            max_iterations=self._bound(id) if loops else None,
+            feedback_to=feedback.to if feedback else None,
+            max_rounds=feedback.max_rounds if feedback else 0,
+            on_exhausted=node.on_exhausted,
+        )
+
+    def _bound(self, id: str) -> int:
+        """A node with no bound of its own must not cut short a loop that was given a longer one."""
+        if own := self.nodes[id].max_iterations:
+            return own
+        body = self._bodies[self._loops_of[id][-1]]
+        longest = max(self.nodes[other].max_iterations or 0 for other in body)
+        # One more, so that the node that has the bound is the one that is refused.
+        return max(DEFAULT_ITERATIONS, longest + 1)
+
+    def _link(self, source: str, target: str) -> Link:
+        left = (head for head in self._loops_of[source] if target not in self._bodies[head])
+        return Link(source, target, (source, target) in self.back, next(left, None))
+
+    def _review_groups(self) -> tuple[ReviewGroup, ...]:
+        reviewers: dict[str, list[str]] = {}
+        for id, node in self.nodes.items():
+            if isinstance(node, TaskNode) and node.feedback and id in self.reachable:
+                reviewers.setdefault(node.feedback.to, []).append(id)
+
+        redone: dict[str, set[str]] = {}
+        waits_for: dict[str, set[str]] = {}
+        for target, ids in reviewers.items():
+            # What follows every reviewer has not run yet when one of them objects.
+            held = set.intersection(*(nx.descendants(self.forward, id) for id in ids))
+            redone[target] = ({target} | nx.descendants(self.forward, target)) - held
+            waits_for[target] = redone[target].union(
+                *(nx.ancestors(self.full, id) for id in redone[target])
+            )
+
+        waiting: nx.DiGraph[str] = nx.DiGraph(
+            [(a, b) for a in reviewers for b in reviewers if waits_for[a] & redone[b]]
+        )
+        groups = [
+            ReviewGroup(
+                reviewers=self._declared(id for target in part for id in reviewers[target]),
+                waits_for=self._declared(id for target in part for id in waits_for[target]),
+            )
+            for part in nx.strongly_connected_components(waiting)
+        ]
+        return tuple(sorted(groups, key=lambda group: self.at[group.reviewers[0]]))
+
+    def _declared(self, ids: Iterable[str]) -> tuple[str, ...]:
+        return tuple(sorted(set(ids), key=self.at.__getitem__))

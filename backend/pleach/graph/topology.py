@@ -1,0 +1,88 @@
+"""The shape of a compiled graph, as plain tables for the scheduler.
+
+It holds no task or command, so it can stand in the trace. Being logged, it also keeps a stored
+run's meaning when the compiler changes.
+"""
+
+from collections import defaultdict
+from functools import cached_property
+
+from msgspec import Struct
+
+END = "end"
+ABORT = "abort"
+
+
+class Vertex(Struct, frozen=True, omit_defaults=True):
+    id: str
+    height: int
+    """Nodes on the longest path from here on. The tallest ready node starts first."""
+    entry: bool = False
+    loops: tuple[str, ...] = ()
+    """The heads of the loops that it is in, outermost first."""
+    max_iterations: int | None = None
+    feedback_to: str | None = None
+    max_rounds: int = 0
+    on_exhausted: str | None = None
+
+
+class Link(Struct, frozen=True, omit_defaults=True):
+    source: str
+    target: str
+    back: bool = False
+    leaves: str | None = None
+    """The outermost loop that it leaves. It settles only when that loop ends."""
+
+
+class ReviewGroup(Struct, frozen=True):
+    """Reviewers whose feedback must go out together, or timing would decide who is heard."""
+
+    reviewers: tuple[str, ...]
+    waits_for: tuple[str, ...]
+
+
+class Topology(Struct, frozen=True, omit_defaults=True, dict=True):
+    nodes: tuple[Vertex, ...] = ()
+    links: tuple[Link, ...] = ()
+    review_groups: tuple[ReviewGroup, ...] = ()
+
+    @cached_property
+    def vertex(self) -> dict[str, Vertex]:
+        return {vertex.id: vertex for vertex in self.nodes}
+
+    @cached_property
+    def position(self) -> dict[str, int]:
+        """Declared order, which breaks every tie."""
+        return {vertex.id: index for index, vertex in enumerate(self.nodes)}
+
+    @cached_property
+    def links_from(self) -> dict[str, list[Link]]:
+        table: dict[str, list[Link]] = defaultdict(list)
+        for link in self.links:
+            table[link.source].append(link)
+        return table
+
+    @cached_property
+    def links_into(self) -> dict[str, list[Link]]:
+        table: dict[str, list[Link]] = defaultdict(list)
+        for link in self.links:
+            table[link.target].append(link)
+        return table
+
+    @cached_property
+    def loop_bodies(self) -> dict[str, list[str]]:
+        table: dict[str, list[str]] = {}
+        for vertex in self.nodes:
+            for head in vertex.loops:
+                table.setdefault(head, []).append(vertex.id)
+        return table
+
+    def downstream(self, *starts: str) -> set[str]:
+        """The given nodes, and all that follow them along forward links."""
+        found, frontier = set(starts), list(starts)
+        while frontier:
+            for link in self.links_from[frontier.pop()]:
+                if not link.back and link.target in self.vertex and link.target not in found:
+                    found.add(link.target)
+                    frontier.append(link.target)
+        return found

@@ -1,0 +1,1 @@
+"""Providers, the models that they serve, and calls to them."""

@@ -1,0 +1,99 @@
+"""Decides which model serves a role, and makes sure that it can before anything is spent."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from pleach.errors import InputError, suggest
+from pleach.models.discovery import Listing, chat_models, key_hint, list_models, scan
+from pleach.models.providers import DEMO, HOSTED, LOCAL, Provider, providers
+from pleach.settings.schema import Role, RoleSettings, Settings
+
+_SHORTEST_KEY = 12
+"""Local servers are given stand-ins such as `none`, and masking those would garble text."""
+
+
+@dataclass(frozen=True)
+class Choice:
+    provider: Provider
+    model: str
+    role: RoleSettings
+    context_window: int | None
+
+    @property
+    def name(self) -> str:
+        return f"{self.provider.name}/{self.model}"
+
+
+class Catalog:
+    def __init__(
+        self, settings: Settings, env: Mapping[str, str], default: str | None = None
+    ) -> None:
+        self.providers = providers(settings, env)
+        self._settings = settings
+        self.default_if_known = settings.model or default
+        self._listings: dict[str, Listing | None] = {}
+
+    @property
+    def default(self) -> str:
+        self.default_if_known = self.default_if_known or self._discover()
+        return self.default_if_known
+
+    def scan(self) -> dict[str, Listing]:
+        return scan(self.providers[provider.name] for provider in LOCAL)
+
+    def choose(self, role: Role, override: str | None = None) -> Choice:
+        settings: RoleSettings = getattr(self._settings.roles, role)
+        provider, model = self._split(override or settings.model or self.default)
+        if provider.key_variables and not provider.key:
+            raise InputError(f"there is no key for `{provider.name}`", key_hint(provider))
+        if provider.protocol == "azure" and not provider.base_url:
+            raise InputError("Azure OpenAI has no address", "set AZURE_OPENAI_ENDPOINT")
+        listing = self._listing(provider) or {}
+        if (
+            listing
+            and not listing.keys() & {model, f"{model}:latest"}
+            and model not in provider.models
+        ):
+            raise InputError(f"`{provider.name}` has no model `{model}`", suggest(model, listing))
+        return Choice(provider, model, settings, provider.context_window or listing.get(model))
+
+    def redact(self, text: str) -> str:
+        """A project's own `.env` may hold the same key, and a command may print it."""
+        for provider in self.providers.values():
+            if provider.key and len(provider.key) >= _SHORTEST_KEY:
+                text = text.replace(provider.key, "[redacted]")
+        return text
+
+    def _discover(self) -> str:
+        for provider in self.providers.values():
+            if provider.key or provider.name in self._settings.providers:
+                if names := chat_models(provider.models or self._listing(provider) or ()):
+                    return f"{provider.name}/{names[0]}"
+                hint = f"name one: --model {provider.name}/NAME, or PLEACH_MODEL"
+                raise InputError(f"the provider `{provider.name}` has no default model", hint)
+        for name, listing in self.scan().items():
+            if names := chat_models(listing):
+                return f"{name}/{names[0]}"
+        raise InputError(
+            "there is no model to use: no provider's key is set, and no local server answers",
+            f"set one of {', '.join(provider.key_variables[0] for provider in HOSTED)}; or start "
+            "Ollama, LM Studio, llama.cpp or vLLM; or run `pleach providers add URL`. "
+            "`pleach demo` needs none of them",
+        )
+
+    def _split(self, name: str) -> tuple[Provider, str]:
+        provider, _, model = name.partition("/")
+        known = {DEMO.name: DEMO} | self.providers
+        if not model:
+            hint = f"write it as PROVIDER/NAME, such as openai/{name}; see `pleach providers list`"
+            raise InputError(f"the model `{name}` names no provider", hint)
+        if provider not in known:
+            raise InputError(
+                f"there is no provider `{provider}`", suggest(provider, self.providers)
+            )
+        return known[provider], model
+
+    def _listing(self, provider: Provider) -> Listing | None:
+        if provider.lists_models and provider.name not in self._listings:
+            self._listings[provider.name] = list_models(provider)
+        return self._listings.get(provider.name)

@@ -1,0 +1,68 @@
+"""Builds pydantic-ai's client for each protocol. Each SDK is slow to import, so it is on use."""
+
+from pydantic_ai.models import Model
+
+from pleach.models.catalog import Choice
+
+_NO_KEY = "none"
+"""Given no key at all, an SDK would take one from the environment and send it to this server."""
+
+
+def client_for(choice: Choice) -> Model:
+    provider, model = choice.provider, choice.model
+    key, url = provider.key or _NO_KEY, provider.base_url
+    match provider.protocol:
+        case "openai":
+            from pydantic_ai.models.openai import OpenAIResponsesModel
+            from pydantic_ai.providers.openai import OpenAIProvider
+
+            return OpenAIResponsesModel(model, provider=OpenAIProvider(api_key=key))
+        case "compatible":
+            from pydantic_ai.models.openai import OpenAIChatModel
+            from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
+
+            server = OpenAICompatibleProvider(provider.name, base_url=url or "", api_key=key)
+            return OpenAIChatModel(model, provider=server)
+        case "ollama":
+            from pydantic_ai.models.ollama import OllamaModel
+            from pydantic_ai.providers.ollama import OllamaProvider
+
+            return OllamaModel(model, provider=OllamaProvider(base_url=url, api_key=key))
+        case "azure":
+            from pydantic_ai.models.openai import OpenAIChatModel
+            from pydantic_ai.providers.azure import AzureProvider
+
+            # The v1 API needs no `api-version`, so there is none to configure or to go stale.
+            endpoint = f"{(url or '').rstrip('/').removesuffix('/openai/v1')}/openai/v1"
+            return OpenAIChatModel(
+                model, provider=AzureProvider(azure_endpoint=endpoint, api_key=key)
+            )
+        case "anthropic":
+            from pydantic_ai.models.anthropic import AnthropicModel
+            from pydantic_ai.providers.anthropic import AnthropicProvider
+
+            return AnthropicModel(model, provider=AnthropicProvider(api_key=key, base_url=url))
+        case "google":
+            from pydantic_ai.models.google import GoogleModel
+            from pydantic_ai.providers.google import GoogleProvider
+
+            return GoogleModel(model, provider=GoogleProvider(api_key=key, base_url=url))
+        case "groq":
+            from pydantic_ai.models.groq import GroqModel
+            from pydantic_ai.providers.groq import GroqProvider
+
+            return GroqModel(model, provider=GroqProvider(api_key=key, base_url=url))
+        case "deepseek":
+            from pydantic_ai.models.deepseek import DeepSeekChatModel
+            from pydantic_ai.providers.deepseek import DeepSeekProvider
+
+            return DeepSeekChatModel(model, provider=DeepSeekProvider(api_key=key, base_url=url))
+        case "openrouter":
+            from pydantic_ai.models.openrouter import OpenRouterModel
+            from pydantic_ai.providers.openrouter import OpenRouterProvider
+
+            return OpenRouterModel(model, provider=OpenRouterProvider(api_key=key, base_url=url))
+        case "scripted":
+            from pleach.models.scripted import demo_model
+
+            return demo_model()

@@ -1,0 +1,71 @@
+"""Catches a server that answers 200 without having read the whole request.
+
+Ollama cuts a prompt that overflows its context, and llama.cpp drops the tools when the model's chat
+template has no place for them. The only sign of either is a count of prompt tokens that is too low.
+"""
+
+from pydantic_ai import messages as m
+from pydantic_ai.tools import ToolDefinition
+
+from pleach.engine.events import Problem
+from pleach.models.model import ContextOverflow, Model, Prompt
+
+_LARGER_CONTEXT = (
+    "give the model a larger context (OLLAMA_CONTEXT_LENGTH, or `-c` for llama.cpp), and set the "
+    "provider's `context_window`"
+)
+_TOOL_TEMPLATE = "serve it with a chat template that has tools (`--jinja` for llama.cpp)"
+_PROBE_TOKENS = 4500
+"""Just past 4,096, the context that local servers most often start with."""
+_PROBE_TOOL = ToolDefinition(
+    name="read",
+    description="Read a text file from the project, and return its content. " * 4,
+    parameters_json_schema={"type": "object", "properties": {"path": {"type": "string"}}},
+)
+
+
+def suspect(model: Model, prompt: Prompt, response: m.ModelResponse) -> Problem | None:
+    """Judges a real exchange, at no cost. It rests on an estimate, so it only ever warns."""
+    counted = response.usage.input_tokens
+    if not counted or not model.choice.provider.lists_models:
+        return None
+    replies = (message for message in (*prompt.messages, response) if message.kind == "response")
+    has_used_tools = any(reply.tool_calls for reply in replies)
+    may_lack_tools = bool(prompt.tools) and not has_used_tools
+    seen = f"{model.name} read {counted:,} of about {prompt.tokens:,} prompt tokens"
+    if counted < prompt.text_tokens * 0.6:
+        if may_lack_tools:
+            cause = f"{seen}: its server seems to truncate the prompt or to drop the tools"
+            return Problem(
+                cause, f"{_LARGER_CONTEXT}; {_TOOL_TEMPLATE}; `pleach doctor` tests both"
+            )
+        return Problem(f"{seen}: its server seems to truncate the prompt", _LARGER_CONTEXT)
+    if may_lack_tools and counted < prompt.text_tokens + prompt.tool_tokens / 2:
+        return Problem(
+            f"{seen} and called no tool: its server seems to drop the tools", _TOOL_TEMPLATE
+        )
+    return None
+
+
+async def probe(model: Model) -> list[Problem]:
+    """Asks three questions that differ only in what the server might leave out."""
+
+    async def count(text: str, *tools: ToolDefinition) -> int:
+        prompt = Prompt("Be brief.", [m.ModelRequest.user_text_prompt(text)], tools)
+        return (await model.ask(prompt, max_tokens=16)).usage.input_tokens
+
+    question, problems = "Read the file calc.py", []
+    bare = await count(question)
+    if not bare or not model.choice.provider.lists_models:  # A hosted service is believed.
+        return []
+    if await count(question, _PROBE_TOOL) <= bare:
+        problems.append(Problem(f"the server of {model.name} drops the tools", _TOOL_TEMPLATE))
+    try:
+        counted = await count("one two six ten " * (_PROBE_TOKENS // 4) + question)
+    except ContextOverflow:
+        cause = f"{model.name} has a context of under {_PROBE_TOKENS:,} tokens"
+        return [*problems, Problem(cause, _LARGER_CONTEXT)]
+    if counted < _PROBE_TOKENS:
+        cause = f"the server of {model.name} silently truncates a prompt to {counted:,} tokens"
+        problems.append(Problem(cause, _LARGER_CONTEXT))
+    return problems

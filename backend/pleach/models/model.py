@@ -1,0 +1,192 @@
+"""One model: streamed requests with retries, errors sorted by who must act, and what they cost."""
+
+import asyncio
+import json
+import random
+import warnings
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Self
+
+from pydantic_ai import exceptions as failures
+from pydantic_ai import messages as m
+from pydantic_ai.direct import model_request_stream
+from pydantic_ai.models import ModelRequestParameters
+from pydantic_ai.settings import ModelSettings
+from pydantic_ai.tools import ToolDefinition
+
+from pleach.engine.events import Usage
+from pleach.errors import PleachError
+from pleach.models.catalog import Choice
+from pleach.models.clients import client_for
+from pleach.models.discovery import key_hint
+
+ATTEMPTS = 5
+FIRST_DELAY = 0.5
+LONGEST_DELAY = 60.0
+CHARACTERS_PER_TOKEN = 4
+
+_PASSING = (
+    failures.ModelRateLimitError,
+    failures.ModelUnavailableError,
+    failures.ModelServerError,
+    failures.ModelConnectionError,
+    failures.ModelRequestTimeout,
+    failures.ModelInvalidResponseError,
+)
+
+# The same settings go to every model, and each takes those that it has.
+warnings.filterwarnings("ignore", category=failures.UnsupportedSettingWarning)
+
+
+class ContextOverflow(PleachError): ...
+
+
+@dataclass(frozen=True)
+class Prompt:
+    system: str
+    messages: Sequence[m.ModelMessage]
+    tools: Sequence[ToolDefinition] = ()
+
+    @property
+    def tokens(self) -> int:
+        """An estimate from the length of the text."""
+        return self.text_tokens + self.tool_tokens
+
+    @property
+    def text_tokens(self) -> int:
+        return len(self.system) // CHARACTERS_PER_TOKEN + estimate(self.messages)
+
+    @property
+    def tool_tokens(self) -> int:
+        shown = [(tool.name, tool.description, tool.parameters_json_schema) for tool in self.tools]
+        return len(json.dumps(shown)) // CHARACTERS_PER_TOKEN
+
+
+class Model:
+    def __init__(self, choice: Choice) -> None:
+        self.name = choice.name
+        self.choice = choice
+        self._client = client_for(choice)
+        # A server may give a famous model's name to one that it runs with a far smaller window.
+        known = None if choice.provider.lists_models else self._client.context_window
+        self.context_window = choice.context_window or known
+        self.marks_cache = bool(self._client.profile.get("supports_cache"))
+
+    async def __aenter__(self) -> Self:
+        await self._client.__aenter__()
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._client.__aexit__(None, None, None)
+
+    async def ask(
+        self,
+        prompt: Prompt,
+        on_text: Callable[[str], None] = lambda _: None,
+        on_retry: Callable[[float], None] = lambda _: None,
+        max_tokens: int | None = None,
+    ) -> m.ModelResponse:
+        settings = ModelSettings(
+            cache=True, max_retries=0, request_timeout=self.choice.role.timeout
+        )
+        if level := self.choice.role.reasoning:
+            settings["thinking"] = False if level == "off" else level
+        if max_tokens:
+            settings["max_tokens"] = max_tokens
+        attempt = 0
+        while True:
+            try:
+                return await self._stream(prompt, settings, on_text)
+            except failures.ModelEmptyResponseError:
+                return m.ModelResponse(parts=[])
+            except (failures.AgentRunError, failures.UserError) as error:
+                attempt += 1
+                if attempt == ATTEMPTS or not isinstance(error, _PASSING):
+                    raise self._explain(error) from None
+                backoff = FIRST_DELAY * 2 ** (attempt - 1) * random.uniform(0.75, 1.25)
+                delay = min(
+                    backoff if error.retry_after is None else error.retry_after, LONGEST_DELAY
+                )
+                on_retry(delay)
+                await asyncio.sleep(delay)
+
+    def usage(self, prompt: Prompt, response: m.ModelResponse) -> Usage:
+        """A server that counts nothing is estimated, so that the budget still stops a run."""
+        counted = response.usage
+        sent = counted.input_tokens or prompt.tokens
+        received = counted.output_tokens or estimate([response])
+        cost = None if counted.cost is None else float(counted.cost)
+        if prices := self.choice.provider.prices:
+            cost = (sent * prices.input + received * prices.output) / 1e6
+        elif cost is None:
+            with suppress(LookupError, ValueError):
+                cost = float(response.cost().total_price)
+        return Usage(1, sent, counted.cache_read_tokens, received, cost or 0.0, int(cost is None))
+
+    async def _stream(
+        self, prompt: Prompt, settings: ModelSettings, on_text: Callable[[str], None]
+    ) -> m.ModelResponse:
+        parameters = ModelRequestParameters(
+            function_tools=list(prompt.tools), instruction_parts=[m.InstructionPart(prompt.system)]
+        )
+        async with model_request_stream(
+            self._client,
+            prompt.messages,
+            model_settings=settings,
+            model_request_parameters=parameters,
+        ) as stream:
+            async for event in stream:
+                match event:
+                    case m.PartStartEvent(part=m.TextPart(content=text)):
+                        on_text(text)
+                    case m.PartDeltaEvent(delta=m.TextPartDelta(content_delta=text)):
+                        on_text(text)
+            return stream.get()
+
+    def _explain(self, error: Exception) -> PleachError:
+        said, provider = _message_of(error), self.choice.provider
+        match error:
+            case failures.ModelContextWindowExceededError():
+                hint = "use a model with a larger context, or split the task"
+                return ContextOverflow(f"the conversation does not fit in {self.name}", hint)
+            case failures.ModelAuthenticationError():
+                what, hint = "refused the key (authentication failed)", key_hint(provider)
+            case failures.ModelQuotaExceededError():
+                what, hint = "says that the quota is used up", "add credit, or use another --model"
+            case failures.ModelNotFoundError():
+                what, hint = "is not known to its provider", "correct the name with --model"
+            case failures.ModelRequestTimeout():
+                what, hint = "did not answer in time", "raise the role's `timeout` in the settings"
+            case failures.ModelConnectionError():
+                where = provider.base_url or "the network"
+                what, hint = "cannot be reached", f"check {where}"
+            case _ if isinstance(error, _PASSING):
+                what, hint = f"failed {ATTEMPTS} times", "wait a little, or use another --model"
+            case _:
+                what, hint = "refused the request", "`pleach doctor` tests a model"
+        return PleachError(f"{self.name} {what}: {said[:300]}", hint)
+
+
+def estimate(messages: Sequence[m.ModelMessage]) -> int:
+    characters = sum(len(text_of(part)) for message in messages for part in message.parts)
+    return characters // CHARACTERS_PER_TOKEN
+
+
+def text_of(part: m.ModelRequestPart | m.ModelResponsePart) -> str:
+    match part:
+        case m.ToolCallPart():
+            return f"{part.tool_name}({part.args_as_json_str()})"
+        case m.UserPromptPart(content=list(pieces)):
+            return "".join(piece for piece in pieces if isinstance(piece, str))
+        case m.UserPromptPart() | m.ToolReturnPart() | m.TextPart():
+            return str(part.content)
+    return ""
+
+
+def _message_of(error: Exception) -> str:
+    match getattr(error, "body", None):
+        case {"error": {"message": str(text)}} | {"message": str(text)} | {"error": str(text)}:
+            return text
+    return str(error)

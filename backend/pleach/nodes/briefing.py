@@ -1,0 +1,63 @@
+"""What every agent in a run is told. It is the same for all, so that they share a cached prefix."""
+
+import os
+
+from pleach.agents.compaction import clip
+from pleach.agents.wording import sections
+from pleach.graph.schema import Graph, TaskNode
+from pleach.nodes.context import StepContext
+
+_LONGEST_INSTRUCTIONS = 32_000
+_LONGEST_OUTPUT = 8_000
+
+
+def shared_brief(context: StepContext) -> str:
+    graph, request = context.graph, context.request
+    # A serial run's one task is its goal, and saying so three times would only confuse.
+    alone = [node.summary for node in graph.nodes] == [request.goal]
+    return sections(
+        ("The project's AGENTS.md", instructions(context)),
+        ("Goal", None if alone else request.goal),
+        ("Input", None if request.text == request.goal else request.text),
+        ("Plan", None if alone else _outline(graph)),
+    )
+
+
+def reports(context: StepContext, steps: tuple[str, ...]) -> str:
+    """What steps gave as their output, for an agent to read."""
+    told = []
+    for step in map(context.run.state.steps.__getitem__, steps):
+        output = context.run.output(step)
+        text = "\n".join(filter(None, map(output.get, ("text", "stdout", "stderr", "detail"))))
+        title = f"{step.node} (failed)" if step.failed else step.node
+        changed = (
+            f"\nChanged: {clip(', '.join(output['files']), 1000)}" if output.get("files") else ""
+        )
+        told.append(f"## {title}\n{clip(text.strip(), _LONGEST_OUTPUT)}{changed}")
+    return "\n\n".join(told)
+
+
+def _outline(graph: Graph) -> str:
+    parents: dict[str, list[str]] = {}
+    for route in graph.routes():
+        parents.setdefault(route.target, []).append(route.source)
+    lines = []
+    for node in graph.nodes:
+        notes = [f"after {', '.join(parents[node.id])}"] if node.id in parents else []
+        if isinstance(node, TaskNode) and node.files:
+            notes.append(f"writes {', '.join(node.files)}")
+        label = f"{node.id} ({'; '.join(notes)})" if notes else node.id
+        lines.append(f"- {label}: {node.summary.strip()}".replace("\n", "\n  "))
+    return "\n".join(lines)
+
+
+def instructions(context: StepContext) -> str | None:
+    base = context.run.state.base
+    if base is None:
+        return None
+    view, name = context.project.stack(base), "AGENTS.md"
+    # It is often a link to another agent's file. That is followed within the project, no further.
+    if (found := view.file(name)) and found.is_symlink():
+        name = os.path.normpath(os.readlink(found))
+    content = None if name.startswith(("/", "..")) else view.read(name)
+    return clip(content.decode("utf-8-sig", "replace"), _LONGEST_INSTRUCTIONS) if content else None

@@ -1,0 +1,67 @@
+"""Runs check commands. The runtime decides whether work is done, never the agent that did it."""
+
+import time
+from collections.abc import Iterable, Sequence
+
+from msgspec import Struct, convert
+
+from pleach.engine.events import StepId
+from pleach.engine.steps import Step
+from pleach.nodes.context import StepContext
+from pleach.store.log import Run
+from pleach.workspace.interface import Workspace
+from pleach_sandbox.grants import missing_grants
+
+CHECK_SECONDS = 1800
+_KEPT_BYTES = 12_000
+
+
+class Check(Struct, frozen=True):
+    command: str
+    passed: bool
+    seconds: float
+    output: str
+
+
+async def run_checks(
+    context: StepContext, workspace: Workspace, commands: Sequence[str]
+) -> list[Check]:
+    if not commands:
+        return []
+    checks = []
+    async with workspace.trial() as sandbox:
+        for command in commands:
+            context.doing(f"checking: {command}")
+            start = time.monotonic()
+            done = await sandbox.run(command, timeout=CHECK_SECONDS, keep=_KEPT_BYTES)
+            output = context.redact(done.stdout)
+            if done.timed_out:
+                output += f"\n[Stopped after {CHECK_SECONDS // 60} minutes.]"
+            checks.append(Check(command, done.returncode == 0, time.monotonic() - start, output))
+            context.checked(checks[-1].passed, checks[-1])
+    return checks
+
+
+def checks_of(run: Run, step: Step | None) -> list[Check]:
+    """What a baseline or a final check found."""
+    return convert(run.output(step).get("checks", []), list[Check]) if step else []
+
+
+def failures(checks: Iterable[Check]) -> str:
+    """The failed commands with their output; empty if all passed."""
+    return "\n\n".join(f"$ {c.command}\n{c.output}".strip() for c in checks if not c.passed)
+
+
+def node_checks(context: StepContext, steps: Iterable[StepId]) -> list[str]:
+    """The checks that must still hold after `steps`: those of the nodes that led to them."""
+    ran = {step.node for step in context.run.state.history(steps) if not step.failed}
+    nodes = (node for node in context.graph.nodes if node.id in ran and node.final)
+    return list(dict.fromkeys(node.check_command for node in nodes if node.check_command))
+
+
+def grant_hint(context: StepContext, output: str) -> str:
+    """Empty unless a failed command seems to have been stopped by the sandbox."""
+    around = context.session.around
+    flags = [f"--allow-host {host}" for host in context.refused_hosts[:3]]
+    flags += missing_grants(output, around.sandbox, around.env, around.project.root)
+    return f"the sandbox may be in its way: try {' '.join(dict.fromkeys(flags))}" if flags else ""

@@ -1,0 +1,56 @@
+"""Puts the built-in agent to work for a step, and holds it to its checks."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager
+from typing import Any
+
+from pleach.agents.conversation import Conversation
+from pleach.agents.loop import Agent
+from pleach.agents.tool import Tool
+from pleach.agents.tools import coding_tools
+from pleach.agents.wording import prompt
+from pleach.errors import PleachError
+from pleach.models.model import Model
+from pleach.nodes.checks import grant_hint
+from pleach.nodes.context import StepContext
+from pleach.settings.schema import Role
+from pleach.workspace.interface import Workspace
+
+MAX_CORRECTIONS = 3
+
+
+@asynccontextmanager
+async def agent_for(
+    context: StepContext,
+    workspace: Workspace,
+    role: Role,
+    *tools: Tool[Any],
+    system: str | None = None,
+    model: str | None = None,
+) -> AsyncIterator[Agent]:
+    choice = await asyncio.to_thread(context.session.around.catalog.choose, role, model)
+    conversation = Conversation(context.run.transcript(context.step.node), context.step.id)
+    async with Model(choice) as client:
+        offered: Sequence[Tool[Any]] = [*coding_tools(workspace), *tools]
+        yield Agent(client, conversation, system or prompt(__file__, "coder"), offered, context)
+
+
+async def work_until_sound(
+    context: StepContext,
+    agent: Agent,
+    find_faults: Callable[[], Awaitable[str]],
+    must_call: str | None = None,
+) -> str:
+    """The agent's last words, once `find_faults` has nothing to send back to it."""
+    for _ in range(1 + MAX_CORRECTIONS):
+        text = await agent.work(must_call)
+        if not (faults := await find_faults()):
+            return text
+        agent.tell(f"Your work does not pass its check. Mend the cause, then finish.\n\n{faults}")
+    raise PleachError(
+        f"its check still fails after {MAX_CORRECTIONS} corrections",
+        grant_hint(context, faults)
+        or "resume to let it try again, perhaps with a stronger --model",
+        detail=faults,
+    )

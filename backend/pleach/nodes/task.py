@@ -1,0 +1,86 @@
+"""A `task` node: an agent changes the project, or judges another node's work."""
+
+from pydantic import BaseModel
+
+from pleach.agents.tool import Tool, ToolError
+from pleach.agents.wording import sections
+from pleach.engine.events import Outcome
+from pleach.graph.references import fill_text
+from pleach.graph.schema import TaskNode
+from pleach.nodes.briefing import reports, shared_brief
+from pleach.nodes.checks import failures, run_checks
+from pleach.nodes.coder import agent_for, work_until_sound
+from pleach.nodes.context import Result, StepContext
+
+
+class Verdict(BaseModel):
+    accept: bool
+    feedback: str = ""
+
+
+async def run(context: StepContext) -> Result:
+    node = context.graph.node[context.step.node]
+    assert isinstance(node, TaskNode)
+    verdicts: list[Verdict] = []
+
+    async def give(verdict: Verdict) -> str:
+        if not verdict.accept and not verdict.feedback.strip():
+            raise ToolError("Say in `feedback` what must change.")
+        verdicts.append(verdict)
+        return "Recorded."
+
+    description = "End your review: accept the work, or send it back with what must change."
+    tools = [Tool("verdict", description, Verdict, give, concludes=True)] if node.feedback else []
+    async with (
+        context.workspace() as workspace,
+        agent_for(context, workspace, "node", *tools, model=node.model) as agent,
+    ):
+
+        async def find_faults() -> str:
+            # A reviewer that objects has found the work wanting; it is not for it to mend that.
+            objects = verdicts and not verdicts[-1].accept
+            commands = [node.check] if node.check and not objects else []
+            return failures(await run_checks(context, workspace, commands))
+
+        agent.brief(shared_brief(context), _first_brief(context, node), _later_brief(context, node))
+        text = await work_until_sound(context, agent, find_faults, "verdict" if tools else None)
+        snapshot = await workspace.freeze(context.commit_message(node.task))
+
+    output: dict[str, object] = {"text": text, "files": context.changed_files(snapshot)}
+    outcome: Outcome | None = None
+    if verdicts:
+        output |= {"text": verdicts[-1].feedback or text, "accept": verdicts[-1].accept}
+        outcome = "accepted" if verdicts[-1].accept else "objected"
+    return Result(output, snapshot, outcome)
+
+
+def _first_brief(context: StepContext, node: TaskNode) -> str:
+    terms = []
+    if context.read_only:
+        terms.append("Whatever you write is thrown away.")
+    if node.feedback:
+        terms.append(f"You review `{node.feedback.to}`. Finish by calling `verdict`.")
+    if node.check:
+        terms.append(f"When you finish, this must pass: {node.check}")
+    return sections(
+        ("Reports from the nodes before you", reports(context, context.step.parents)),
+        ("Terms", "\n".join(terms)),
+        (f"Your task ({node.id})", fill_text(node.task, context.scope)),
+    )
+
+
+def _later_brief(context: StepContext, node: TaskNode) -> str:
+    step, steps = context.step, context.run.state.steps
+    if step.feedback:
+        return sections(
+            ("Feedback on your work", reports(context, step.feedback)),
+            ("Now", "Your workspace holds the work that was reviewed. Act on the feedback."),
+        )
+    others = tuple(parent for parent in step.parents if steps[parent].node != node.id)
+    return sections(
+        (
+            "The nodes before you have run again, and your workspace has their work",
+            reports(context, others),
+        ),
+        (f"Your task ({node.id}), once more", fill_text(node.task, context.scope)),
+    )

@@ -1,0 +1,38 @@
+"""In auto mode, decides whether a goal is worth planning."""
+
+from typing import Literal
+
+from pydantic import BaseModel
+
+from pleach.agents.tool import Tool
+from pleach.agents.wording import prompt, sections
+from pleach.nodes.coder import agent_for
+from pleach.nodes.context import Result, StepContext
+from pleach.nodes.session import propose
+from pleach.planning.planner import overview
+from pleach.planning.serial import serial_graph
+
+
+class Mode(BaseModel):
+    mode: Literal["serial", "graph"]
+    reason: str = ""
+
+
+async def run(context: StepContext) -> Result:
+    chosen: list[Mode] = []
+
+    async def choose(mode: Mode) -> str:
+        chosen.append(mode)
+        return "Recorded."
+
+    tool = Tool("choose_mode", "Choose how to carry out the goal.", Mode, choose, concludes=True)
+    system, goal = prompt(__file__, "partitioner"), context.request.goal
+    async with (
+        context.workspace(disposable=True) as workspace,
+        agent_for(context, workspace, "partitioner", tool, system=system) as agent,
+    ):
+        agent.brief(overview(context), sections(("Choose a mode for this goal", goal)))
+        await agent.work(must_call="choose_mode")
+    mode, reason = chosen[-1].mode, chosen[-1].reason
+    proposal = propose(context.run.store.blobs, serial_graph(goal)) if mode == "serial" else None
+    return Result({"mode": mode, "text": reason}, proposal=proposal)

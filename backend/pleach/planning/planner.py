@@ -1,0 +1,60 @@
+"""Turns a goal into a checked graph."""
+
+from collections import Counter
+
+from pleach.agents.wording import prompt, sections
+from pleach.nodes.briefing import instructions
+from pleach.nodes.coder import agent_for
+from pleach.nodes.context import Result, StepContext
+from pleach.nodes.session import propose
+from pleach.planning.submission import Submission
+
+_MOST_PATHS = 150
+
+
+async def run(context: StepContext) -> Result:
+    submission = Submission(lambda sent: {"goal": context.request.goal, **sent})
+    system = prompt(__file__, "planner")
+    async with (
+        context.workspace(disposable=True) as workspace,
+        agent_for(context, workspace, "planner", submission.tool, system=system) as agent,
+    ):
+        task = sections(("Checks", _checks(context)), ("Plan this goal", context.request.goal))
+        agent.brief(overview(context), task)
+        text = await agent.work()
+        # A plan that only drew a warning stands, if the planner then just says that it should.
+        if submission.compiled is None:
+            text = await agent.work(must_call="submit_plan")
+    assert submission.compiled is not None
+    return Result({"text": text}, proposal=propose(context.run.store.blobs, submission.compiled))
+
+
+def overview(context: StepContext) -> str:
+    """The project at a glance, which saves the model its first few calls."""
+    assert context.source is not None
+    paths = files = context.project.objects.files(context.source.commit)
+    for depth in (3, 2, 1):
+        if len(paths) <= _MOST_PATHS:
+            break
+        counts = Counter(_cut(path, depth) for path in files)
+        paths = [
+            f"{path} ({n} files)" if path.endswith("/") else path for path, n in counts.items()
+        ]
+    listing = "\n".join(paths[:_MOST_PATHS]).encode(errors="replace").decode()
+    return sections(
+        ("The project's files", listing or "(none)"),
+        ("The project's AGENTS.md", instructions(context)),
+    )
+
+
+def _cut(path: str, depth: int) -> str:
+    parts = path.split("/")
+    return path if len(parts) <= depth else "/".join(parts[:depth]) + "/"
+
+
+def _checks(context: StepContext) -> str:
+    if given := context.settings.check:
+        return f"The user has set the check, so give none for the plan: {given}"
+    if detected := context.request.detected_checks:
+        return "Unless you give a `check`, the project's own tests are run:\n" + "\n".join(detected)
+    return "No tests were found in the project. Give a `check` if the result can be tested."

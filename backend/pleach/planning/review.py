@@ -1,0 +1,57 @@
+"""The planner's look at the merged, checked result: it reports, or adds nodes as a revision."""
+
+from functools import partial
+
+from pleach.agents.compaction import clip
+from pleach.agents.wording import prompt, sections
+from pleach.nodes.briefing import reports, shared_brief
+from pleach.nodes.checks import checks_of, failures
+from pleach.nodes.coder import agent_for
+from pleach.nodes.context import Result, StepContext
+from pleach.nodes.session import propose
+from pleach.planning.submission import Submission, Written
+
+_LONGEST_DIFF = 40_000
+
+
+async def run(context: StepContext) -> Result:
+    submission = Submission(partial(_revised, context))
+    system = prompt(__file__, "review")
+    async with (
+        context.workspace(disposable=True) as workspace,
+        agent_for(context, workspace, "planner", submission.tool, system=system) as agent,
+    ):
+        agent.brief(shared_brief(context), _brief(context))
+        text = await agent.work()
+    compiled = submission.compiled
+    adds = compiled and len(compiled.graph.nodes) > len(context.graph.nodes)
+    proposal = propose(context.run.store.blobs, compiled) if compiled and adds else None
+    return Result({"text": text}, proposal=proposal)
+
+
+def _revised(context: StepContext, sent: Written) -> Written:
+    """The graph as it is, plus the new nodes. A review can add to the check, never replace it."""
+    written = context.graph.as_written()
+    if not isinstance(sent["nodes"], list):
+        return sent
+    revised = sent | written | {"nodes": [*written["nodes"], *sent["nodes"]]}
+    standing = [context.graph.check] if context.graph.check else context.request.detected_checks
+    revised["check"] = context.graph.check
+    if (added := sent.get("check")) and added not in standing:
+        revised["check"] = " && ".join(f"({command})" for command in (*standing, added))
+    return revised
+
+
+def _brief(context: StepContext) -> str:
+    state = context.run.state
+    checks = checks_of(context.run, state.check)
+    passed = "".join(f"Passed: {check.command}\n" for check in checks if check.passed)
+    spans = state.changes(context.step.source)
+    diff = b"".join(context.project.objects.patch(*span) for span in spans).decode(errors="replace")
+    latest = tuple(step.id for id in state.topology.vertex for step in state.finished(id)[-1:])
+    return sections(
+        ("Reports", reports(context, latest)),
+        ("Checks", passed + failures(checks) or "There are none."),
+        ("Changes", context.redact(clip(diff, _LONGEST_DIFF)) or "Nothing was changed."),
+        ("Review the result", "Does it meet the goal?"),
+    )

@@ -1,0 +1,88 @@
+"""The `submit_plan` tool: compiles what a model proposes, and hands back the diagnostics."""
+
+import json
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, WithJsonSchema
+
+from pleach.agents.tool import Tool, ToolError
+from pleach.errors import PleachError
+from pleach.graph.compiler import CompiledGraph, compile_graph
+from pleach.graph.diagnostics import Code, InvalidGraph, Source
+
+MAX_REPAIRS = 3
+
+_TEXT = {"type": "string"}
+_TEXTS = {"type": "array", "items": _TEXT}
+_NODE = {
+    "type": "object",
+    "properties": {
+        "id": _TEXT,
+        "task": _TEXT,
+        "needs": _TEXTS,
+        "files": _TEXTS,
+        "check": _TEXT,
+        "type": {"type": "string", "enum": ["task", "shell"]},
+        "command": _TEXT,
+        "access": {"type": "string", "enum": ["workspace-write", "read-only"]},
+        "feedback": {
+            "type": "object",
+            "properties": {"to": _TEXT, "max_rounds": {"type": "integer"}},
+            "required": ["to"],
+        },
+    },
+    "required": ["id"],
+}
+
+Written = dict[str, Any]
+
+
+class Plan(BaseModel):
+    """Takes anything, so that the compiler says what is wrong, as it would to a person."""
+
+    model_config = ConfigDict(extra="allow")
+
+    nodes: Annotated[Any, WithJsonSchema({"type": "array", "items": _NODE})]
+    check: Annotated[Any, WithJsonSchema(_TEXT)] = None
+    setup: Annotated[Any, WithJsonSchema(_TEXT)] = None
+
+
+class Submission:
+    def __init__(self, complete: Callable[[Written], Written]) -> None:
+        """`complete` makes the whole graph from what the model sent."""
+        self.compiled: CompiledGraph | None = None
+        self._complete = complete
+        self._repairs = 0
+        self._asked_to_order = False
+        description = (
+            "Submit the plan. `check` tests the merged result; `setup` installs dependencies."
+        )
+        self.tool = Tool("submit_plan", description, Plan, self._submit, concludes=True)
+
+    async def _submit(self, plan: Plan) -> str:
+        if isinstance(plan.nodes, str):  # Some models encode a nested value a second time.
+            with suppress(ValueError):
+                plan.nodes = json.loads(plan.nodes)
+        sent = plan.model_dump(include={"nodes", "check", "setup"}, exclude_none=True)
+        try:
+            self.compiled = compile_graph(Source(self._complete(sent)), plan=True)
+        except InvalidGraph as invalid:
+            self._repairs += 1
+            if self._repairs > MAX_REPAIRS:
+                raise PleachError(
+                    f"the plan is still invalid after {MAX_REPAIRS} repairs",
+                    "use a stronger model for the planner, or --mode serial",
+                    detail=invalid.cause,
+                ) from None
+            raise ToolError(
+                f"Mend the plan, and submit all of it again.\n\n{invalid.cause}"
+            ) from None
+
+        overlaps = [str(w) for w in self.compiled.warnings if w.code is Code.OVERLAPPING_FILES]
+        if overlaps and not self._asked_to_order:
+            self._asked_to_order = True
+            ask = "These nodes are likely to conflict. Order them, and submit the plan again."
+            raise ToolError("\n\n".join([ask, *overlaps]))
+        return "Accepted."

@@ -1,0 +1,62 @@
+"""Has an agent resolve a join's conflicts. Its result must have no markers, and pass the checks."""
+
+from contextlib import suppress
+
+from pleach.agents.wording import prompt, sections
+from pleach.engine.events import Snapshot
+from pleach.errors import BudgetReached, NeedsPerson, PleachError, listed
+from pleach.nodes.briefing import shared_brief
+from pleach.nodes.checks import failures, node_checks, run_checks
+from pleach.nodes.coder import agent_for, work_until_sound
+from pleach.nodes.context import StepContext
+from pleach.runtime.setup import set_up
+from pleach.workspace.interface import Workspace
+from pleach.workspace.join import Joined, has_markers
+from pleach_sandbox import FileError
+
+
+async def resolve(
+    context: StepContext, workspace: Workspace, joined: Joined, sides: tuple[Snapshot, Snapshot]
+) -> str:
+    views = [context.project.stack(side) for side in sides]
+
+    async def find_faults() -> str:
+        sandbox, marked = await workspace.sandbox(), []
+        for path in joined.conflicts:
+            with suppress(FileError):  # Deleting the file is one way to resolve it.
+                if has_markers(
+                    await sandbox.read(path), [view.read(path) or b"" for view in views]
+                ):
+                    marked.append(path)
+        if marked:
+            return f"Conflict markers remain in {listed(marked, most=50)}."
+        commands = node_checks(context, context.step.parents)
+        faults = await set_up(context, workspace, joined)
+        return faults or failures(await run_checks(context, workspace, commands))
+
+    try:
+        async with agent_for(context, workspace, "merger") as agent:
+            agent.brief(shared_brief(context), _brief(context, joined))
+            return await work_until_sound(context, agent, find_faults)
+    except BudgetReached:
+        raise
+    except PleachError as error:
+        raise NeedsPerson(
+            f"the conflict in {listed(joined.conflicts)} is not resolved: {error.cause}",
+            f"both sides are kept; `pleach resume {context.run.id} --model M` lets a model try",
+        ) from None
+
+
+def _brief(context: StepContext, joined: Joined) -> str:
+    state, nodes = context.run.state, context.graph.node
+    ours, theirs = ({step.node for step in state.history([side])} for side in context.step.parents)
+
+    def tasks(ids: set[str]) -> str:
+        return "\n".join(f"- {id}: {node.summary}" for id, node in nodes.items() if id in ids)
+
+    return sections(
+        ("The first side (above `=======`)", tasks(ours - theirs)),
+        ("The second side (below `=======`)", tasks(theirs - ours)),
+        ("Conflicts", "\n".join(joined.messages).encode(errors="replace").decode()),
+        ("Your task", prompt(__file__, "merge")),
+    )

@@ -1,0 +1,110 @@
+"""The last step: puts the checked result in the user's project."""
+
+import asyncio
+from typing import Any
+
+from filelock import AsyncFileLock
+
+from pleach.engine.events import Snapshot
+from pleach.errors import NeedsPerson, PleachError, listed
+from pleach.nodes.checks import failures
+from pleach.nodes.context import Result, StepContext
+from pleach.runtime.checking import check_result
+from pleach.store.blobs import write_whole
+from pleach.workspace import branch, delivery
+from pleach.workspace.commands import detect_setup
+from pleach.workspace.journal import Journal, Versions
+from pleach.workspace.screening import concerns
+
+
+async def run(context: StepContext) -> Result:
+    base, result = context.run.state.base, context.source
+    assert base and result  # noqa: PT018
+    journal = Journal(context.run.folder / "journal", context.project.root)
+    async with AsyncFileLock(context.project.publication_lock):
+        # A journal that is already there is one that a crash cut short.
+        if not journal.exists():
+            if context.run.state.policy.publish == "branch":
+                return Result(await _as_branch(context, base, result))
+            await _record_files(context, journal, base, result)
+        # Not in a thread: Ctrl-C then takes effect after the last file, not between two.
+        journal.apply()
+    return Result(journal.summary)
+
+
+async def _record_files(
+    context: StepContext, journal: Journal, base: Snapshot, result: Snapshot
+) -> None:
+    project, outputs = (
+        context.project,
+        [path for node in context.graph.nodes for path in node.outputs],
+    )
+    prepared = await asyncio.to_thread(
+        delivery.prepare, project, base, result, outputs, context.request.with_ignored
+    )
+    hint = "see how your changes since the run started fit with it, then `pleach publish` again"
+    await _clear(context, prepared.result, prepared.tracked, prepared.ignored, hint)
+    setup = context.settings.setup or context.graph.setup
+    summary = {
+        "mode": "files",
+        "files": sorted(prepared.tracked),
+        "ignored": sorted(prepared.ignored),
+        "withheld": prepared.withheld,
+        "setup": (setup or detect_setup(project, prepared.result)) if prepared.withheld else None,
+    }
+    journal.record({**prepared.tracked, **prepared.ignored}, summary)
+
+
+async def _as_branch(context: StepContext, base: Snapshot, result: Snapshot) -> dict[str, Any]:
+    project, state, name = context.project, context.run.state, f"pleach/{context.run.id}"
+    files = [change.path for change in project.objects.changes(base.commit, result.commit)]
+    summary = {"mode": "branch", "files": files, "branch": name}
+    intent = context.run.folder / "branch"
+    if intent.exists() and branch.tip_of(project, name) == intent.read_text():
+        return summary | {"commit": intent.read_text()}
+
+    commits = [
+        step.snapshot.commit for step in state.history(context.step.parents) if step.snapshot
+    ]
+    message = context.commit_message(context.request.goal or "Apply the workflow")
+    replayed = await asyncio.to_thread(
+        branch.replay, project, base, result, commits, message, context.request.include_dirty
+    )
+    if not replayed.commits:
+        return {"mode": "branch", "files": []}
+    hint = "see how the commits made since the run started fit with it"
+    if replayed.dirty:
+        hint = f"it may rely on uncommitted work ({listed(replayed.dirty)}): {branch.INCLUDE_DIRTY}"
+    versions = delivery.versions_between(project, replayed.start, replayed.result)
+    await _clear(context, replayed.result, versions, {}, hint)
+    tip = await asyncio.to_thread(branch.write_commits, project, replayed)
+    write_whole(intent, tip.encode())
+    branch.create(project, name, tip)
+    return summary | {"commit": tip}
+
+
+async def _clear(
+    context: StepContext, final: Snapshot, tracked: Versions, ignored: Versions, hint: str
+) -> None:
+    """Raises unless what is about to be published has been checked, and needs nobody's yes."""
+    checked = context.run.state.check
+    assert checked is not None
+    outcome = checked.outcome
+    if not tracked and not ignored:
+        return
+    if final != context.source:
+        outcome, checks = await check_result(context, final)
+        if outcome == "failed":
+            cause = (
+                "nothing was published: with the project as it is now, the result fails its check"
+            )
+            raise PleachError(cause, hint, detail=failures(checks))
+    doubts = list(concerns(context.project, tracked, ignored))
+    if outcome == "failed_before":
+        doubts.append("tests that failed before the run still fail")
+    if doubts and not context.request.yes:
+        id = context.run.id
+        raise NeedsPerson(
+            f"publishing needs a yes: {'; '.join(doubts)}",
+            f"look with `pleach diff {id}`, then `pleach publish {id} --yes`",
+        )

@@ -1,0 +1,123 @@
+"""Runs one step, and logs how it ended."""
+
+import asyncio
+import traceback
+from collections import ChainMap
+from collections.abc import Awaitable, Callable
+from pkgutil import resolve_name
+from typing import Any
+
+from pleach.engine import events as e
+from pleach.engine.steps import Stage, Step, stage_of
+from pleach.errors import BudgetReached, NeedsPerson, PleachError
+from pleach.graph import conditions, state
+from pleach.graph.references import Scope, fill
+from pleach.nodes.context import Result, StepContext
+from pleach.nodes.session import Session
+from pleach_sandbox import SandboxError
+
+# By name, since those with an agent take seconds to import and a run may need none of them.
+_WORK = {
+    "task": "pleach.nodes.task:run",
+    "shell": "pleach.nodes.shell:run",
+    Stage.PARTITION: "pleach.planning.partitioner:run",
+    Stage.PLAN: "pleach.planning.planner:run",
+    Stage.REVIEW: "pleach.planning.review:run",
+    Stage.BASELINE: "pleach.runtime.checking:baseline",
+    Stage.CHECK: "pleach.runtime.checking:run",
+    Stage.JOIN: "pleach.runtime.joining:run",
+    Stage.REPAIR: "pleach.runtime.repair:run",
+    Stage.PUBLISH: "pleach.runtime.publishing:run",
+}
+
+
+async def execute(session: Session, step: Step) -> None:
+    context = StepContext(session, step)
+    try:
+        ending: e.AnyEvent = _finished(context, await _work(context))
+    except BudgetReached as reached:
+        ending = e.StepSuspended(step.node, step.id, "paused", _problem(context, reached))
+    except NeedsPerson as question:
+        ending = e.StepSuspended(step.node, step.id, "waiting", _problem(context, question))
+    except Exception as error:
+        ending = _failed(context, _explained(error))
+    session.run.append(ending)
+    if step.done:
+        await asyncio.to_thread(context.clean_up)
+
+
+async def _work(context: StepContext) -> Result:
+    node = context.graph.node.get(context.step.node)
+    kind = node.type if node else str(stage_of(context.step.node))
+    work: Callable[[StepContext], Awaitable[Result]] = resolve_name(_WORK[kind])
+    limit = node.timeout if node else None
+    try:
+        async with asyncio.timeout(limit) as deadline:
+            return await work(context)
+    except TimeoutError:
+        if not deadline.expired():
+            raise
+        raise PleachError(f"it timed out after {limit:g} s", "raise its `timeout`") from None
+
+
+def _finished(context: StepContext, result: Result) -> e.StepFinished:
+    step, graph, blobs = context.step, context.graph, context.run.store.blobs
+    patch, not_taken = None, set()
+    if node := graph.node.get(step.node):
+        after = _scope_after(context, result.output)
+        if node.updates:
+            patch = fill(node.updates, after)
+            after["state"] = state.patched(graph.state, after["state"], [patch])
+        everywhere = {route.target for route in graph.routes_from[node.id]}
+        not_taken = everywhere - set(_taken(context, "success", after))
+    return e.StepFinished(
+        node=step.node,
+        step=step.id,
+        output=blobs.put(result.output),
+        patch=blobs.put(patch) if patch else None,
+        snapshot=result.snapshot,
+        outcome=result.outcome,
+        proposal=result.proposal,
+        not_taken=tuple(sorted(not_taken)),
+    )
+
+
+def _failed(context: StepContext, error: PleachError) -> e.StepFailed:
+    try:
+        handlers = _taken(context, "error", _scope_after(context, {}))
+    except PleachError as undecided:
+        error, handlers = undecided, ()
+    detail = context.run.store.blobs.put({"detail": context.redact(error.detail)})
+    return e.StepFailed(
+        context.step.node, context.step.id, _problem(context, error), detail, handlers
+    )
+
+
+def _scope_after(context: StepContext, output: dict[str, Any]) -> ChainMap[str, Any]:
+    own = {"self": output, context.step.node: output}
+    return ChainMap(own, context.scope)  # type: ignore[arg-type]
+
+
+def _taken(context: StepContext, on: str, scope: Scope) -> tuple[str, ...]:
+    routes = (r for r in context.graph.routes_from.get(context.step.node, ()) if r.on == on)
+    return tuple(r.target for r in routes if r.when is None or conditions.holds(r.when, scope))
+
+
+def _explained(error: Exception) -> PleachError:
+    match error:
+        case PleachError():
+            return error
+        case SandboxError():
+            return PleachError(error.cause, error.hint)
+        case OSError():
+            return PleachError(str(error), "mend that, then resume the run")
+    return PleachError(
+        f"Pleach itself failed with {type(error).__name__}",
+        "this is a bug; the run can be resumed, and `pleach show RUN --node NODE` has the details",
+        detail="".join(traceback.format_exception(error)),
+    )
+
+
+def _problem(context: StepContext, error: PleachError) -> e.Problem:
+    cause = context.redact(error.cause).encode(errors="backslashreplace").decode()
+    return e.Problem(cause, error.hint)

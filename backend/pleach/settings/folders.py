@@ -1,0 +1,37 @@
+"""Where a project starts, and where Pleach keeps what it knows about it."""
+
+import os
+import re
+from hashlib import sha256
+from pathlib import Path
+
+from platformdirs import user_data_path
+
+from pleach.errors import InputError
+
+
+def home() -> Path:
+    given = os.environ.get("PLEACH_HOME")
+    return (Path(given).expanduser() if given else user_data_path("pleach", False)).resolve()
+
+
+def config_file() -> Path:
+    return home() / "config.toml"
+
+
+def project_root(folder: Path) -> Path:
+    """The top of the repository that holds `folder`, or `folder` itself if there is none."""
+    if not folder.is_dir():
+        raise InputError(f"`{folder}` is not a folder", "give `-C` the folder of a project")
+    folder = folder.resolve()
+    return next((top for top in (folder, *folder.parents) if is_repository(top)), folder)
+
+
+def is_repository(folder: Path) -> bool:
+    return os.path.isfile(folder / ".git") or os.path.exists(folder / ".git" / "HEAD")
+
+
+def store_folder(project: Path) -> Path:
+    # The name is for people, and avoids the characters that mount options give a meaning to.
+    name = re.sub(r"[^A-Za-z0-9_-]", "_", project.name)[:24]
+    return home() / "projects" / f"{name}-{sha256(os.fsencode(project)).hexdigest()[:12]}"

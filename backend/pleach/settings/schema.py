@@ -1,0 +1,74 @@
+"""Every setting, with its default."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from pleach.engine.events import PublishMode
+from pleach.graph.schema import Duration, Strict, Texts
+
+Role = Literal["partitioner", "planner", "node", "merger"]
+Network = Literal["off", "allow-list", "public"]
+
+
+class RoleSettings(Strict):
+    model: str | None = None
+    reasoning: Literal["off", "minimal", "low", "medium", "high", "xhigh", "max"] | None = None
+    timeout: Duration = 600
+    """For one request to the model."""
+
+
+class Roles(Strict):
+    partitioner: RoleSettings = RoleSettings()
+    planner: RoleSettings = RoleSettings()
+    node: RoleSettings = RoleSettings()
+    merger: RoleSettings = RoleSettings()
+
+
+class Prices(Strict):
+    """US dollars for a million tokens."""
+
+    input: float = Field(ge=0)
+    output: float = Field(ge=0)
+
+
+class ProviderSettings(Strict):
+    base_url: str
+    protocol: Literal["openai", "anthropic"] = "openai"
+    api_key_env: str | None = None
+    models: Texts = ()
+    context_window: int | None = Field(default=None, gt=0)
+    prices: Prices | None = None
+
+
+class SandboxSettings(Strict):
+    enabled: bool = True
+    network: Network = "public"
+    allow_host: Texts = ()
+    allow_read: Texts = ()
+    allow_env: Texts = ()
+    gpu: bool = False
+    registry_credentials: bool = False
+
+
+class BudgetSettings(Strict):
+    cost_usd: float = Field(default=10.0, gt=0)
+    tokens: int = Field(default=20_000_000, gt=0)
+
+
+class Settings(Strict):
+    model: str | None = None
+    roles: Roles = Roles()
+    providers: dict[str, ProviderSettings] = Field(default_factory=dict)
+    mode: Literal["graph", "serial", "auto"] = "graph"
+    approve: Literal["auto", "manual"] = "auto"
+    review: bool = True
+    jobs: int = Field(default=4, ge=1)
+    budget: BudgetSettings = BudgetSettings()
+    publish: PublishMode = "files"
+    workspace: Literal["isolated", "shared"] | None = None
+    check: str | None = None
+    setup: str | None = None
+    services: str | None = None
+    exclude: Texts = ()
+    sandbox: SandboxSettings = SandboxSettings()

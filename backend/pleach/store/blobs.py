@@ -1,0 +1,50 @@
+"""Content-addressed JSON values, which events name instead of holding."""
+
+import json
+import os
+import sqlite3
+from hashlib import sha256
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from pleach.engine.events import BlobId
+
+T = TypeVar("T")
+
+_LARGE = 64 * 1024
+
+
+class Blobs:
+    def __init__(self, connection: sqlite3.Connection, folder: Path) -> None:
+        self._connection = connection
+        self._folder = folder
+
+    def put(self, value: object) -> BlobId:
+        # The standard encoder, because it keeps the surrogates of a file name that is not UTF-8.
+        data = json.dumps(msgspec.to_builtins(value), separators=(",", ":")).encode()
+        id = sha256(data).hexdigest()
+        if len(data) < _LARGE:
+            self._connection.execute("INSERT OR IGNORE INTO blobs VALUES (?, ?)", (id, data))
+        elif not (self._folder / id).exists():
+            write_whole(self._folder / id, data)
+        return id
+
+    def get(self, id: BlobId) -> Any:
+        row = self._connection.execute("SELECT data FROM blobs WHERE id = ?", (id,)).fetchone()
+        return json.loads(row[0] if row else (self._folder / id).read_bytes())
+
+    def get_as(self, id: BlobId, kind: type[T]) -> T:
+        return msgspec.convert(self.get(id), kind)
+
+
+def write_whole(path: Path, data: bytes) -> None:
+    """Writes a private file so that a crash leaves the old content or the new, never a part."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f"{path.name}.{os.getpid()}.draft")
+    with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
+    draft.replace(path)

@@ -1,0 +1,51 @@
+"""Opens a project's SQLite database, and brings its schema up to date."""
+
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock
+
+from pleach.errors import InputError
+
+MIGRATIONS = sorted(Path(__file__).with_name("migrations").glob("*.sql"))
+"""Numbered, and never edited once released. `user_version` counts those that were applied."""
+
+
+def connect(path: Path, migrations: Sequence[Path] = MIGRATIONS) -> sqlite3.Connection:
+    if not path.exists():
+        path.touch(mode=0o600)
+    connection = sqlite3.connect(path, timeout=30, isolation_level=None)
+    try:
+        connection.execute("PRAGMA foreign_keys = ON")
+        # With WAL, NORMAL loses no commit when the process dies, and stays whole if the power does.
+        connection.execute("PRAGMA synchronous = NORMAL")
+        if _version(connection) != len(migrations):
+            with FileLock(path.with_suffix(".lock")):
+                _migrate(connection, path, migrations)
+    except BaseException:
+        connection.close()
+        raise
+    return connection
+
+
+@contextmanager
+def transaction(connection: sqlite3.Connection) -> Iterator[None]:
+    connection.execute("BEGIN IMMEDIATE")
+    with connection:
+        yield
+
+
+def _migrate(connection: sqlite3.Connection, path: Path, migrations: Sequence[Path]) -> None:
+    version = _version(connection)
+    if version > len(migrations):
+        raise InputError(f"{path} was written by a newer Pleach", "upgrade Pleach to open it")
+    connection.execute("PRAGMA journal_mode = WAL")
+    for number, migration in enumerate(migrations[version:], start=version + 1):
+        script = migration.read_text(encoding="utf-8")
+        connection.executescript(f"BEGIN; {script}; PRAGMA user_version = {number}; COMMIT;")
+
+
+def _version(connection: sqlite3.Connection) -> int:
+    return int(connection.execute("PRAGMA user_version").fetchone()[0])

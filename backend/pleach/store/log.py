@@ -1,0 +1,176 @@
+"""The append-only log of a project's runs, and one run's view of it."""
+
+import secrets
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from filelock import FileLock, Timeout
+
+from pleach.engine.events import AnyEvent, RunCreated, RunResumed, RunStatus, RunStopped, RunUndone
+from pleach.engine.state import RunState
+from pleach.engine.steps import Step
+from pleach.errors import InputError, listed
+from pleach.store import database
+from pleach.store.blobs import Blobs
+from pleach.store.request import Request
+from pleach.store.transcripts import Transcript
+
+_DECODER: msgspec.json.Decoder[AnyEvent] = msgspec.json.Decoder(AnyEvent)
+
+
+@dataclass(frozen=True)
+class Record:
+    run: str
+    seq: int
+    time: float
+    event: AnyEvent
+
+    def as_json(self) -> dict[str, Any]:
+        time = datetime.fromtimestamp(self.time, UTC).isoformat(timespec="milliseconds")
+        return {"seq": self.seq, "time": time, "run": self.run, **msgspec.to_builtins(self.event)}
+
+
+class Store:
+    def __init__(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+        self.folder = folder
+        self._connection = database.connect(folder / "log.db")
+        self.blobs = Blobs(self._connection, folder / "blobs")
+
+    @staticmethod
+    def exists(folder: Path) -> bool:
+        return (folder / "log.db").exists()
+
+    @contextmanager
+    def create(self, created: RunCreated) -> Iterator["Run"]:
+        """A new run, owned from before anyone else can see it."""
+        id = secrets.token_hex(4)
+        with self.lock(id):
+            with database.transaction(self._connection):
+                self._connection.execute("INSERT INTO runs (id) VALUES (?)", (id,))
+                self.insert(Record(id, 1, time.time(), created))
+            yield Run(self, id)
+
+    @contextmanager
+    def own(self, id: str) -> Iterator["Run"]:
+        """A run that this process alone may append to, by a lock that dies with the process."""
+        lock = self.lock(id)
+        try:
+            # Not instantly, because a reader takes the lock for a moment to see if it is free.
+            lock.acquire(timeout=1)
+        except Timeout:
+            hint = f"watch it with `pleach events {id} --follow`, or stop that process first"
+            raise InputError(f"run {id} is going on in another process", hint) from None
+        try:
+            yield Run(self, id)
+        finally:
+            lock.release()
+
+    def lock(self, name: str) -> FileLock:
+        return FileLock(self.folder / "locks" / name)
+
+    def run_ids(self) -> list[str]:
+        """Newest first."""
+        return [id for (id,) in self._connection.execute("SELECT id FROM runs ORDER BY -number")]
+
+    def find(self, name: str) -> str:
+        """The run that `name` means: an id, a unique prefix of one, or `last`."""
+        ids = self.run_ids()
+        found = ids[:1] if name == "last" else [id for id in ids if name and id.startswith(name)]
+        if not found:
+            raise InputError(f"this project has no run `{name}`", "`pleach runs` lists its runs")
+        if len(found) > 1:
+            raise InputError(f"`{name}` could mean {listed(found)}", "give more of the id")
+        return found[0]
+
+    def records(self, run: str, after: int = 0) -> list[Record]:
+        rows = self._connection.execute(
+            "SELECT seq, time, body FROM events WHERE run = ? AND seq > ? ORDER BY seq",
+            (run, after),
+        )
+        return [Record(run, seq, at, _DECODER.decode(body)) for seq, at, body in rows]
+
+    def insert(self, record: Record) -> None:
+        row = (record.run, record.seq, record.time, msgspec.json.encode(record.event).decode())
+        self._connection.execute("INSERT INTO events VALUES (?, ?, ?, ?)", row)
+
+
+class Run:
+    def __init__(self, store: Store, id: str) -> None:
+        self.store = store
+        self.id = id
+        self.folder = store.folder / "runs" / id
+        self.listeners: list[Callable[[Record], None]] = []
+        self.records = store.records(id)
+        created = self.records[0].event
+        assert isinstance(created, RunCreated)
+        self.state = RunState(created)
+        for record in self.records[1:]:
+            self.state.apply(record.event)
+
+    @property
+    def request(self) -> Request:
+        return self.store.blobs.get_as(self.state.request, Request)
+
+    @property
+    def seconds(self) -> float:
+        """The time that it has been worked on, without the time that it lay stopped."""
+        worked = (
+            later.time - earlier.time
+            for earlier, later in pairwise(self.records)
+            if not isinstance(earlier.event, RunStopped)
+            and not isinstance(later.event, RunResumed | RunUndone)
+        )
+        return round(sum(worked), 3)
+
+    def append(self, event: AnyEvent) -> None:
+        record = Record(self.id, len(self.records) + 1, time.time(), event)
+        self.store.insert(record)
+        self._take(record)
+
+    def status(self) -> RunStatus:
+        """A run that was left `running` by a process that died is `interrupted`."""
+        if self.state.status != "running":
+            return self.state.status
+        try:
+            with self.store.lock(self.id).acquire(blocking=False):
+                self.refresh()
+        except Timeout:
+            return "running"
+        return "interrupted" if self.state.status == "running" else self.state.status
+
+    def headline(self) -> dict[str, Any]:
+        """What a list of runs shows."""
+        return {
+            "id": self.id,
+            "status": self.status(),
+            "goal": self.request.title,
+            "started": self.records[0].as_json()["time"],
+            "seconds": self.seconds,
+            "usage": self.state.usage.as_json(),
+            "undone": self.state.undone,
+        }
+
+    def refresh(self) -> None:
+        """Takes in what the run's owner has logged since."""
+        for record in self.store.records(self.id, after=len(self.records)):
+            self._take(record)
+
+    def output(self, step: Step) -> dict[str, Any]:
+        return dict(self.store.blobs.get(step.output)) if step.output else {}
+
+    def transcript(self, node: str) -> Transcript:
+        return Transcript(self.folder / "transcripts" / f"{node}.jsonl")
+
+    def _take(self, record: Record) -> None:
+        self.records.append(record)
+        self.state.apply(record.event)
+        for listener in self.listeners:
+            listener(record)

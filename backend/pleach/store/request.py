@@ -1,0 +1,28 @@
+"""What a person asked for. It is kept with the run, so that any process can carry the run on."""
+
+from typing import Any
+
+from msgspec import Struct
+
+
+class Request(Struct, frozen=True, omit_defaults=True):
+    goal: str = ""
+    file: str | None = None
+    """The workflow that was run. Without one, the graph is a plan, and holds no references."""
+    text: str = ""
+    state: dict[str, Any] = {}
+    settings: dict[str, Any] = {}
+    """The flags, in the shape of `config.toml`. The other sources are read again on a resume."""
+    default_model: str | None = None
+    """So that a resume in another shell does not quietly change the provider."""
+    env_file: str | None = None
+    detected_checks: tuple[str, ...] = ()
+    left_out: tuple[str, ...] = ()
+    """What the base lacks, because it is excluded or unreadable."""
+    yes: bool = False
+    with_ignored: bool = False
+    include_dirty: bool = False
+
+    @property
+    def title(self) -> str:
+        return self.goal or self.file or ""

@@ -1,0 +1,51 @@
+"""A project's runs."""
+
+import sqlite3
+import time
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+
+from pleach.errors import InputError
+from pleach.settings.folders import project_root, store_folder
+from pleach.store.log import Record, Run, Store
+
+_POLL_SECONDS = 0.1
+
+
+class Bench:
+    def __init__(self, folder: Path) -> None:
+        self.root = project_root(folder)
+        self.folder = store_folder(self.root)
+
+    @cached_property
+    def store(self) -> Store:
+        try:
+            return Store(self.folder)
+        except (OSError, sqlite3.Error) as error:
+            hint = "check that PLEACH_HOME is writable and has space"
+            raise InputError(f"cannot open the store in {self.folder}: {error}", hint) from None
+
+    def runs(self, most: int) -> list[Run]:
+        ids = self.store.run_ids()[:most] if Store.exists(self.folder) else []
+        return [Run(self.store, id) for id in ids]
+
+    def find(self, name: str) -> str:
+        if not Store.exists(self.folder):
+            hint = 'start one with `pleach do "GOAL"`, or name another project with -C'
+            raise InputError(f"the project in {self.root} has no runs", hint)
+        return self.store.find(name)
+
+    def run(self, name: str) -> Run:
+        return Run(self.store, self.find(name))
+
+    def events(self, name: str, follow: bool) -> Iterator[Record]:
+        run, sent = self.run(name), 0
+        while True:
+            going = follow and run.status() == "running"
+            yield from run.records[sent:]
+            if not going:
+                return
+            sent = len(run.records)
+            time.sleep(_POLL_SECONDS)
+            run.refresh()

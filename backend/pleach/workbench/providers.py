@@ -1,0 +1,94 @@
+"""Lists, finds and adds model providers."""
+
+import re
+from dataclasses import replace
+from urllib.parse import urlsplit
+
+from pleach.errors import InputError
+from pleach.models.catalog import Catalog
+from pleach.models.discovery import chat_models, list_models
+from pleach.models.providers import DEMO, LOCAL, Provider
+from pleach.settings import sources
+from pleach.settings.editing import save_provider
+from pleach.settings.schema import Settings
+from pleach.workbench.bench import Bench
+
+
+def catalog(bench: Bench, env_file: str | None) -> Catalog:
+    env = sources.environment(env_file)
+    return Catalog(sources.load(bench.root, env), env)
+
+
+def add(
+    bench: Bench,
+    url: str,
+    name: str | None,
+    key_variable: str | None,
+    anthropic: bool,
+    env_file: str | None,
+) -> Provider:
+    """Saves a server that has answered with its models. Only the name of a key is ever saved."""
+    env = sources.environment(env_file)
+    url = _address(url)
+    if name is not None and (not re.fullmatch(r"[\w.-]+", name) or name == DEMO.name):
+        raise InputError(
+            f"`{name}` cannot name a provider", "use another, of letters, digits and `-`"
+        )
+    if key_variable and not env.get(key_variable):
+        hint = "give the name of a variable that holds the key, not the key itself"
+        raise InputError("the variable named by --api-key-env is not set", hint)
+
+    keys = (key_variable,) if key_variable else ()
+    protocol = "anthropic" if anthropic else "compatible"
+    server = Provider(name or "", protocol, keys, key=env.get(key_variable or ""))  # type: ignore[arg-type]
+    bare = url.removesuffix("/v1")
+    for base_url in [bare] if anthropic else dict.fromkeys([url, f"{bare}/v1"]):
+        listing = list_models(replace(server, base_url=base_url))
+        if listing is not None:
+            break
+    else:
+        hint = "give the address of an OpenAI-compatible API, which usually ends in /v1"
+        raise InputError(f"{url} answers, but not with a list of models", hint)
+    if not (models := chat_models(listing)):
+        raise InputError(
+            f"the server at {base_url} has no chat model", "load one, then add it again"
+        )
+
+    name = name or _free_name(base_url, sources.load(bench.root, env))
+    saved = {
+        "base_url": base_url,
+        "protocol": "anthropic" if anthropic else "openai",
+        "models": models,
+    }
+    save_provider(name, saved | {"api_key_env": key_variable})
+    return replace(server, name=name, base_url=base_url, models=tuple(models))
+
+
+def _address(text: str) -> str:
+    url = (text if "://" in text else f"http://{text}").rstrip("/")
+    hint = "write it like http://localhost:8080/v1"
+    try:
+        parts = urlsplit(url)
+        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        valid = False
+    if not valid:
+        raise InputError(f"`{text}` is not a web address", hint)
+    if parts.username:
+        raise InputError(
+            "the address holds a login, which would be saved", "use --api-key-env instead"
+        )
+    return url.removesuffix("/chat/completions").removesuffix("/models")
+
+
+def _free_name(url: str, settings: Settings) -> str:
+    for name, provider in settings.providers.items():
+        if provider.base_url == url:
+            return name
+    parts = urlsplit(url)
+    stem = re.sub(r"\W+", "-", parts.hostname or "")
+    if parts.hostname in ("localhost", "127.0.0.1", "::1"):
+        usual = (p.name for p in LOCAL if urlsplit(p.base_url or "").port == parts.port)
+        stem = next(usual, "local")
+    names = (stem, *(f"{stem}{number}" for number in range(2, len(settings.providers) + 3)))
+    return next(name for name in names if name not in settings.providers)

@@ -1,0 +1,162 @@
+"""A run as people and scripts see it. All of it is derived from the log."""
+
+import time
+from collections import defaultdict
+from typing import Any
+
+from msgspec import Struct, convert
+
+from pleach.engine import events as e
+from pleach.engine.steps import NodeState, Stage, stage_of
+from pleach.graph import state as typed_state
+from pleach.graph.schema import Graph
+from pleach.graph.topology import Topology
+from pleach.nodes.checks import Check, checks_of, failures
+from pleach.nodes.session import graph_of
+from pleach.store.log import Run
+
+
+class Trouble(Struct, frozen=True):
+    node: str
+    cause: str
+    hint: str
+    detail: str = ""
+
+
+class NodeReport(Struct, frozen=True):
+    status: str
+    steps: int
+    output: dict[str, Any] | None
+    usage: dict[str, float]
+    seconds: float
+    checks: list[Check]
+    hosts: list[str]
+
+
+class RunReport(Struct, frozen=True):
+    id: str
+    status: e.RunStatus
+    goal: str
+    state: dict[str, Any]
+    usage: dict[str, float]
+    seconds: float
+    nodes: dict[str, NodeReport]
+    stages: dict[str, NodeReport]
+    """Pleach's own steps: planning, joins, checks, repair, review and publication."""
+    awaiting_approval: bool
+    check: e.Outcome | None
+    checks: list[Check]
+    review: str | None
+    publication: dict[str, Any] | None
+    undone: bool
+    problems: list[Trouble]
+    warnings: list[Trouble]
+    left_out: tuple[str, ...]
+
+
+def shown_graph(run: Run) -> tuple[Graph, Topology]:
+    """The graph that awaits approval, or else the approved one."""
+    proposal = run.state.proposal or run.state.graph
+    return (
+        (graph_of(run.store.blobs, proposal), proposal.topology)
+        if proposal
+        else (Graph(), Topology())
+    )
+
+
+def report(run: Run) -> RunReport:
+    status, state, request = run.status(), run.state, run.request
+    graph, topology = shown_graph(run)
+    nodes = _Nodes(run, status)
+    patches = (run.store.blobs.get(step.patch) for step in state.history(state.heads) if step.patch)
+    reviews = [run.output(step)["text"] for step in state.finished(Stage.REVIEW)]
+    events = [record.event for record in run.records]
+    return RunReport(
+        id=run.id,
+        status=status,
+        goal=request.title,
+        state=typed_state.patched(graph.state, request.state, patches),
+        usage=state.usage.as_json(),
+        seconds=run.seconds,
+        nodes={id: nodes.report(state.node(id)) for id in topology.vertex},
+        stages={id: nodes.report(node) for id, node in state.nodes.items() if stage_of(id)},
+        awaiting_approval=status == "waiting" and state.proposal is not None,
+        check=state.check.outcome if state.check else None,
+        checks=checks_of(run, state.check),
+        review=reviews[-1] if reviews else None,
+        publication=run.output(state.published) if state.published else None,
+        undone=state.undone,
+        problems=[] if status in ("running", "finished", "rejected") else _problems(run),
+        warnings=[
+            Trouble(event.node, event.problem.cause, event.problem.hint)
+            for event in events
+            if isinstance(event, e.Warned)
+        ],
+        left_out=request.left_out,
+    )
+
+
+def _problems(run: Run) -> list[Trouble]:
+    state, problems = run.state, []
+    for node in state.nodes.values():
+        if node.problem and not node.settled:
+            output = run.output(node.steps[-1]) if node.steps else {}
+            detail = output.get("text" if node.exhausted else "detail", "")
+            problems.append(Trouble(node.id, node.problem.cause, node.problem.hint, detail))
+    if state.check and state.check.outcome == "failed":
+        hint = f"`pleach diff {run.id}` shows the work; `pleach resume {run.id}` tries again"
+        detail = failures(checks_of(run, state.check))
+        problems.append(Trouble(Stage.CHECK, "the merged result fails its check", hint, detail))
+    return problems
+
+
+class _Nodes:
+    """What one pass over the log says about each node."""
+
+    def __init__(self, run: Run, status: e.RunStatus) -> None:
+        self._run = run
+        self._interrupted = status == "interrupted"
+        self._seconds: dict[str, float] = defaultdict(float)
+        self._checks: dict[str, list[Check]] = defaultdict(list)
+        self._hosts: dict[str, set[str]] = defaultdict(set)
+        nodes, topology = run.state.nodes, run.state.topology
+        failed = (
+            id for id in topology.vertex if nodes[id].status == "failed" and not nodes[id].settled
+        )
+        self._blocked = topology.downstream(*failed)
+
+        started: dict[str, float] = {}
+        for record in run.records:
+            match record.event:
+                case e.StepStarted(node=node):
+                    started[node] = record.time
+                case (
+                    e.StepFinished(node=node) | e.StepFailed(node=node) | e.StepSuspended(node=node)
+                ):
+                    self._seconds[node] += record.time - started.pop(node)
+                case e.CheckRan(node=node, detail=detail):
+                    self._checks[node].append(convert(run.store.blobs.get(detail), Check))
+                case e.HostContacted(node=node, host=host, port=port, allowed=allowed):
+                    self._hosts[node].add(f"{host}:{port}{'' if allowed else ' (refused)'}")
+        end = time.time() if status == "running" else run.records[-1].time
+        for node, start in started.items():
+            self._seconds[node] += end - start
+
+    def report(self, node: NodeState) -> NodeReport:
+        status: str = node.status
+        if status == "running" and self._interrupted:
+            status = "interrupted"
+        elif status == "pending" and node.id in self._blocked:
+            status = "blocked"
+        elif status == "skipped" and node.steps:  # Skipped only in the last pass of its loop.
+            status = "finished"
+        last = next((step for step in reversed(node.steps) if step.done), None)
+        return NodeReport(
+            status=status,
+            steps=len(node.steps),
+            output=self._run.output(last) if last and not last.failed else None,
+            usage=node.usage.as_json(),
+            seconds=round(self._seconds[node.id], 3),
+            checks=self._checks[node.id],
+            hosts=sorted(self._hosts[node.id]),
+        )

@@ -1,0 +1,163 @@
+"""Starts runs. Whatever can be refused is refused here, before a run exists or a token is spent."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from pleach.engine.events import Policy, RunCreated
+from pleach.errors import InputError
+from pleach.graph import state
+from pleach.graph.compiler import CompiledGraph
+from pleach.graph.schema import Graph, TaskNode
+from pleach.nodes.session import Session, Surroundings, propose
+from pleach.planning.serial import serial_graph
+from pleach.settings import folders
+from pleach.settings.schema import Role
+from pleach.settings.sources import merged
+from pleach.store.request import Request
+from pleach.workbench.bench import Bench
+from pleach.workbench.options import Options
+from pleach.workbench.surroundings import remember, require_sandbox, survey
+from pleach.workspace.base import Progress, capture
+from pleach.workspace.commands import detect_tests
+from pleach.workspace.git import git_version
+
+_ROLES: dict[str, tuple[Role, ...]] = {
+    "serial": ("node",),
+    "graph": ("planner", "node", "merger"),
+    "auto": ("partitioner", "planner", "node", "merger"),
+}
+
+
+@contextmanager
+def from_goal(bench: Bench, goal: str, options: Options, progress: Progress) -> Iterator[Session]:
+    goal = goal.strip().encode(errors="replace").decode()
+    if not goal:
+        raise InputError("the goal is empty", 'say what you want: pleach do "add CSV export"')
+    request = _request(options, options.settings, goal=goal)
+    around = survey(bench, request)
+    mode = around.settings.mode
+    graph = serial_graph(goal) if mode == "serial" else None
+    models = [(role, None) for role in _ROLES[mode]]
+    with _start(bench, around, request, options, graph, models, progress) as session:
+        yield session
+
+
+@contextmanager
+def from_file(
+    bench: Bench,
+    file: Path,
+    compiled: CompiledGraph,
+    text: str,
+    inputs: Mapping[str, str],
+    options: Options,
+    progress: Progress,
+) -> Iterator[Session]:
+    graph = compiled.graph
+    request = _request(
+        options,
+        merged(_settings_in(graph), options.settings),
+        goal=graph.goal or text,
+        file=str(file),
+        text=text,
+        state=state.initial(graph.state, inputs),
+    )
+    named = dict.fromkeys(node.model for node in graph.nodes if isinstance(node, TaskNode))
+    models: list[tuple[Role, str | None]] = [("node", model) for model in named]
+    with _start(
+        bench, survey(bench, request), request, options, compiled, models, progress
+    ) as session:
+        yield session
+
+
+def _request(options: Options, settings: dict[str, Any], **asked: Any) -> Request:
+    return Request(
+        settings=settings,
+        env_file=options.env_file,
+        yes=options.yes,
+        with_ignored=options.with_ignored,
+        include_dirty=options.include_dirty,
+        **asked,
+    )
+
+
+def _settings_in(graph: Graph) -> dict[str, Any]:
+    """What a workflow says about itself outranks the settings files, but not the flags."""
+    said = {
+        **graph.model_dump(include={"check", "setup", "services", "workspace"}),
+        "jobs": graph.config.max_concurrency,
+        "budget": graph.config.budget.model_dump(exclude_none=True),
+    }
+    return {name: value for name, value in said.items() if value}
+
+
+@contextmanager
+def _start(
+    bench: Bench,
+    around: Surroundings,
+    request: Request,
+    options: Options,
+    compiled: CompiledGraph | None,
+    models: Sequence[tuple[Role, str | None]],
+    progress: Progress,
+) -> Iterator[Session]:
+    settings, project = around.settings, around.project
+    coding = compiled is None or compiled.graph.has_coding_tasks
+    isolated = (settings.workspace or ("isolated" if coding else "shared")) == "isolated"
+    _check_project(around, request, isolated, snapshots=isolated or coding)
+    require_sandbox(around.sandbox)
+    for role, model in models:
+        around.catalog.choose(role, model)
+    remember(bench, options)
+
+    blobs, base = bench.store.blobs, None
+    # An unfinished step's files can be found again only by the same kind of workspace.
+    pinned = merged(request.settings, {"sandbox": {"enabled": settings.sandbox.enabled}})
+    request = replace(request, settings=pinned, default_model=around.catalog.default_if_known)
+    if isolated or coding:
+        captured = capture(project, progress)
+        base, request = captured.snapshot, replace(request, left_out=tuple(captured.left_out))
+        if coding and not settings.check:
+            request = replace(request, detected_checks=tuple(detect_tests(project, base)))
+    policy = Policy(
+        jobs=settings.jobs if isolated or not coding else 1,
+        isolated=isolated,
+        publish=settings.publish if isolated else "none",
+        partition=compiled is None and settings.mode == "auto",
+        manual_approval=settings.approve == "manual",
+        baseline=bool(request.detected_checks),
+        review=compiled is None and settings.review,
+    )
+    proposal = propose(blobs, compiled) if compiled else None
+    created = RunCreated(blobs.put(request), policy, base, proposal)
+    with bench.store.create(created) as run:
+        yield Session(run, around)
+
+
+def _check_project(around: Surroundings, request: Request, isolated: bool, snapshots: bool) -> None:
+    root = around.project.root
+    if not isolated and "publish" in request.settings:
+        raise InputError(
+            "this run works in the project folder itself, so there is nothing to publish",
+            "add `--workspace isolated`, or leave out `--publish`",
+        )
+    if isolated and around.settings.publish == "branch":
+        require_git(around)
+    if not snapshots:
+        return
+    git_version()
+    if around.sandbox.home.resolve().is_relative_to(root):
+        hint = "go to a project's own folder, or name one with -C"
+        raise InputError(f"{root} is your home folder or holds it, which is too much to copy", hint)
+    if folders.home().is_relative_to(root):
+        hint = "set PLEACH_HOME to a folder outside it"
+        raise InputError(f"Pleach's own folder, {folders.home()}, is inside the project", hint)
+
+
+def require_git(around: Surroundings) -> None:
+    if around.project.git is None:
+        cause = f"{around.project.root} is not a Git repository, so it cannot have a branch"
+        raise InputError(cause, "use `--publish files`")

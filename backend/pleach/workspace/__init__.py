@@ -1,0 +1,1 @@
+"""Where steps work: the base, layers, snapshots, joins, publication and undo."""

@@ -1,0 +1,97 @@
+"""Works out what publishing as files would write, without writing anything."""
+
+import filecmp
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pathspec import GitIgnoreSpec
+
+from pleach.engine.events import Snapshot
+from pleach.errors import PleachError, listed
+from pleach.workspace.base import capture
+from pleach.workspace.journal import Versions
+from pleach.workspace.objects import TreeIndex
+from pleach.workspace.paths import classify
+from pleach.workspace.project import Project
+from pleach.workspace.snapshot import with_tree
+from pleach.workspace.stack import Found
+
+
+@dataclass(frozen=True)
+class Delivery:
+    result: Snapshot
+    """The run's result, merged with whatever the user has changed since the run started."""
+    tracked: Versions
+    ignored: Versions
+    withheld: list[str]
+    """Ignored files and dependency folders that the run changed, and that stay as they are."""
+
+
+def prepare(
+    project: Project, base: Snapshot, result: Snapshot, outputs: Sequence[str], with_ignored: bool
+) -> Delivery:
+    _refuse_during_an_operation(project)
+    now = capture(project).snapshot
+    merged = project.objects.replay(base.commit, result.commit, onto=now.commit)
+    if not merged.clean:
+        raise PleachError(
+            f"nothing was written: you and the run both changed {listed(merged.conflicts)}",
+            "set your changes there aside, then `pleach publish` again; the result is kept",
+        )
+    result = with_tree(project, result, merged.tree, "Take in the user's changes")
+    was, will_be, tracked = (
+        project.stack(base),
+        project.stack(result),
+        TreeIndex(project.objects, merged.tree),
+    )
+    declared = GitIgnoreSpec.from_lines(outputs)
+
+    ignored, withheld = {}, set()
+    for path in set(project.layers.ignored_changes(result.layer)):
+        before, after = was.file(path), will_be.file(path)
+        kind, place = classify(path, will_be.find)
+        wanted = declared.match_file(path)
+        if tracked.get(path) or (kind == "cache" and not wanted) or _same(before, after):
+            continue
+        if wanted or with_ignored or (kind == "file" and before is None):
+            ignored[path] = before, after
+        else:
+            withheld.add(place)
+    return Delivery(result, versions_between(project, now, result), ignored, sorted(withheld))
+
+
+def versions_between(project: Project, before: Snapshot, after: Snapshot) -> Versions:
+    old, new = project.stack(before), project.stack(after)
+    return {
+        path: (old.file(path) if was else None, new.file(path) if will_be else None)
+        for path, was, will_be in project.objects.changes(before.commit, after.commit)
+    }
+
+
+def _same(one: Found | None, other: Found | None) -> bool:
+    if one is None or other is None:
+        return one is other
+    if one.is_symlink() or other.is_symlink():
+        return one.is_symlink() == other.is_symlink() and os.readlink(one) == os.readlink(other)
+    return filecmp.cmp(one.path, other.path, shallow=False)
+
+
+def _refuse_during_an_operation(project: Project) -> None:
+    """Aborting any of these resets the work tree, which would take the result with it."""
+    if project.git is None:
+        return
+    git_dir = project.git.line("rev-parse", "--absolute-git-dir")
+    marks = {
+        "MERGE_HEAD": "merge",
+        "rebase-merge": "rebase",
+        "rebase-apply": "rebase",
+        "CHERRY_PICK_HEAD": "cherry-pick",
+        "REVERT_HEAD": "revert",
+    }
+    for mark, operation in marks.items():
+        if os.path.exists(os.path.join(git_dir, mark)):
+            raise PleachError(
+                f"nothing was written: the project is in the middle of a {operation}",
+                f"finish or abort the {operation}, then `pleach publish` again; the result is kept",
+            )

@@ -1,0 +1,88 @@
+"""Runs Git's plumbing, in the user's repository or in one of Pleach's own."""
+
+import os
+import re
+import shutil
+import subprocess
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pleach.errors import InputError, PleachError
+
+OLDEST_VERSION = (2, 38)
+"""The first with `merge-tree --write-tree`."""
+
+# Git sets these for its hooks, and they would point every command at some other repository.
+_REDIRECTS = (
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_COMMON_DIR",
+    "GIT_OBJECT_DIRECTORY",
+)
+
+
+@dataclass(frozen=True)
+class Git:
+    folder: Path
+    env: Mapping[str, str] = field(repr=False)
+
+    @classmethod
+    def of_user(cls, project: Path) -> "Git":
+        """With the user's configuration, and never refreshing their index behind their back."""
+        env = {name: value for name, value in os.environ.items() if name not in _REDIRECTS}
+        return cls(project, env | {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0"})
+
+    @classmethod
+    def private(cls, git_dir: Path, work_tree: Path | None = None) -> "Git":
+        """With nobody's configuration, so no hook, filter or driver can run."""
+        env = {
+            "PATH": os.environ.get("PATH", os.defpath),
+            "GIT_DIR": str(git_dir),
+            "GIT_CONFIG_GLOBAL": os.devnull,
+            "GIT_CONFIG_NOSYSTEM": "1",
+            "LC_ALL": "C",
+        }
+        return cls(work_tree or git_dir, env | ({"GIT_WORK_TREE": "."} if work_tree else {}))
+
+    def with_env(self, **more: str) -> "Git":
+        return Git(self.folder, {**self.env, **more})
+
+    def attempt(self, *args: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
+        return subprocess.run(
+            ["git", "-c", "core.fsmonitor=false", *args],
+            cwd=self.folder,
+            env=self.env,
+            input=stdin,
+            capture_output=True,
+            start_new_session=True,  # Ctrl-C must not turn an orderly stop into a failure.
+        )
+
+    def run(self, *args: str, stdin: bytes = b"", ok: tuple[int, ...] = (0,)) -> bytes:
+        done = self.attempt(*args, stdin=stdin)
+        if done.returncode not in ok:
+            said = done.stderr.decode(errors="replace").strip()
+            raise PleachError(f"Git failed in {self.folder}: {said}", "mend that, and try again")
+        return done.stdout
+
+    def line(self, *args: str, stdin: bytes = b"", ok: tuple[int, ...] = (0,)) -> str:
+        return os.fsdecode(self.run(*args, stdin=stdin, ok=ok)).removesuffix("\n")
+
+    def fields(self, *args: str, stdin: bytes = b"", ok: tuple[int, ...] = (0,)) -> list[str]:
+        """The output of a command that was given `-z`."""
+        return os.fsdecode(self.run(*args, stdin=stdin, ok=ok)).split("\0")[:-1]
+
+
+def nul_terminated(fields: Iterable[str]) -> bytes:
+    return os.fsencode("".join(f"{field}\0" for field in fields))
+
+
+def git_version() -> str:
+    hint = "install Git 2.38 or later"
+    if shutil.which("git") is None:
+        raise InputError("Git is not installed", hint)
+    said = Git.of_user(Path("/")).line("--version")
+    if tuple(map(int, re.findall(r"\d+", said)[:2])) < OLDEST_VERSION:
+        raise InputError(f"{said} is too old to merge without a work tree", hint)
+    return said.removeprefix("git version ")

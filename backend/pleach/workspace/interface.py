@@ -1,0 +1,106 @@
+"""What a step works in, whichever backend provides it."""
+
+import asyncio
+import os
+from abc import ABC, abstractmethod
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from pleach.engine.events import Snapshot
+from pleach.errors import PleachError
+from pleach.workspace.project import Project
+from pleach_sandbox import Policy, Sandbox, Workdir
+from pleach_sandbox.folders import remove_tree
+from pleach_sandbox.proxy import Contact
+
+SERVICES_SECONDS = 120
+
+
+@dataclass(frozen=True)
+class Site:
+    """All that a workspace needs to know about the step that it is for."""
+
+    project: Project
+    policy: Policy
+    name: str
+    """The same each time that a step is resumed, which is how it finds its files again."""
+    base: Snapshot | None
+    source: Snapshot | None
+    disposable: bool
+    services: str | None
+    on_contact: Contact
+    on_change: Callable[[str, str], None]
+    """Told of the trees before and after, when a step has changed the project itself."""
+
+    @property
+    def scratch(self) -> Path:
+        return self.project.store / "scratch" / self.name
+
+
+class Workspace(ABC):
+    def __init__(self, site: Site) -> None:
+        self.site = site
+        self._open = AsyncExitStack()
+        self._sandbox: Sandbox | None = None
+        site.scratch.mkdir(parents=True, exist_ok=True)
+
+    async def sandbox(self) -> Sandbox:
+        """Started on first use, and kept until `release`."""
+        if self._sandbox is None:
+            self._sandbox = await self._open.enter_async_context(self._start(self._workdir))
+        return self._sandbox
+
+    @asynccontextmanager
+    async def trial(self) -> AsyncIterator[Sandbox]:
+        """A sandbox on the files as they are now, whose writes are thrown away."""
+        await self.release()
+        async with self._start(self._trial_workdir) as sandbox:
+            yield sandbox
+
+    async def release(self) -> None:
+        """Ends every process that the step has started. Its files stay."""
+        self._sandbox = None
+        await self._open.aclose()
+
+    async def freeze(self, message: str) -> Snapshot | None:
+        """The step's files as an immutable result; None if it passes its source on."""
+        await self.release()
+        return None if self.site.disposable else await asyncio.to_thread(self._freeze, message)
+
+    async def close(self) -> None:
+        await self.release()
+
+    def forget(self) -> None:
+        """Drops what an earlier attempt left, for a step that starts over."""
+        self.site.project.layers.discard(self.site.name)
+        remove_tree(self.site.scratch)
+        self.site.scratch.mkdir()
+
+    @abstractmethod
+    def _workdir(self) -> Workdir: ...
+
+    @abstractmethod
+    def _trial_workdir(self) -> Workdir: ...
+
+    @abstractmethod
+    def _freeze(self, message: str) -> Snapshot | None: ...
+
+    @asynccontextmanager
+    async def _start(self, prepare: Callable[[], Workdir]) -> AsyncIterator[Sandbox]:
+        site, workdir = self.site, await asyncio.to_thread(prepare)
+        # As if the project's virtualenv were activated, so that a plain `pytest` is its own.
+        own = [name for name in (".venv", "venv") if (site.project.root / name / "bin").is_dir()]
+        path = [*(str(workdir.path / name / "bin") for name in own), site.policy.env["PATH"]]
+        policy = replace(site.policy, env={**site.policy.env, "PATH": os.pathsep.join(path)})
+        async with Sandbox.open(policy, workdir, site.scratch, site.on_contact) as sandbox:
+            if site.services:
+                started = await sandbox.run(site.services, timeout=SERVICES_SECONDS, keep=2000)
+                if started.returncode != 0:
+                    raise PleachError(
+                        f"the `services` command ended with status {started.returncode}",
+                        "it must start its servers in the background, and exit with 0",
+                        detail=started.stdout,
+                    )
+            yield sandbox

@@ -1,0 +1,46 @@
+"""What kind of thing a path in a project is. Paths are relative, with `/` between their parts."""
+
+import re
+from collections.abc import Callable, Iterator
+from typing import Literal
+
+DEPENDENCIES = ("node_modules", ".venv", "venv", "vendor", "bower_components", "Pods")
+CACHES = (
+    *("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".tox", ".nox"),
+    *(".cache", ".coverage", ".eslintcache", ".gradle", ".next", ".parcel-cache", ".turbo"),
+)
+ALWAYS_IGNORED = (
+    *("node_modules/", ".venv/", "*.egg-info/", "__pycache__/", "*.pyc", ".coverage"),
+    *(".pytest_cache/", ".mypy_cache/", ".ruff_cache/", ".hypothesis/", ".tox/", ".nox/"),
+)
+"""Ignored even where a project does not say so, or running its tests would count as a change."""
+
+
+def folders_of(path: str) -> Iterator[str]:
+    """The folders that lead to `path`, outermost first, without the top."""
+    return (path[:index] for index, character in enumerate(path) if character == "/")
+
+
+def join(folder: str, name: str) -> str:
+    return f"{folder}/{name}" if folder else name
+
+
+def is_git_metadata(path: str) -> bool:
+    """In every spelling that some file system takes for `.git`."""
+    return any(part.lower().rstrip(". ") in (".git", "git~1") for part in path.split("/"))
+
+
+def classify(
+    path: str, exists: Callable[[str], object]
+) -> tuple[Literal["dependency", "cache", "file"], str]:
+    """The kind of an ignored path, and the outermost folder that makes it so."""
+    # Merely using a dependency writes caches inside it, and that is no change to it.
+    if re.search(r"\.pyc$|(^|/)node_modules/\.(cache|vite|vite-temp|tmp)/", path):
+        return "cache", path
+    for place in (*folders_of(path), path):
+        name = place.rpartition("/")[2]
+        if name in DEPENDENCIES or name.endswith(".egg-info") or exists(f"{place}/pyvenv.cfg"):
+            return "dependency", place
+        if name in CACHES or exists(f"{place}/CACHEDIR.TAG"):
+            return "cache", place
+    return "file", path

@@ -1,0 +1,79 @@
+"""Lists a folder's files, with enough about each to tell later whether it has changed."""
+
+import os
+import stat
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from pathspec import GitIgnoreSpec
+
+from pleach.workspace.paths import is_git_metadata, join
+
+# File times come from a coarse clock, so a second write this soon may leave them the same.
+_TICK_NS = 20_000_000
+
+
+class Signature(NamedTuple):
+    mode: int
+    size: int = 0
+    modified: int = 0
+    changed: int = 0
+    inode: int = 0
+
+    @property
+    def is_folder(self) -> bool:
+        return stat.S_ISDIR(self.mode)
+
+
+@dataclass
+class Scan:
+    entries: dict[str, Signature] = field(default_factory=dict)
+    """A folder comes before what it holds."""
+    left_out: list[str] = field(default_factory=list)
+
+    def differences(self, earlier: dict[str, Signature]) -> tuple[list[str], list[str]]:
+        """The paths that are new or changed, and those that are gone."""
+        changed = [path for path, now in self.entries.items() if earlier.get(path) != now]
+        return changed, [path for path in earlier if path not in self.entries]
+
+    def settle(self) -> None:
+        """Waits until any further write to a scanned file is sure to change its signature."""
+        newest = max((entry.changed for entry in self.entries.values()), default=0)
+        time.sleep(min(max(newest + _TICK_NS - time.time_ns(), 0), _TICK_NS) / 1e9)
+
+
+def scan(root: Path, exclude: Sequence[str] = ()) -> Scan:
+    result, excluded = Scan(), GitIgnoreSpec.from_lines(exclude)
+    folders = [""]
+    while folders:
+        for path, found in _children(root, folders.pop()):
+            is_folder = stat.S_ISDIR(found.st_mode)
+            shown = f"{path}/" if is_folder else path
+            wanted = os.R_OK | os.X_OK if is_folder else os.R_OK
+            readable = stat.S_ISLNK(found.st_mode) or os.access(f"{root}/{path}", wanted)
+            if not readable or (exclude and excluded.match_file(shown)):
+                result.left_out.append(shown)
+            elif is_folder:
+                result.entries[path] = Signature(found.st_mode)
+                folders.append(path)
+            elif stat.S_ISREG(found.st_mode) or stat.S_ISLNK(found.st_mode):
+                times = found.st_mtime_ns, found.st_ctime_ns
+                result.entries[path] = Signature(found.st_mode, found.st_size, *times, found.st_ino)
+    return result
+
+
+def _children(root: Path, folder: str) -> Iterator[tuple[str, os.stat_result]]:
+    # The user's editor and build tools go on working, so anything may vanish meanwhile.
+    try:
+        children = list(os.scandir(root / folder))
+    except (FileNotFoundError, NotADirectoryError):
+        return
+    for child in children:
+        try:
+            if not is_git_metadata(child.name):
+                yield join(folder, child.name), child.stat(follow_symlinks=False)
+        except FileNotFoundError:
+            continue

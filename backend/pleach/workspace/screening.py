@@ -1,0 +1,46 @@
+"""Finds the changes that a person should look at before they reach their machine."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from pathspec import GitIgnoreSpec
+
+from pleach.workspace.journal import Versions
+from pleach.workspace.project import Project
+from pleach.workspace.stack import Found
+
+_RUN_UNASKED = (
+    *(".envrc", ".mcp.json", "mise.toml", ".mise.toml", ".exrc", ".nvim.lua", ".dir-locals.el"),
+    *("**/.vscode/tasks.json", "**/.vscode/settings.json", "**/.vscode/mcp.json"),
+    *("**/.zed/tasks.json", "**/.cursor/mcp.json", "**/.claude/settings*.json", "*.code-workspace"),
+    *("**/.idea/runConfigurations/", "**/.idea/workspace.xml", "**/.idea/startup.xml"),
+    *(".husky/", ".githooks/", ".pre-commit-config.yaml", "lefthook*.yml", ".devcontainer/"),
+)
+_SECRET = re.compile(
+    rb"-----BEGIN (?:[A-Z]+ )*PRIVATE KEY(?: BLOCK)?-----(?:\s|\\n)*[^\n]{0,64}"
+    rb"|\b(?:AKIA|ASIA)[0-9A-Z]{16}\b"
+    rb"|\b(?:gh[pousr]_|github_pat_|glpat-|xox[abprs]-|sk-|sk_live_|gsk_|npm_|hf_|AIza)"
+    rb"(?=[\w-]*\d)[\w-]{30,}"
+)
+
+
+def concerns(project: Project, tracked: Versions, ignored: Versions) -> Iterator[str]:
+    risky = GitIgnoreSpec.from_lines([*_RUN_UNASKED, *_hook_folder(project)])
+    for path, (before, after) in sorted({**tracked, **ignored}.items()):
+        if after and risky.match_file(path):
+            yield f"`{path}` can run code on your machine without asking"
+        elif path in tracked and _secrets(after) - _secrets(before):
+            yield f"`{path}` seems to hold a private key or token"
+
+
+def _secrets(found: Found | None) -> set[bytes]:
+    regular = found and found.is_file(follow_symlinks=False)
+    return set(_SECRET.findall(Path(found.path).read_bytes())) if found and regular else set()
+
+
+def _hook_folder(project: Project) -> list[str]:
+    given = project.git and project.git.line("config", "--type=path", "core.hooksPath", ok=(0, 1))
+    folder = (project.root / given).resolve() if given else None
+    inside = folder and folder.is_relative_to(project.root)
+    return [f"/{folder.relative_to(project.root)}/"] if folder and inside else []

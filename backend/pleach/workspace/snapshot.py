@@ -1,0 +1,119 @@
+"""Turns what a step wrote into a commit, in time proportional to what it changed."""
+
+import os
+import stat
+import tempfile
+from collections.abc import Collection
+from pathlib import Path
+
+from pleach.engine.events import Snapshot
+from pleach.workspace.git import Git, nul_terminated
+from pleach.workspace.objects import Entry, TreeIndex
+from pleach.workspace.paths import folders_of, is_git_metadata, join
+from pleach.workspace.project import Project
+from pleach.workspace.stack import Stack, is_folder
+
+
+def freeze(project: Project, source: Snapshot, layer: str, message: str) -> Snapshot | None:
+    """Seals `layer` on top of `source`, or returns None if it changes nothing."""
+    _make_readable(project.layers.files(layer))
+    below = project.stack(source)
+    view = Stack([*below.layers, project.layers.files(layer)])
+    touched: set[str] = set()
+    new_folders = False
+    for path, found in view.differences(below):
+        if is_git_metadata(path):
+            continue
+        if not is_folder(found):
+            touched.update(below.files(path), [path] if found else [])
+        elif not is_folder(below.find(path)):
+            new_folders = True
+            touched.update(below.files(path))
+    if not touched and not new_folders:
+        return None
+
+    objects = project.objects
+    before = TreeIndex(objects, source.commit)
+    tracked = {path for path in touched if before.has_file(path)}
+    # A file that was ignored stays so, or one careless `.gitignore` would commit a `.env`.
+    added = {path for path in touched - tracked if view.file(path) and not below.file(path)}
+    tracked |= added - _ignored(project, view, added)
+
+    edits: dict[str, Entry | None] = {
+        path: objects.add_file(found.path) if (found := view.file(path)) else None
+        for path in tracked
+    }
+    tree = objects.edited(objects.tree(source.commit), edits)
+    ignored = (path for path in touched - tracked if not is_git_metadata(path))
+    project.layers.seal(layer, source.layer, ignored=ignored)
+    return Snapshot(objects.commit(tree, [source.commit], message), layer)
+
+
+def with_tree(project: Project, source: Snapshot, tree: str, message: str) -> Snapshot:
+    """The ignored files of `source`, with `tree` for its tracked ones."""
+    if tree == project.objects.tree(source.commit):
+        return source
+    layer = write_layer(project, source, tree)
+    project.layers.seal(layer, source.layer)
+    return Snapshot(project.objects.commit(tree, [source.commit], message), layer)
+
+
+def write_layer(
+    project: Project,
+    source: Snapshot,
+    tree: str,
+    donor: Stack | None = None,
+    borrowed: Collection[str] = (),
+) -> str:
+    """An unsealed layer that makes `source` show `tree`, and `borrowed` as `donor` has them."""
+    below = project.stack(source)
+    layer, writer = project.layers.begin(below)
+    removed = set()
+    for path, _, after in project.objects.changes(source.commit, tree):
+        if after:
+            writer.write(path, project.objects.read(after), after.mode)
+        else:
+            removed.add(path)
+    for path in borrowed:
+        if found := donor and donor.file(path):
+            writer.share(path, found)
+        elif below.file(path):
+            removed.add(path)
+
+    # As in Git, a folder goes with its last file. Left behind, Python would still import it.
+    for folder in sorted({folder for path in removed for folder in folders_of(path)}):
+        if removed.issuperset(below.files(folder)):
+            writer.remove(folder)
+    for path in removed:
+        writer.remove(path)
+    return layer
+
+
+def _ignored(project: Project, view: Stack, paths: set[str]) -> set[str]:
+    """Asks Git, in a folder that holds only copies of the ignore files that matter."""
+    if not paths:
+        return set()
+    with tempfile.TemporaryDirectory(dir=project.store) as scratch:
+        rules, top = Path(scratch, "rules"), Path(scratch, "top")
+        rules.write_bytes(project.ignore_rules)
+        top.mkdir()
+        for folder in {"", *(folder for path in paths for folder in folders_of(path))}:
+            if content := view.read(join(folder, ".gitignore")):
+                (top / folder).mkdir(parents=True, exist_ok=True)
+                (top / folder / ".gitignore").write_bytes(content)
+        found = Git.private(project.objects.folder, top).fields(
+            *("-c", f"core.excludesFile={rules}", "check-ignore", "--no-index", "-z", "--stdin"),
+            # With `./`, a name that starts with a colon is not read as pathspec magic.
+            stdin=nul_terminated(f"./{path}" for path in paths),
+            ok=(0, 1),
+        )
+    return {path.removeprefix("./") for path in found}
+
+
+def _make_readable(folder: Path) -> None:
+    os.chmod(folder, os.stat(folder).st_mode | stat.S_IRWXU)
+    for found in os.scandir(folder):
+        if is_folder(found):
+            _make_readable(Path(found.path))
+        elif found.is_file(follow_symlinks=False) and not found.stat().st_mode & stat.S_IRUSR:
+            os.chmod(found.path, found.stat().st_mode | stat.S_IRUSR)

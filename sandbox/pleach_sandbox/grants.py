@@ -1,0 +1,113 @@
+"""Turns what the user has granted into a policy, and suggests the grant that a failure lacks."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from pleach_sandbox.bubblewrap import SYSTEM
+from pleach_sandbox.network import Host, NetworkRules, is_loopback
+from pleach_sandbox.policy import Policy, SandboxError
+from pleach_sandbox.registries import registries
+from pleach_sandbox.toolchains import MANAGERS, toolchains
+
+_PASSED = (
+    *("PATH", "LANG", "LANGUAGE", "LC_ALL", "LC_CTYPE", "TZ", "USER", "LOGNAME", *MANAGERS),
+    *("PYENV_VERSION", "RUSTUP_TOOLCHAIN", "JAVA_HOME", "GOROOT", "CONDA_PREFIX"),
+)
+_FIXED = {
+    # Nobody is there to answer a prompt or to turn a page.
+    "TERM": "dumb",
+    "PAGER": "cat",
+    "GIT_PAGER": "cat",
+    "GIT_EDITOR": "true",
+    "GIT_TERMINAL_PROMPT": "0",
+    "NO_COLOR": "1",
+    # Hard links cannot cross from uv's cache into an overlay.
+    "UV_LINK_MODE": "copy",
+    "NODE_USE_ENV_PROXY": "1",
+}
+
+
+@dataclass(frozen=True)
+class Grants:
+    network: Literal["off", "allow-list", "public"] = "public"
+    allow_host: Sequence[str] = ()
+    allow_read: Sequence[str] = ()
+    allow_env: Sequence[str] = ()
+    gpu: bool = False
+    registry_credentials: bool = False
+    enabled: bool = True
+
+
+def policy_for(grants: Grants, env: Mapping[str, str], project: Path, hidden: Path) -> Policy:
+    home = Path(env.get("HOME") or Path.home())
+    carried = registries(env, home, credentials=grants.registry_credentials)
+    proxies = {name: value for name, value in env.items() if name.lower().endswith("_proxy")}
+    inside = {name: env[name] for name in (*_PASSED, *grants.allow_env) if name in env}
+    inside = _FIXED | carried.env | ({} if grants.enabled else proxies) | inside
+    inside.setdefault("PATH", os.defpath)
+    # A mirror on a port that cannot be forwarded must not stop every sandbox from starting.
+    mirrors = [h for h in carried.hosts if not (is_loopback(h.name) and (h.port or 0) < 1024)]
+    return Policy(
+        env=inside | {"HOME": str(home)},
+        home=home if home != Path("/") else Path("/home/pleach"),
+        home_files=carried.files,
+        readable=[
+            *toolchains(env, home, project),
+            *carried.certificates,
+            *map(_granted_path, grants.allow_read),
+        ],
+        hidden=[hidden],
+        network=NetworkRules(grants.network, [*map(_granted_host, grants.allow_host), *mirrors]),
+        upstream_proxies={name[:-6].lower(): value for name, value in proxies.items()},
+        gpu=grants.gpu,
+        confined=grants.enabled,
+    )
+
+
+def missing_grants(output: str, policy: Policy, env: Mapping[str, str], project: Path) -> list[str]:
+    """Flags that might cure a failed command: a guess, from what its output mentions."""
+    return (
+        list(dict.fromkeys(_guesses(output, policy, env, project)))[:3] if policy.confined else []
+    )
+
+
+def _guesses(output: str, policy: Policy, env: Mapping[str, str], project: Path) -> Iterator[str]:
+    visible = [*SYSTEM, *policy.readable, *policy.hidden, project, Path("/proc"), Path("/dev")]
+    if re.search(r"(?i)refused|failed to connect|could(n't| not) connect", output):
+        for port in re.findall(r"(?:localhost|127\.0\.0\.1)\W{1,4}(?:port )?(\d{4,5})\b", output):
+            if all(host.port != int(port) for host in policy.network.forwarded):
+                yield f"--allow-host localhost:{port}"
+    for line in output.splitlines():
+        if re.search(r"No such file|ENOENT|not found|does not exist", line):
+            for path in map(Path, re.findall(r"(?<![\w.])/[\w.@+-]+/[\w.@+/-]*\w", line)):
+                if os.path.exists(path) and not any(map(path.is_relative_to, visible)):
+                    yield f"--allow-read {path}"
+        if re.search(r"(?i)KeyError|not set|unset|unbound|missing|required|undefined", line):
+            for name in re.findall(r"\b[A-Z][A-Z0-9_]{2,}\b", line):
+                if name in env and name not in policy.env:
+                    yield f"--allow-env {name}"
+    if not policy.gpu and re.search(r"(?i)no cuda|nvidia driver|no gpu", output):
+        yield "--gpu"
+
+
+def _granted_host(text: str) -> Host:
+    try:
+        host = Host.parse(text)
+    except ValueError as error:
+        hint = "write it as HOST or HOST:PORT"
+        raise SandboxError(f"cannot allow the host `{text}`: {error}", hint) from None
+    if is_loopback(host.name) and host.port is None:
+        hint = f"write it as {text}:PORT"
+        raise SandboxError(f"`{text}` is this machine, which is granted port by port", hint)
+    return host
+
+
+def _granted_path(text: str) -> Path:
+    path = Path(os.path.abspath(os.path.expanduser(text)))
+    if not os.path.exists(path):
+        raise SandboxError(f"cannot allow reading `{text}`: it does not exist", "correct the path")
+    return path

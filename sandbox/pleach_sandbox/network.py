@@ -1,0 +1,73 @@
+"""Which hosts a sandbox may reach. These rules are pure; the proxy applies them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
+from typing import Literal, Self
+from urllib.parse import urlsplit
+
+# Not simply `not is_global`: VPNs and transparent proxies answer for public names from the
+# documentation and benchmark ranges, where no machine of the user's own network lives.
+_PRIVATE = [
+    ip_network(network)
+    for network in (
+        *("0.0.0.0/8", "10.0.0.0/8", "100.64.0.0/10", "127.0.0.0/8", "169.254.0.0/16"),
+        *("172.16.0.0/12", "192.0.0.0/24", "192.168.0.0/16", "224.0.0.0/3"),
+        *("::/96", "64:ff9b:1::/48", "fc00::/7", "fe80::/9", "ff00::/8"),
+    )
+]
+_NAT64 = ip_network("64:ff9b::/96")
+
+
+def is_private(address: str) -> bool:
+    parsed = ip_address(address)
+    if isinstance(parsed, IPv6Address):
+        translated = IPv4Address(parsed.packed[-4:]) if parsed in _NAT64 else None
+        parsed = parsed.ipv4_mapped or parsed.sixtofour or translated or parsed
+    return any(parsed in network for network in _PRIVATE)
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+@dataclass(frozen=True)
+class Host:
+    name: str
+    """A name, an address, or a pattern such as `*.example.com`."""
+    port: int | None = None
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        """From `HOST[:PORT]` or a URL. Raises `ValueError`."""
+        url = urlsplit(text if "://" in text else f"//{text}")
+        if not url.hostname or any(character.isspace() for character in text):
+            raise ValueError("it names no host")
+        return cls(url.hostname, url.port or {"http": 80, "https": 443}.get(url.scheme))
+
+    def covers(self, name: str, port: int) -> bool:
+        return fnmatchcase(name.rstrip("."), self.name) and self.port in (None, port)
+
+
+@dataclass(frozen=True)
+class NetworkRules:
+    mode: Literal["off", "allow-list", "public"] = "public"
+    granted: Sequence[Host] = ()
+
+    def grants(self, name: str, port: int) -> bool:
+        return self.mode != "off" and any(host.covers(name, port) for host in self.granted)
+
+    def allows(self, name: str, port: int, addresses: Sequence[str]) -> bool:
+        """`addresses` are what the name resolves to; one private address taints them all."""
+        public = self.mode == "public" and not any(map(is_private, addresses))
+        return public or self.grants(name, port)
+
+    @property
+    def forwarded(self) -> list[Host]:
+        """The ports of this machine that appear at the same port inside."""
+        local = {host.port: host for host in self.granted if host.port and is_loopback(host.name)}
+        return [] if self.mode == "off" else list(local.values())

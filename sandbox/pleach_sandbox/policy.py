@@ -1,0 +1,44 @@
+"""What a sandbox may reach, and where it works."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pleach_sandbox.network import NetworkRules
+
+
+class SandboxError(Exception):
+    def __init__(self, cause: str, hint: str = "") -> None:
+        super().__init__(cause)
+        self.cause = cause
+        self.hint = hint
+
+
+@dataclass(frozen=True)
+class Policy:
+    env: Mapping[str, str]
+    """The whole environment inside."""
+    home: Path
+    """The user's home folder. A private, empty one stands at this path."""
+    home_files: Mapping[str, str] = field(default_factory=dict)
+    readable: Sequence[Path] = ()
+    """Besides the system's folders."""
+    hidden: Sequence[Path] = ()
+    """Out of sight even when they lie inside something readable."""
+    network: NetworkRules = field(default_factory=NetworkRules)
+    upstream_proxies: Mapping[str, str] = field(default_factory=dict)
+    gpu: bool = False
+    confined: bool = True
+
+
+@dataclass(frozen=True)
+class Workdir:
+    path: Path
+    """Where commands run. Without layers, this folder itself is writable."""
+    lower: Sequence[Path] = ()
+    """Read-only layers, bottom first, that appear at `path`."""
+    upper: Path | None = None
+    """Takes the writes. With layers and no upper, writes are thrown away."""
+    writable: Mapping[Path, Path] = field(default_factory=dict)
+    """More mounts, from the path inside to the path outside."""
+    read_only: Mapping[Path, Path] = field(default_factory=dict)

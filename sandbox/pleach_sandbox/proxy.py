@@ -1,0 +1,186 @@
+"""The one way out of a sandbox: an HTTP proxy, and raw forwarding for granted local ports.
+
+It runs outside, on listening sockets that were made inside and handed over.
+"""
+
+import asyncio
+import socket
+from asyncio import StreamReader, StreamWriter
+from base64 import b64encode
+from collections.abc import Awaitable, Callable
+from contextlib import closing, suppress
+from functools import partial
+from urllib.parse import SplitResult, unquote, urlsplit
+from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
+
+from pleach_sandbox.network import Host, is_loopback
+from pleach_sandbox.policy import Policy
+
+Contact = Callable[[str, int, bool], None]
+"""Told of each host and port that is asked for, and whether it was allowed."""
+_Streams = tuple[StreamReader, StreamWriter]
+
+_CONNECT_SECONDS = 30
+_HOP_HEADERS = ("connection:", "proxy-connection:", "proxy-authorization:", "keep-alive:")
+
+
+class _Refusal(Exception):
+    """Holds a status line and the text for whoever asked."""
+
+
+class Proxy:
+    def __init__(self, policy: Policy, on_contact: Contact) -> None:
+        self._rules = policy.network
+        self._upstreams = policy.upstream_proxies
+        self._on_contact = on_contact
+        self._servers: list[asyncio.Server] = []
+        self._connections: set[asyncio.Task[None]] = set()
+
+    async def serve(self, proxy: socket.socket, forwards: list[socket.socket]) -> None:
+        await self._accept(proxy, self._answer)
+        for listener, host in zip(forwards, self._rules.forwarded, strict=True):
+            await self._accept(listener, partial(self._forward, host))
+
+    async def close(self) -> None:
+        for server in self._servers:
+            server.close()
+        for connection in self._connections:
+            connection.cancel()
+        await asyncio.gather(*self._connections, return_exceptions=True)
+
+    async def _accept(
+        self, listener: socket.socket, handle: Callable[[_Streams], Awaitable[None]]
+    ) -> None:
+        async def converse(client: _Streams) -> None:
+            with closing(client[1]), suppress(OSError, EOFError, asyncio.LimitOverrunError):
+                await handle(client)
+
+        def start(reader: StreamReader, writer: StreamWriter) -> None:
+            connection = asyncio.create_task(converse((reader, writer)))
+            self._connections.add(connection)
+            connection.add_done_callback(self._connections.discard)
+
+        self._servers.append(await asyncio.start_server(start, sock=listener))
+
+    async def _forward(self, host: Host, client: _Streams) -> None:
+        assert host.port is not None
+        self._on_contact(host.name, host.port, True)
+        await _relay(client, await asyncio.open_connection(host.name, host.port))
+
+    async def _answer(self, client: _Streams) -> None:
+        head = (await client[0].readuntil(b"\r\n\r\n")).decode("latin-1")
+        try:
+            server = await self._open(head, client[1])
+        except _Refusal as refusal:
+            status, text = refusal.args
+            body = f"Pleach sandbox: {text}\n".encode()
+            lines = f"HTTP/1.1 {status}\r\nContent-Length: {len(body)}\r\nConnection: close\r\n\r\n"
+            client[1].write(lines.encode() + body)
+        else:
+            await _relay(client, server)
+
+    async def _open(self, head: str, client: StreamWriter) -> _Streams:
+        """Connects to where the request leads, and passes its head on."""
+        request, *headers = head.removesuffix("\r\n\r\n").split("\r\n")
+        try:
+            method, target, version = request.split(" ")
+            tunnel = method == "CONNECT"
+            url = urlsplit(f"//{target}" if tunnel else target)
+            name, port = (url.hostname or "").encode("idna").decode(), url.port or 80
+            if not name or not (tunnel or url.scheme == "http"):
+                raise ValueError
+        except ValueError:
+            raise _Refusal("400 Bad Request", "this is not a request for a proxy") from None
+
+        upstream = self._upstream("https" if tunnel else "http", name)
+        addresses = await self._permitted(name, port, resolve_elsewhere=upstream is not None)
+        authority = f"[{name}]:{port}" if ":" in name else f"{name}:{port}"
+        path = (url.path or "/") + (f"?{url.query}" if url.query else "")
+        headers = [line for line in headers if not line.lower().startswith(_HOP_HEADERS)]
+        if upstream:
+            server = await _connect([upstream.hostname or ""], upstream.port or 80)
+            path = authority if tunnel else f"http://{authority}{path}"
+            headers += _credentials(upstream)
+        else:
+            # To the addresses that were judged, since asking again could give another answer.
+            server = await _connect(addresses, port)
+            if tunnel:
+                client.write(b"HTTP/1.1 200 Connection established\r\n\r\n")
+                return server
+        # One request to a connection, so that the next is judged too.
+        ending = [] if tunnel else ["Connection: close"]
+        lines = [f"{method} {path} {version}", *headers, *ending, "", ""]
+        server[1].write("\r\n".join(lines).encode("latin-1"))
+        return server
+
+    async def _permitted(self, name: str, port: int, resolve_elsewhere: bool) -> list[str]:
+        granted = self._rules.grants(name, port)
+        # A lookup is itself a way out, so a name that is bound to be refused gets none.
+        addresses = await _resolve(name) if granted or self._rules.mode == "public" else []
+        allowed = granted or (
+            self._rules.allows(name, port, addresses) and not any(map(_is_own, addresses))
+        )
+        self._on_contact(name, port, allowed)
+        if not allowed:
+            fix = f"the user can grant it with --allow-host {name}:{port}"
+            if self._rules.mode == "off":
+                fix = "the network is turned off"
+            raise _Refusal("403 Forbidden", f"{name}:{port} is out of reach; {fix}")
+        if not addresses and not resolve_elsewhere:
+            raise _Refusal("502 Bad Gateway", f"there is no host named {name}")
+        return addresses
+
+    def _upstream(self, scheme: str, name: str) -> SplitResult | None:
+        url = self._upstreams.get(scheme) or self._upstreams.get("all")
+        if not url or is_loopback(name) or proxy_bypass_environment(name, self._upstreams):
+            return None
+        return urlsplit(url if "://" in url else f"http://{url}")
+
+
+def _credentials(upstream: SplitResult) -> list[str]:
+    if not upstream.username:
+        return []
+    login = unquote(f"{upstream.username}:{upstream.password or ''}")
+    return [f"Proxy-Authorization: Basic {b64encode(login.encode()).decode()}"]
+
+
+async def _resolve(name: str) -> list[str]:
+    try:
+        found = await asyncio.get_running_loop().getaddrinfo(name, None, type=socket.SOCK_STREAM)
+    except OSError:
+        return []
+    return [str(address[0]) for *_, address in found]
+
+
+def _is_own(address: str) -> bool:
+    """Whether this machine has the address, even a public one: only then can it be bound."""
+    try:
+        with socket.socket(socket.AF_INET6 if ":" in address else socket.AF_INET) as probe:
+            probe.bind((address, 0))
+    except OSError:
+        return False
+    return True
+
+
+async def _connect(addresses: list[str], port: int) -> _Streams:
+    failure: OSError | None = None
+    for address in addresses:
+        try:
+            return await asyncio.wait_for(asyncio.open_connection(address, port), _CONNECT_SECONDS)
+        except OSError as error:
+            failure = error
+    raise _Refusal("502 Bad Gateway", f"cannot connect: {failure or 'timed out'}")
+
+
+async def _relay(client: _Streams, server: _Streams) -> None:
+    async def pump(source: StreamReader, sink: StreamWriter) -> None:
+        try:
+            while chunk := await source.read(1 << 16):
+                sink.write(chunk)
+                await sink.drain()
+            sink.write_eof()
+        except OSError:
+            sink.close()
+
+    with closing(server[1]):
+        await asyncio.gather(pump(client[0], server[1]), pump(server[0], client[1]))

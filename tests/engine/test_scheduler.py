@@ -1,0 +1,146 @@
+import random
+
+import pytest
+
+from pleach.engine import events as e
+from tests.rig.simulation import Simulation, random_graph, task
+
+DIAMOND = [task("a"), task("b", "a"), task("c", "a"), task("d", "b", "c")]
+
+
+def reviewer(id, *needs, to, rounds=3, **more):
+    return task(id, *needs, feedback={"to": to, "max_rounds": rounds}, **more)
+
+
+@pytest.mark.parametrize("seed", range(250))
+def test_any_order_of_finishing_gives_the_same_state_and_merge_order(seed):
+    graph, results = random_graph(random.Random(seed))
+    first, *others = [
+        Simulation(graph, results, jobs=jobs, seed=order).run()
+        for order, jobs in enumerate([1, 2, 3, 50, 50, 50])
+    ]
+    for other in others:
+        assert other.outcome() == first.outcome()
+    assert first.replayed().outcome() == first.outcome()
+    assert len(first.started()) <= first.compiled.most_steps
+
+
+@pytest.mark.parametrize("seed", range(100))
+def test_a_crash_at_any_moment_changes_no_result_and_repeats_no_finished_step(seed):
+    graph, results = random_graph(random.Random(seed), failures=False)
+    calm = Simulation(graph, results).run()
+    if calm.state.status == "finished":
+        assert Simulation(graph, results, seed=seed, crashes=0.1).run().outcome() == calm.outcome()
+    else:
+        assert any(node.exhausted for node in calm.state.nodes.values())
+
+
+def test_the_random_graphs_reach_every_kind_of_move():
+    seen = set()
+    for seed in range(250):
+        run = Simulation(*random_graph(random.Random(seed))).run()
+        seen |= {type(event) for event in run.events} | {run.state.status}
+    assert seen >= {e.FeedbackSent, e.LoopRepeated, e.NodeSkipped, e.NodeExhausted, e.StepFailed}
+    assert seen >= {"finished", "failed"}
+
+
+def test_joins_follow_declared_order_and_are_shared():
+    nodes = [task("z"), task("y"), task("p", "y", "z"), task("q", "z", "y")]
+    assert Simulation({"nodes": nodes}).run().joins() == [("p.1", "q.1"), ("z.1", "y.1")]
+
+
+def test_a_parent_that_another_parent_descends_from_needs_no_join():
+    run = Simulation({"nodes": [task("a"), task("b", "a"), task("c", "a", "b")]}).run()
+    assert run.joins() == []
+    assert run.state.steps["c.1"].source == "b.1"
+
+
+def test_the_longest_remaining_path_starts_first():
+    nodes = [task("short"), task("long"), task("longer", "long")]
+    assert Simulation({"nodes": nodes}, jobs=1).run().started() == ["long.1", "short.1", "longer.1"]
+
+
+def test_no_more_steps_run_at_once_than_there_are_jobs():
+    assert Simulation({"nodes": [task(f"n{i}") for i in range(9)]}, jobs=3).run().widest == 3
+
+
+def test_a_failure_blocks_only_its_descendants_and_resume_runs_only_those():
+    run = Simulation({"nodes": DIAMOND}, {"b.1": "fail"}).run()
+    assert (run.state.status, run.state.published) == ("failed", None)
+    assert sorted(run.started()) == ["a.1", "b.1", "c.1"]
+
+    run.results.clear()
+    assert run.resume().started()[3:] == ["b.1", "d.1"]
+    assert run.state.published
+
+
+def test_a_target_waits_for_all_its_reviewers_and_hears_them_at_once():
+    nodes = [task("t"), reviewer("r", "t", to="t"), reviewer("s", "t", to="t"), task("z", "r", "s")]
+    run = Simulation({"nodes": nodes}, {"r.1": "object", "s.1": "object"}).run()
+    assert run.state.steps["t.2"].feedback == ("r.1", "s.1")
+    assert ("r.1", "s.1") in run.joins()
+    assert sorted(run.started()) == ["r.1", "r.2", "s.1", "s.2", "t.1", "t.2", "z.1"]
+
+
+def test_separate_review_loops_do_not_wait_for_each_other():
+    nodes = [task("a"), reviewer("ra", "a", to="a"), task("b"), reviewer("rb", "b", to="b")]
+    run = Simulation({"nodes": [*nodes, task("z", "ra", "rb")]}, {"ra.1": "object"}, slow="b.1")
+    started = run.run().started()
+    assert started.index("ra.2") < started.index("rb.1")
+
+
+def test_running_out_of_rounds_fails_and_resume_allows_more():
+    nodes = [task("t"), reviewer("r", "t", to="t", rounds=1), task("z", "r")]
+    run = Simulation({"nodes": nodes}, {"r.1": "object", "r.2": "object"}).run()
+    assert run.state.status == "failed"
+    assert run.started() == ["t.1", "r.1", "t.2", "r.2"]
+    assert run.resume().started()[4:] == ["t.3", "r.3", "z.1"]
+
+
+def test_running_out_of_rounds_follows_on_exhausted_and_is_no_acceptance():
+    critic = reviewer("r", "t", to="t", rounds=1, on_exhausted="give_up")
+    graph = {"nodes": [task("t"), critic, task("z", "r"), task("give_up")]}
+    run = Simulation(graph, {"r.1": "object", "r.2": "object"}).run()
+    assert run.state.steps["give_up.1"].parents == ("r.2",)
+    assert run.state.nodes["z"].status == "skipped"
+
+
+def loop(**head):
+    edges = [{"from": "b", "to": "a", "when": "true"}]
+    return {"nodes": [task("a", **head), task("b", "a"), task("z", "b")], "edges": edges}
+
+
+def test_a_taken_back_edge_overrides_the_exits_of_its_pass():
+    run = Simulation(loop(), {"b.3": {"a"}}).run()
+    assert run.started() == ["a.1", "b.1", "a.2", "b.2", "a.3", "b.3", "z.1"]
+    assert run.state.steps["z.1"].parents == ("b.3",)
+
+
+def test_on_exhausted_receives_the_inputs_of_the_refused_step():
+    graph = loop(max_iterations=2, on_exhausted="give_up")
+    graph["nodes"].append(task("give_up"))
+    run = Simulation(graph).run()
+    assert run.started() == ["a.1", "b.1", "a.2", "b.2", "give_up.1"]
+    assert run.state.steps["give_up.1"].parents == ("b.2",)
+
+
+def test_an_inner_loops_count_resets_when_it_is_entered_anew():
+    nodes = [task("outer"), task("inner", "outer", max_iterations=2), task("last", "inner")]
+    edges = [
+        {"from": "inner", "to": "inner", "when": "true"},
+        {"from": "last", "to": "outer", "when": "true"},
+    ]
+    results = {"inner.2": {"inner"}, "inner.4": {"inner"}, "last.2": {"outer"}}
+    run = Simulation({"nodes": nodes, "edges": edges}, results).run()
+    assert (run.state.status, len(run.state.nodes["inner"].steps)) == ("finished", 4)
+
+
+def test_an_edge_to_abort_rejects_the_run():
+    run = Simulation({"nodes": [task("a")], "edges": [{"from": "a", "to": "abort"}]}).run()
+    assert (run.state.status, run.state.published) == ("rejected", None)
+
+
+def test_a_failing_check_is_repaired_a_bounded_number_of_times():
+    run = Simulation({"nodes": DIAMOND}, {f"@check.{n}": "check fails" for n in range(9)}).run()
+    assert len(run.state.finished("@repair")) == 2
+    assert (run.state.status, run.state.published) == ("failed", None)

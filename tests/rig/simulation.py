@@ -1,0 +1,135 @@
+"""Runs the scheduler with made-up results, finishing steps in a seeded order."""
+
+import copy
+import random
+
+from pleach.engine import events as e
+from pleach.engine.scheduler import decide
+from pleach.engine.state import RunState
+from pleach.graph.compiler import compile_graph
+from pleach.graph.diagnostics import InvalidGraph, Source
+
+
+def task(id, *needs, **more):
+    return {"id": id, "task": f"do {id}", "needs": list(needs), **more}
+
+
+class Simulation:
+    """`results` maps a step to "fail", "object", "check fails", or the targets it does not take."""
+
+    def __init__(self, graph, results=None, *, jobs=4, seed=0, crashes=0.0, slow=None):
+        self.compiled = compile_graph(Source(graph))
+        self.results = dict(results or {})
+        self.random, self.crashes, self.slow = random.Random(seed), crashes, slow
+        policy = e.Policy(jobs=jobs, isolated=True, publish="files")
+        self.events = [e.RunCreated("", policy, None, e.Proposal("", self.compiled.topology, True))]
+        self.state = RunState(self.events[0])
+        self.widest = 0
+
+    def run(self):
+        while self.state.status == "running":
+            assert len(self.events) < 20_000, "the run does not end"
+            if self.random.random() < self.crashes:
+                self.log(e.RunResumed("", self.state.policy))
+            elif command := decide(self.state):
+                self.log(command)
+            else:
+                running = sorted(self.state.running - {self.slow}) or [self.slow]
+                self.log(self.result(self.state.steps[self.random.choice(running)]))
+        return self
+
+    def resume(self):
+        self.log(e.RunResumed("", self.state.policy))
+        return self.run()
+
+    def log(self, event):
+        if isinstance(event, e.StepStarted) and event.step in self.state.steps:
+            assert not self.state.steps[event.step].done, "a finished step ran again"
+        self.events.append(event)
+        self.state.apply(event)
+        self.widest = max(self.widest, len(self.state.running))
+
+    def result(self, step):
+        routes = [route for route in self.compiled.graph.routes() if route.source == step.node]
+        result = self.results.get(step.id)
+        if result == "fail":
+            handlers = tuple(route.target for route in routes if route.on == "error")
+            return e.StepFailed(step.node, step.id, e.Problem("made up"), handlers=handlers)
+        declined = result if isinstance(result, set) else set()
+        taken = {
+            route.target
+            for route in routes
+            if route.certain or (route.on == "success" and route.target not in declined)
+        }
+        outcome = {"object": "objected", "check fails": "failed"}.get(str(result))
+        not_taken = tuple({route.target for route in routes} - taken)
+        return e.StepFinished(step.node, step.id, outcome=outcome, not_taken=not_taken)
+
+    def replayed(self):
+        other = copy.copy(self)
+        other.state = RunState(self.events[0])
+        for event in self.events[1:]:
+            other.state.apply(event)
+        return other
+
+    def started(self):
+        starts = (event for event in self.events if isinstance(event, e.StepStarted))
+        return [event.step for event in starts if not event.node.startswith("@")]
+
+    def joins(self):
+        steps = self.state.steps.values()
+        return sorted(step.parents for step in steps if step.node.startswith("@join"))
+
+    def outcome(self):
+        state = self.state
+        return {
+            "status": state.status,
+            "nodes": {id: node.status for id, node in state.nodes.items()},
+            "steps": {id: (s.parents, s.source, s.feedback) for id, s in state.steps.items()},
+            "joins": self.joins(),
+            "patch order": [step.id for step in state.history(state.heads)],
+        }
+
+
+def random_graph(chance, failures=True):
+    """A valid graph with branches, loops, reviewers and error edges, and results for its steps."""
+    ids = [f"n{index}" for index in range(chance.randint(2, 12))]
+    nodes = [
+        task(id, *chance.sample(ids[:index], min(index, chance.choice([0, 1, 1, 1, 2, 3]))))
+        for index, id in enumerate(ids)
+    ]
+    chance.shuffle(nodes)
+    graph = {"nodes": nodes, "edges": []}
+    for _ in range(chance.randint(0, 14)):
+        changed = copy.deepcopy(graph)
+        earlier, later = (ids[index] for index in sorted(chance.sample(range(len(ids)), 2)))
+        node = {node["id"]: node for node in changed["nodes"]}
+        match chance.choice(["feedback"] * 3 + ["loop", "loop", "branch", "error", "exhausted"]):
+            case "feedback":
+                node[later]["feedback"] = {"to": earlier, "max_rounds": chance.randint(1, 3)}
+            case "loop":
+                changed["edges"].append({"from": later, "to": earlier, "when": "true"})
+                node[earlier]["max_iterations"] = chance.randint(1, 4)
+            case "branch":
+                changed["edges"].append({"from": earlier, "to": later, "when": "true"})
+            case "error":
+                node[earlier]["on_error"] = later
+            case "exhausted":
+                node[earlier]["on_exhausted"] = later
+        try:
+            compile_graph(Source(changed))
+            graph = changed
+        except InvalidGraph:
+            pass
+
+    results = {}
+    for node in graph["nodes"]:
+        for number in range(1, 40):
+            step, draw = f"{node['id']}.{number}", chance.random()
+            if failures and draw < 0.03:
+                results[step] = "fail"
+            elif "feedback" in node and draw < 0.5:
+                results[step] = "object"
+            else:
+                results[step] = {id for id in ids if chance.random() < 0.5}
+    return graph, results
