@@ -1,6 +1,7 @@
 """Shortens a conversation that no longer fits, losing as little as will do."""
 
 from collections.abc import Awaitable, Callable, Sequence
+from copy import copy
 from dataclasses import replace
 from typing import Any
 
@@ -63,4 +64,6 @@ def _clipped(
     for index, part in enumerate(parts):
         if type(part) is kind and len(text_of(part)) > most:
             parts[index] = replace(parts[index], content=clip(text_of(part), most))
-    return replace(message, parts=parts)
+    shorter = copy(message)
+    shorter.parts = parts
+    return shorter

@@ -30,10 +30,6 @@ NoSandbox = Annotated[
 ]
 
 
-def _grant(name: str, help: str, metavar: str | None = None) -> Any:
-    return Option(name, help=help, metavar=metavar, rich_help_panel="Grants")
-
-
 @dataclass(frozen=True)
 class Place:
     """Accepted both before the command's name and after it."""
@@ -89,15 +85,21 @@ class RunFlags:
     as_json: Annotated[bool, Option("--json", help="Print one event a line, as JSON.")] = False
     allow_host: Annotated[
         list[str] | None,
-        _grant("--allow-host", "Reach a private host, or a local port.", "HOST[:PORT]"),
+        Option(metavar="HOST[:PORT]", help="Let steps reach a private host, or a local port."),
     ] = None
-    allow_read: Annotated[list[str] | None, _grant("--allow-read", "Read a path.", "PATH")] = None
-    allow_env: Annotated[list[str] | None, _grant("--allow-env", "See a variable.", "NAME")] = None
-    gpu: Annotated[bool, _grant("--gpu", "Use the GPUs.")] = False
+    allow_read: Annotated[
+        list[str] | None, Option(metavar="PATH", help="Let steps read a path.")
+    ] = None
+    allow_env: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Let steps see a variable.")
+    ] = None
+    gpu: Annotated[bool, Option("--gpu", help="Let steps use the GPUs.")] = False
     registry_credentials: Annotated[
-        bool, _grant("--allow-registry-credentials", "Sign in to your package registries.")
+        bool, Option("--allow-registry-credentials", help="Let steps sign in to your registries.")
     ] = False
-    remember: Annotated[bool, _grant("--remember", "Keep these grants for this project.")] = False
+    remember: Annotated[bool, Option("--remember", help="Keep these grants for this project.")] = (
+        False
+    )
 
     def options(self, place: Place, no_sandbox: bool = False, **more: object) -> "Options":
         from pleach.workbench.options import Options

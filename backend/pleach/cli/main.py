@@ -32,17 +32,16 @@ app = typer.Typer(
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for panel, commands in {
-    "Start": (do.do, run.run, demo.demo, validate.validate),
-    "Carry on": (approve.approve, reject.reject, resume.resume, publish.publish, undo.undo),
-    "Look": (runs.runs, show.show, events.events, diff.diff),
-    "Set up": (doctor.doctor,),
-}.items():
-    for command in commands:
-        app.command(rich_help_panel=panel)(expanded(command))
-app.add_typer(providers.app, name="providers", rich_help_panel="Set up")
+for command in (
+    *(do.do, run.run, demo.demo, validate.validate),
+    *(approve.approve, reject.reject, resume.resume, publish.publish, undo.undo),
+    *(runs.runs, show.show, events.events, diff.diff, doctor.doctor),
+):
+    app.command()(expanded(command))
+app.add_typer(providers.app, name="providers")
 
 
 def _print_version(asked: bool) -> None:

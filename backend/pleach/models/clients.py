@@ -16,7 +16,7 @@ def client_for(choice: Choice) -> Model:
             from pydantic_ai.models.openai import OpenAIResponsesModel
             from pydantic_ai.providers.openai import OpenAIProvider
 
-            return OpenAIResponsesModel(model, provider=OpenAIProvider(api_key=key))
+            return OpenAIResponsesModel(model, provider=OpenAIProvider(url, api_key=key))
         case "compatible":
             from pydantic_ai.models.openai import OpenAIChatModel
             from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import random
+import re
 import warnings
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -35,6 +36,9 @@ _PASSING = (
     failures.ModelRequestTimeout,
     failures.ModelInvalidResponseError,
 )
+
+# pydantic-ai knows how the hosted services word an overflow, but not llama.cpp or LM Studio.
+_OVERFLOW = re.compile(r"context[ _](size|length|window)|prompt is too long", re.IGNORECASE)
 
 # The same settings go to every model, and each takes those that it has.
 warnings.filterwarnings("ignore", category=failures.UnsupportedSettingWarning)
@@ -147,10 +151,11 @@ class Model:
 
     def _explain(self, error: Exception) -> PleachError:
         said, provider = _message_of(error), self.choice.provider
+        overflowed = not isinstance(error, _PASSING) and _OVERFLOW.search(said)
+        if overflowed or isinstance(error, failures.ModelContextWindowExceededError):
+            hint = "use a model with a larger context, or split the task"
+            return ContextOverflow(f"the conversation does not fit in {self.name}", hint)
         match error:
-            case failures.ModelContextWindowExceededError():
-                hint = "use a model with a larger context, or split the task"
-                return ContextOverflow(f"the conversation does not fit in {self.name}", hint)
             case failures.ModelAuthenticationError():
                 what, hint = "refused the key (authentication failed)", key_hint(provider)
             case failures.ModelQuotaExceededError():

@@ -37,7 +37,8 @@ class Bench:
         return self.store.find(name)
 
     def run(self, name: str) -> Run:
-        return Run(self.store, self.find(name))
+        id = self.find(name)
+        return Run(self.store, id)
 
     def events(self, name: str, follow: bool) -> Iterator[Record]:
         run, sent = self.run(name), 0

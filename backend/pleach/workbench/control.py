@@ -30,7 +30,8 @@ async def carry_on(session: Session) -> None:
 
 @contextmanager
 def reopen(bench: Bench, name: str) -> Iterator[Run]:
-    with bench.store.own(bench.find(name)) as run:
+    id = bench.find(name)
+    with bench.store.own(id) as run:
         yield run
 
 

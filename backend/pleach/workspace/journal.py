@@ -116,7 +116,7 @@ class Journal:
         if blocked:
             what = "were edited after they were published" if new == "before" else "are in the way"
             raise PleachError(
-                f"nothing was written, because these files {what}: {listed(dict.fromkeys(blocked))}",
+                f"nothing was written; these files {what}: {listed(dict.fromkeys(blocked))}",
                 "move them aside or take back those edits, then try again",
             )
         return pending

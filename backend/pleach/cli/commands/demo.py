@@ -17,7 +17,7 @@ def demo(
     as_json: AsJson = False,
     no_sandbox: NoSandbox = False,
 ) -> None:
-    """Make a small sample project, and run a parallel plan on it. Needs no key."""
+    """Run a parallel plan on a small sample project, with no key."""
     from pleach.cli import foreground
     from pleach.cli.terminal import say
     from pleach.workbench.bench import Bench

@@ -2,7 +2,7 @@ from pleach.cli.flags import Place, RunFlags, RunName
 
 
 def resume(flags: RunFlags, place: Place, name: RunName) -> None:
-    """Carry on a run that failed, paused or was interrupted. No finished step runs again."""
+    """Carry on a run that failed, paused or was interrupted."""
     from pleach.cli.foreground import carry_on
     from pleach.workbench import control
 
