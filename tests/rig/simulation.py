@@ -8,10 +8,7 @@ from pleach.engine.scheduler import decide
 from pleach.engine.state import RunState
 from pleach.graph.compiler import compile_graph
 from pleach.graph.diagnostics import InvalidGraph, Source
-
-
-def task(id, *needs, **more):
-    return {"id": id, "task": f"do {id}", "needs": list(needs), **more}
+from tests.rig.user import task
 
 
 class Simulation:

@@ -1,0 +1,29 @@
+import pytest
+from hypothesis import settings
+
+from tests.rig.model import ScriptedModel
+from tests.rig.user import User
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def model():
+    with ScriptedModel() as server:
+        yield server
+
+
+@pytest.fixture
+def stranger(tmp_path):
+    """A user with an empty folder and no model. Given none, Pleach looks on the usual local ports,
+    so a test that needs a model must name one, or have a network of its own."""
+    return User(tmp_path)
+
+
+@pytest.fixture
+def user(stranger, model):
+    """A user with a small repository, and the scripted model as their default."""
+    stranger.configure(f'[providers.local]\nbase_url = "{model.url}"')
+    stranger.commit({"README.md": "A project.\n"}, "First commit")
+    return stranger

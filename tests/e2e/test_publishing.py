@@ -1,0 +1,182 @@
+import pytest
+
+from tests.rig.model import bash, write
+from tests.rig.user import shell, task
+
+LINES = "".join(f"line {number}\n" for number in range(20))
+LATER = ["--publish", "none"]
+
+
+def test_uncommitted_edits_and_what_is_staged_survive_publication_and_undo(user):
+    user.commit({"x": "1", "y": "1", "old/file": "1", "private": "1", "swap": "file"})
+    user.write({"x": "staged"})
+    user.git("add", "x")
+    user.write({"x": "unstaged"})
+    (user.project / "private").chmod(0o600)
+    (user.project / "empty").mkdir()
+    before = user.everything()
+    command = (
+        "echo 2 | tee y private empty/new; chmod +x y; rm -r old swap; ln -s y link;"
+        "mkdir -p swap/deep; touch swap/deep/file $'odd\\n\\xff :name'"
+    )
+
+    user.run(shell("a", command))
+
+    after = user.everything()
+    assert {path for path in before if before[path] != after.get(path)} == {
+        *("y", "private", "old", "old/file", "swap")
+    }
+    assert (after["private"][0] & 0o777, after["y"][0] & 0o100) == (0o600, 0o100)
+    assert "odd\n\udcff :name" in after
+    user.pleach("publish", "last", expect=2)
+
+    user.pleach("undo", "last")
+    assert user.everything() == before
+    user.pleach("undo", "last", expect=2)
+    user.pleach("publish", "last")
+    assert user.everything() == after
+
+
+def test_the_users_later_commit_is_merged_and_the_result_checked_again(user):
+    user.commit({"file": LINES})
+    user.run(shell("a", "sed -i 's/line 2$/run/' file"), check="! grep -q bad file", flags=LATER)
+
+    user.commit({"file": LINES.replace("line 17", "bad")})
+    assert "fails its check" in user.pleach("publish", "last", expect=1).err
+    assert "run" not in user.read("file")
+
+    user.commit({"file": LINES.replace("line 17", "user")})
+    user.pleach("publish", "last")
+    assert user.read("file") == LINES.replace("line 17", "user").replace("line 2\n", "run\n")
+
+
+def test_a_clash_with_the_users_edit_writes_nothing_and_can_be_tried_again(user):
+    user.run(shell("a", "echo run | tee README.md another"), flags=LATER)
+    user.write({"README.md": "user\n"})
+    before = user.everything()
+
+    assert "README.md" in user.pleach("publish", "last", expect=1).err
+    assert user.everything() == before
+
+    user.git("stash")
+    user.pleach("publish", "last")
+    assert (user.read("README.md"), user.show()["nodes"]["a"]["steps"]) == ("run\n", 1)
+
+
+def test_undo_stops_at_a_file_that_the_user_has_edited(user):
+    user.run(shell("a", "echo run | tee a b"))
+    user.write({"b": "mine"})
+    assert "`b`" in user.pleach("undo", "last", expect=1).err
+    assert (user.read("a"), user.read("b")) == ("run\n", "mine")
+
+
+def test_two_runs_that_publish_at_once_both_land(user):
+    user.commit({"file": LINES})
+    ids = []
+    for number in (2, 17):
+        user.run(shell("a", f"sed -i 's/line {number}$/run/' file"), flags=LATER)
+        ids.append(user.show()["id"])
+    for process in [user.start("publish", id) for id in ids]:
+        user.finish(process)
+    assert user.read("file").count("run") == 2
+
+
+def test_new_ignored_files_and_outputs_are_delivered_and_the_rest_is_listed(user):
+    user.commit({".gitignore": ".env\n*.bin\n"})
+    user.write({".env": "mine", "model.bin": "old"})
+    command = "mkdir -p __pycache__ node_modules; echo run | tee .env model.bin new.bin __pycache__/x node_modules/y"
+
+    done = user.run(shell("a", command, outputs=["model.bin"]))
+
+    assert [user.read(name) for name in (".env", "model.bin", "new.bin")] == [
+        "mine",
+        "run\n",
+        "run\n",
+    ]
+    assert (user.has("__pycache__"), user.has("node_modules")) == (False, False)
+    assert "`.env`, `node_modules`" in done.out
+    assert user.pleach("diff", "last").out == ""
+
+    user.pleach("undo", "last")
+    assert (user.read("model.bin"), user.has("new.bin")) == ("old", False)
+    user.pleach("publish", "last", "--with-ignored")
+    assert (user.read(".env"), user.has("node_modules/y")) == ("run\n", True)
+
+
+def test_a_file_that_the_run_could_not_see_is_never_overwritten(user):
+    user.commit({"pleach.toml": 'exclude = ["secret"]'})
+    user.write({"secret": "mine"})
+    assert "`secret`" in user.run(shell("a", "touch a secret"), expect=1).err
+    assert (user.read("secret"), user.has("a")) == ("mine", False)
+
+
+@pytest.mark.parametrize(
+    ("command", "file"),
+    [
+        ("echo 'use nix' > .envrc", ".envrc"),
+        ("printf -- '-----BEGIN %s KEY-----\\nabc\\n' 'RSA PRIVATE' > key.txt", "key.txt"),
+    ],
+)
+def test_a_risky_change_waits_for_a_yes(user, command, file):
+    assert f"`{file}`" in user.run(shell("a", command), expect=3).err
+    assert not user.has(file)
+    user.pleach("publish", "last", "--yes")
+    assert user.has(file)
+
+
+def test_a_branch_has_a_commit_for_each_node_and_none_of_the_users_uncommitted_work(user, model):
+    user.commit({"file": LINES})
+    user.write({"file": LINES.replace("line 17", "private"), "untracked": "private"})
+    model.on("do a", bash("sed -i 's/line 2$/run/' file"))
+    model.on("do b", write("b", ""))
+    model.on("do c", bash("rm README.md"))
+    files = {
+        path: state for path, state in user.everything().items() if not path.startswith(".git/")
+    }
+
+    user.run(task("a"), task("b"), task("c", "a", "b"), flags=["--publish", "branch"])
+
+    branch = f"pleach/{user.show()['id']}"
+    assert user.git("log", "--format=%s", f"HEAD..{branch}") == "do c\ndo b\ndo a\n"
+    assert user.git("ls-tree", "--name-only", branch) == "b\nfile\n"
+    assert user.git("show", f"{branch}:file") == LINES.replace("line 2\n", "run\n")
+    assert "private" not in user.git("cat-file", "--batch-all-objects", "--batch")
+    assert files.items() <= user.everything().items()
+    user.git("fsck", "--strict")
+
+    user.pleach("undo", "last")
+    assert user.git("branch", "--list", "pleach/*") == ""
+
+
+@pytest.mark.parametrize(
+    ("command", "check"), [("echo 2 >> draft", "true"), ("touch a", "cat draft")]
+)
+def test_a_branch_that_needs_uncommitted_work_stops_and_offers_to_include_it(user, command, check):
+    user.write({"draft": "1\n"})
+
+    stopped = user.run(shell("a", command), check=check, flags=["--publish", "branch"], expect=1)
+    assert "`draft`" in stopped.err
+    assert "--include-dirty" in stopped.err
+    assert user.git("branch", "--list", "pleach/*") == ""
+
+    user.pleach("publish", "last", "--include-dirty")
+    assert user.git("show", f"pleach/{user.show()['id']}:draft").startswith("1\n")
+
+
+def test_a_branch_goes_through_the_users_line_ending_rules(user):
+    user.commit({".gitattributes": "*.txt text eol=crlf\n", "a.txt": "one\r\ntwo\r\n"})
+    user.run(shell("a", "sed -i s/two/three/ a.txt"), flags=["--publish", "branch"])
+    assert user.git("cat-file", "blob", f"pleach/{user.show()['id']}:a.txt") == "one\nthree\n"
+
+
+def test_tasks_in_a_shared_workspace_have_a_diff_and_an_undo(user, model):
+    user.commit({"file": LINES})
+    model.on("the job", bash("sed -i 's/line 2$/run/' file; touch new"))
+
+    user.pleach("do", "the job", "--mode", "serial", "--workspace", "shared")
+    assert user.show()["nodes"]["main"]["output"]["files"] == ["file", "new"]
+    assert "+run" in user.pleach("diff", "last").out
+    user.write({"file": user.read("file").replace("line 17", "mine")})
+
+    user.pleach("undo", "last")
+    assert (user.read("file"), user.has("new")) == (LINES.replace("line 17", "mine"), False)

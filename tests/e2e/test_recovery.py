@@ -1,0 +1,59 @@
+import signal
+import uuid
+
+import pytest
+
+from tests.rig.model import bash, write
+from tests.rig.user import processes_with, shell, task, wait_until
+
+
+def long_sleep():
+    """A duration that no other process on this machine has on its command line."""
+    return f"9{uuid.uuid4().int % 10**9}"
+
+
+@pytest.mark.parametrize(("stop", "status"), [(signal.SIGKILL, -9), (signal.SIGINT, 130)])
+def test_a_stopped_run_leaves_no_process_and_resumes_from_its_last_turn(user, model, stop, status):
+    seconds = long_sleep()
+    model.on("do first", write("first", ""))
+    model.on("do second", write("early", "kept"), bash(f"setsid sleep {seconds} & sleep {seconds}"))
+    model.on("do second", bash("cp early late"))
+    running = user.start("run", user.workflow(task("first"), task("second", "first")))
+    wait_until(lambda: len(processes_with(seconds)) == 2)
+    assert user.show()["status"] == "running"
+    assert "another process" in user.pleach("resume", "last", expect=2).err
+
+    running.send_signal(stop)
+    user.finish(running, status)
+    wait_until(lambda: not processes_with(seconds))
+    assert user.show()["status"] == "interrupted"
+    assert not user.has("first")
+
+    user.pleach("resume", "last")
+    assert (user.has("first"), user.read("late")) == (True, "kept")
+    assert len(model.requests["do first"]) == 2
+    assert "may or may not have run" in model.requests["do second"][2].last
+
+
+def test_a_command_cut_short_in_the_project_itself_runs_again_only_after_a_yes(user):
+    seconds = long_sleep()
+    command = f"echo ran >> log; test $(wc -l < log) = 2 || sleep {seconds}"
+    running = user.start("run", user.workflow(shell("a", command)))
+    wait_until(lambda: processes_with(seconds))
+    running.kill()
+    user.finish(running, -9)
+
+    assert "may already have had its effect" in user.pleach("resume", "last", expect=3).err
+    assert user.read("log") == "ran\n"
+    user.pleach("resume", "last", "--yes")
+    assert user.read("log") == "ran\nran\n"
+
+
+def test_a_detached_run_goes_on_and_can_be_followed(user):
+    user.pleach(
+        "run", user.workflow(shell("a", "until test -e go; do sleep 0.05; done")), "--detach"
+    )
+    assert user.show()["status"] == "running"
+    following = user.start("events", "last", "--follow", "--json")
+    user.write({"go": ""})
+    assert user.finish(following).lines[-1]["status"] == "finished"

@@ -1,0 +1,57 @@
+"""The rules alone. Nothing here opens a connection."""
+
+import pytest
+
+from pleach_sandbox.network import Host, NetworkRules, is_private
+from pleach_sandbox.registries import registries
+
+PUBLIC, PRIVATE = "203.0.113.7", "10.0.0.7"
+
+
+@pytest.mark.parametrize(
+    "address",
+    [
+        *("127.0.0.1", "0.0.0.0", "10.1.2.3", "172.31.0.1", "192.168.1.1", "169.254.0.9"),
+        *("100.64.0.1", "224.0.0.1", "255.255.255.255", "::", "::1", "fd00::1", "fe80::1"),
+        *("::ffff:127.0.0.1", "64:ff9b::10.0.0.1", "2002:c0a8:101::"),
+    ],
+)
+def test_this_machine_and_private_ranges_are_private_in_every_spelling(address):
+    assert is_private(address)
+
+
+@pytest.mark.parametrize("address", [PUBLIC, "172.32.0.1", "198.18.0.1", "2001:db8::1"])
+def test_other_addresses_are_public(address):
+    assert not is_private(address)
+
+
+@pytest.mark.parametrize(
+    ("mode", "name", "port", "addresses", "allowed"),
+    [
+        ("public", "other.example", 443, [PUBLIC], True),
+        ("public", "other.example", 443, [PUBLIC, PRIVATE], False),
+        ("public", "db.example", 5432, [PRIVATE], True),
+        ("public", "db.example", 22, [PRIVATE], False),
+        ("allow-list", "other.example", 443, [PUBLIC], False),
+        ("allow-list", "a.corp.example", 80, [PRIVATE], True),
+        ("allow-list", "acorp.example", 80, [PUBLIC], False),
+        ("off", "db.example", 5432, [PUBLIC], False),
+    ],
+)
+def test_each_mode_allows_what_it_says(mode, name, port, addresses, allowed):
+    rules = NetworkRules(mode, [Host.parse("db.example:5432"), Host.parse("*.corp.example")])
+    assert rules.allows(name, port, addresses) is allowed
+
+
+@pytest.mark.parametrize("credentials", [False, True])
+def test_registry_settings_are_carried_in_and_credentials_only_when_granted(tmp_path, credentials):
+    (tmp_path / ".npmrc").write_text(
+        "registry=https://npm.example/\n//npm.example/:_authToken=hush\n"
+    )
+    env = {"PIP_INDEX_URL": "http://me:hush@pip.example:8080/simple", "NPM_TOKEN": "hush"}
+
+    found = registries(env, tmp_path, credentials=credentials)
+
+    assert set(found.hosts) == {Host("npm.example", 443), Host("pip.example", 8080)}
+    assert "registry=https://npm.example/" in found.files[".npmrc"]
+    assert str([found.env, found.files]).count("hush") == (3 if credentials else 0)
