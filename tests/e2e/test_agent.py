@@ -1,4 +1,5 @@
 import json
+from itertools import pairwise
 
 import pytest
 
@@ -128,7 +129,7 @@ def test_passing_errors_are_retried_and_every_request_extends_the_last(user, mod
     user.pleach(*SERIAL)
 
     requests = model.requests["the job"]
-    for earlier, later in zip(requests, requests[1:], strict=False):
+    for earlier, later in pairwise(requests):
         assert later["messages"][: len(earlier["messages"])] == earlier["messages"]
         assert later["tools"] == earlier["tools"]
     advice = [

@@ -82,7 +82,8 @@ def test_grants_open_one_thing_each_and_can_be_remembered(user):
     user.env["REGION"] = "north"
     with serve(pages({"/": "served"})) as url:
         port = url.rpartition(":")[2]
-        fetch = f"cat {user.home}/data/table > out; curl -sS localhost:{port} >> out; echo ${{REGION?unset}} >> out"
+        read = f"cat {user.home}/data/table"
+        fetch = f"({read}; curl -sS localhost:{port}; echo ${{REGION?unset}}) > out"
 
         denied = user.run(shell("a", fetch), expect=1)
         grants = [

@@ -84,7 +84,8 @@ def test_two_runs_that_publish_at_once_both_land(user):
 def test_new_ignored_files_and_outputs_are_delivered_and_the_rest_is_listed(user):
     user.commit({".gitignore": ".env\n*.bin\n"})
     user.write({".env": "mine", "model.bin": "old"})
-    command = "mkdir -p __pycache__ node_modules; echo run | tee .env model.bin new.bin __pycache__/x node_modules/y"
+    written = ".env model.bin new.bin __pycache__/x node_modules/y"
+    command = f"mkdir -p __pycache__ node_modules; echo run | tee {written}"
 
     done = user.run(shell("a", command, outputs=["model.bin"]))
 

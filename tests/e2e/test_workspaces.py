@@ -8,6 +8,7 @@ from tests.rig import packages
 from tests.rig.servers import pages, serve
 from tests.rig.user import shell
 
+MANIFEST = '[project]\nname = "p"\nversion = "1"\nrequires-python = ">=3.11"\n'
 BACKENDS = pytest.mark.parametrize("flags", [(), ("--no-sandbox",)], ids=["overlay", "copy"])
 
 
@@ -52,7 +53,8 @@ def test_an_editable_install_reaches_the_nodes_files_in_subprocesses_too(user, r
         "import subprocess, sys\nimport lib\n\n"
         "def test_here():\n    assert lib.answer() == 42\n\n"
         "def test_there():\n"
-        "    subprocess.check_call([sys.executable, '-c', 'import lib; assert lib.answer() == 42'])\n"
+        "    code = 'import lib; assert lib.answer() == 42'\n"
+        "    subprocess.check_call([sys.executable, '-c', code])\n"
     )
     user.commit(
         {"src/lib/__init__.py": "def answer():\n    return 42\n", "tests/test_lib.py": test}
@@ -137,7 +139,7 @@ def test_a_repository_with_no_commit_and_a_plain_folder_both_work(stranger, has_
 
 
 def test_git_uv_and_npm_work_inside(user, registry):
-    manifest = '[project]\nname = "p"\nversion = "1"\nrequires-python = ">=3.11"\ndependencies = ["pytest"]\n'
+    manifest = MANIFEST + 'dependencies = ["pytest"]\n'
     user.commit(
         {"pyproject.toml": manifest, "test_it.py": "def test_it():\n    assert 1 + 1 == 2\n"}
     )
@@ -204,7 +206,7 @@ def test_a_later_run_sees_the_users_later_edits_and_copies_only_those(user):
 
 
 def test_services_run_in_each_step_and_check_on_ports_of_their_own(user):
-    services = "python3 -m http.server 8123 >/dev/null 2>&1 & until curl -so /dev/null localhost:8123; do sleep 0.05; done"
+    services = "python3 -m http.server 8123 & until curl -s localhost:8123; do sleep 0.05; done"
     nodes = [
         shell(id, f"echo {id} > {id} && curl -sf localhost:8123/{id} | grep {id}") for id in "ab"
     ]

@@ -6,7 +6,7 @@ from pleach.graph.compiler import compile_graph
 from pleach.graph.dataflow import overlap
 from pleach.graph.diagnostics import InvalidGraph, Source
 from pleach.graph.drawing import draw
-from pleach.graph.schema import Graph
+from pleach.graph.schema import Graph, TaskNode
 from tests.rig.user import shell, task
 
 DIAMOND = [task("a"), task("b", "a"), task("c", "a"), task("d", "b", "c")]
@@ -144,8 +144,9 @@ def test_a_drawing_joins_only_nodes_that_have_an_edge():
 
 
 KEYS = st.sampled_from(
-    "id task needs type command feedback to files check nodes edges from when state updates entry "
-    "on_error max_iterations default timeout".split()
+    sorted(
+        {*Graph.model_fields, *TaskNode.model_fields, "command", "from", "to", "when", "default"}
+    )
 )
 WORDS = st.sampled_from(["a", "b", "shell", "end", "<a.text>", "a.text == 1", ""])
 VALUES = st.recursive(

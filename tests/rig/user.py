@@ -10,12 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 BIN = Path(sys.executable).parent
-PATH = os.pathsep.join(
-    dict.fromkeys(
-        [str(BIN), *(os.path.dirname(shutil.which(name) or "/bin/") for name in ("bwrap", "npm"))]
-        + os.defpath.split(os.pathsep)
-    )
-)
+_TOOLS = [os.path.dirname(shutil.which(name) or "/bin/") for name in ("bwrap", "npm")]
+PATH = ":".join(dict.fromkeys([str(BIN), *_TOOLS, "/usr/bin", "/bin"]))
 
 
 @dataclass

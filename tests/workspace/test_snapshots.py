@@ -45,7 +45,8 @@ def test_a_steps_git_settings_and_links_have_no_effect_on_the_host(steps, strang
     command = (
         f"git config core.fsmonitor 'touch {planted}'; git init -q nested; touch nested/file;"
         f"git -C nested config core.fsmonitor 'touch {planted}';"
-        f"ln -s {stranger.home}/private nested/.gitignore; mkdir shut; touch shut/in; chmod 0 shut/in shut"
+        f"ln -s {stranger.home}/private nested/.gitignore;"
+        "mkdir shut; touch shut/in; chmod 0 shut/in shut"
     )
     snapshot = steps.after(steps.base(), command)
     assert {"nested/file", "nested/.gitignore", "shut/in"} <= set(steps.tracked(snapshot))
