@@ -135,3 +135,18 @@ def test_tests_that_already_fail_are_named_at_once_and_the_result_waits_for_a_ye
 
     granted = user.pleach("do", "add a", "--mode", "serial", "--allow-env", "DATABASE_URL")
     assert "✓ python3 -m pytest -q" in granted.out
+
+
+def test_a_conflict_with_no_markers_needs_a_decision_too(user, model):
+    sides = (shell(id, f"printf '\\0{id}' > logo") for id in "ab")
+    model.on(MERGER, *[say("I cannot resolve this.")] * 4, bash("touch logo"))
+
+    assert "You have not decided `logo`" in user.run(*sides, expect=3).err
+
+    assert "resolved conflicts in `logo`" in user.pleach("resume", "last").out
+    assert user.read("logo") == "\0a"
+
+
+def test_a_lock_file_that_setup_does_not_rebuild_is_named(user):
+    sides = (shell(id, f"echo {id} > uv.lock") for id in "ab")
+    assert "two nodes changed `uv.lock`" in user.run(*sides, setup="true").err

@@ -1,6 +1,7 @@
 import pytest
 
 from tests.rig.model import bash, write
+from tests.rig.servers import pages, serve
 from tests.rig.user import shell, task
 
 LINES = "".join(f"line {number}\n" for number in range(20))
@@ -181,3 +182,52 @@ def test_tasks_in_a_shared_workspace_have_a_diff_and_an_undo(user, model):
 
     user.pleach("undo", "last")
     assert (user.read("file"), user.has("new")) == (LINES.replace("line 17", "mine"), False)
+
+
+def test_undo_in_a_shared_workspace_spares_ignored_files_that_a_task_exposed(user, model):
+    user.commit({".gitignore": ".env\n"})
+    user.write({".env": "mine"})
+    model.on("the job", write(".gitignore", "README.md\n"))
+    user.pleach("do", "the job", "--mode", "serial", "--workspace", "shared")
+
+    user.pleach("undo", "last")
+
+    assert (user.read(".env"), user.read(".gitignore")) == ("mine", ".env\n")
+
+
+def test_undo_spares_an_ignored_file_that_the_user_made_too_or_has_changed_since(user):
+    user.commit({".gitignore": ".env\n*.log\n"})
+    user.run(shell("a", "echo same | tee .env app.log tracked"), flags=LATER)
+    user.write({".env": "same\n"})
+    user.pleach("publish", "last")
+    user.write({"app.log": "grown"})
+
+    assert "`app.log`" in user.pleach("undo", "last").out
+
+    assert [user.has(name) for name in (".env", "app.log", "tracked")] == [True, True, False]
+
+
+def test_a_check_given_later_is_run_before_publishing(user):
+    user.run(shell("a", "touch a"), flags=LATER)
+    user.pleach("publish", "last", "--check", "test -e b", expect=1)
+    assert not user.has("a")
+
+
+def test_an_edit_made_during_the_second_check_is_checked_too(user):
+    def edit_the_project():
+        user.write({"mine": "bad"})
+        return ""
+
+    with serve(pages({"/edit": edit_the_project})) as url:
+        check = f"test ! -e mine || (curl -s {url}/edit; grep good mine)"
+        user.run(shell("a", "touch a"), check=check, flags=[*LATER, "--allow-host", url])
+        user.write({"mine": "good"})
+        assert "fails its check" in user.pleach("publish", "last", expect=1).err
+    assert not user.has("a")
+
+
+def test_a_branch_is_squashed_if_its_history_would_keep_a_file_that_the_result_has_not(user):
+    user.write({"draft": "private"})
+    nodes = shell("a", "cp draft copy; touch a"), shell("b", "rm copy", "a")
+    user.run(*nodes, flags=["--publish", "branch"])
+    assert user.git("log", "--format=", "--name-only", f"HEAD..pleach/{user.show()['id']}") == "a\n"

@@ -57,3 +57,27 @@ def test_a_detached_run_goes_on_and_can_be_followed(user):
     following = user.start("events", "last", "--follow", "--json")
     user.write({"go": ""})
     assert user.finish(following).lines[-1]["status"] == "finished"
+
+
+def test_after_a_crash_in_a_shared_workspace_undo_asks_before_it_takes_back_anything(user, model):
+    seconds = long_sleep()
+    model.on("the job", bash(f"touch theirs; sleep {seconds}"))
+    running = user.start("do", "the job", "--mode", "serial", "--workspace", "shared")
+    wait_until(lambda: processes_with(seconds))
+    running.kill()
+    user.finish(running, -9)
+    user.write({"mine": ""})
+    user.pleach("resume", "last")
+
+    assert "`mine`, `theirs`" in user.pleach("undo", "last", expect=3).err
+    assert user.has("mine")
+    user.pleach("undo", "last", "--yes")
+    assert not user.has("theirs")
+
+
+@pytest.mark.parametrize("flags", [(), ("--json",)])
+def test_a_reader_that_goes_away_does_not_fail_the_run(user, flags):
+    running = user.start("run", user.workflow(shell("a", "touch a"), workspace="isolated"), *flags)
+    running.stdout.close()
+    assert running.wait() == 0
+    assert user.has("a")

@@ -85,7 +85,7 @@ def test_a_dependency_folder_that_both_sides_changed_is_taken_whole_from_one(ste
     base = steps.base()
     sides = [steps.after(base, f"mkdir node_modules; touch node_modules/{n}") for n in "xy"]
     joined = join(steps.project, *sides)
-    assert joined.needs_setup == ["node_modules"]
+    assert joined.dependencies == ["node_modules"]
     assert steps.output(joined.snapshot, "ls node_modules") == "x\n"
 
 
@@ -137,3 +137,25 @@ def test_a_projects_commands_are_detected(steps, stranger, files, tests, setup):
     stranger.write(files)
     base = steps.base()
     assert (detect_tests(steps.project, base), detect_setup(steps.project, base)) == (tests, setup)
+
+
+def test_a_file_that_the_run_made_is_tracked_once_a_step_stops_ignoring_it(steps):
+    made = steps.after(steps.base(), "mkdir build; touch build/made")
+    assert "build/made" in steps.tracked(steps.after(made, "sed -i /build/d .gitignore"))
+
+
+def test_a_node_modules_that_the_project_tracks_is_not_ignored(steps, stranger):
+    stranger.commit({"fixture/node_modules/old": ""})
+    moved = steps.after(
+        steps.base(), "mv fixture/node_modules/{old,new}; mkdir node_modules; touch node_modules/x"
+    )
+    assert steps.tracked(moved)[-1] == "fixture/node_modules/new"
+
+
+def test_a_join_keeps_permissions_and_empty_folders_and_follows_merge_attributes(steps, stranger):
+    stranger.commit({".gitattributes": "a merge=union\n"})
+    base = steps.base()
+    ours = steps.after(base, "echo ours >> a")
+    theirs = steps.after(base, "echo theirs >> a; mkdir empty; (umask 077; touch key)")
+    joined = join(steps.project, ours, theirs).snapshot
+    assert steps.output(joined, "cat a; stat -c %a key; ls empty") == "a\nours\ntheirs\n600\n"

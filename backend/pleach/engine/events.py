@@ -88,6 +88,8 @@ class RunCreated(Event, frozen=True, tag="run.created"):
 class RunResumed(Event, frozen=True, tag="run.resumed"):
     request: BlobId
     policy: Policy
+    recheck: bool = False
+    """The check has changed, so what the last one found no longer counts."""
 
 
 class RunStopped(Event, frozen=True, tag="run.stopped"):
@@ -135,6 +137,7 @@ class StepFailed(StepEvent, frozen=True, tag="step.failed"):
 class StepSuspended(StepEvent, frozen=True, tag="step.suspended"):
     status: Literal["paused", "waiting"]
     problem: Problem
+    output: BlobId | None = None
 
 
 class ModelCalled(StepEvent, frozen=True, tag="model.called"):
@@ -162,6 +165,8 @@ class ProjectChanged(StepEvent, frozen=True, tag="project.changed"):
 
     before: str
     after: str
+    doubtful: bool = False
+    """It spans a crash, so the user's own later work may be in it."""
 
 
 class Warned(StepEvent, frozen=True, tag="step.warned"):

@@ -26,6 +26,8 @@ class RunState:
         self.repairs = 0
         self.published: Step | None = None
         self.undone = False
+        self.changes_in_place: list[e.ProjectChanged] = []
+        """What steps have done in a shared workspace, and has not been undone."""
         self._heads: set[e.StepId] = set()
         self._check: Step | None = None
 
@@ -70,9 +72,17 @@ class RunState:
     def changes(self, up_to: e.StepId | None) -> list[tuple[str, str]]:
         """What the run has changed, as pairs of commits or trees: before and after."""
         if not self.policy.isolated:
-            return [span for step in self.steps.values() for span in step.in_place]
+            return [(change.before, change.after) for change in self.changes_in_place]
         result = self.files_of(up_to)
         return [(self.base.commit, result.commit)] if self.base and result else []
+
+    def changes_by(self, steps: Iterable[Step]) -> list[tuple[str, str]]:
+        spans = []
+        for step in steps:
+            if step.snapshot and (source := self.files_of(step.source)):
+                spans.append((source.commit, step.snapshot.commit))
+            spans += [(c.before, c.after) for c in self.changes_in_place if c.step == step.id]
+        return spans
 
     def apply(self, event: e.AnyEvent) -> None:
         match event:
@@ -83,7 +93,7 @@ class RunState:
                 if status == "rejected" and self.graph:
                     self.proposal = None
             case e.RunUndone():
-                self.published, self.undone = None, True
+                self.published, self.undone, self.changes_in_place = None, True, []
             case e.PlanApproved():
                 self._adopt_proposal()
             case e.StepStarted():
@@ -94,11 +104,12 @@ class RunState:
                 self._fail(event)
             case e.StepSuspended(status=status, problem=problem):
                 self._stop(event, status).problem = problem
+                self.steps[event.step].output = event.output
             case e.ModelCalled(step=step, usage=usage):
                 self.usage += usage
                 self.steps[step].usage += usage
-            case e.ProjectChanged(step=step, before=before, after=after):
-                self.steps[step].in_place.append((before, after))
+            case e.ProjectChanged():
+                self.changes_in_place.append(event)
             case e.NodeSkipped(node=id):
                 self.nodes[id].status = "skipped"
                 self.frontier.claim(id)
@@ -138,7 +149,6 @@ class RunState:
                 depth=1 + max((self.steps[parent].depth for parent in event.parents), default=0),
             )
             node.steps.append(self.steps[event.step])
-        self.steps[event.step].attempts += 1
         node.status = "running"
         self.running.add(event.step)
         if node.id in self.topology.vertex:
@@ -232,7 +242,7 @@ class RunState:
         self.status, self.request, self.policy = "running", event.request, event.policy
         self.running.clear()
         self.repairs = 0
-        if self._check and self._check.outcome == "failed":
+        if event.recheck or (self._check and self._check.outcome == "failed"):
             self._check = None
         for node in self.nodes.values():
             if node.settled or node.status not in ("running", "failed", "paused", "waiting"):

@@ -56,12 +56,9 @@ class Step:
     done: bool = False
     """It has a result that the run goes on from, so it never runs again."""
     failed: bool = False
-    attempts: int = 0
     output: BlobId | None = None
     patch: BlobId | None = None
     snapshot: Snapshot | None = None
-    in_place: list[tuple[str, str]] = field(default_factory=list)
-    """In a shared workspace: the project's tree before and after each attempt that changed it."""
     outcome: Outcome | None = None
     usage: Usage = field(default_factory=Usage)
 

@@ -11,13 +11,20 @@ from pleach.nodes.coder import agent_for, work_until_sound
 from pleach.nodes.context import StepContext
 from pleach.runtime.setup import set_up
 from pleach.workspace.interface import Workspace
+from pleach.workspace.isolated import IsolatedWorkspace
 from pleach.workspace.join import Joined, has_markers
 from pleach_sandbox import FileError
+
+_UNMARKED = (
+    "A binary, deleted or moved file has no markers: write it, delete it, or `touch` it to keep it "
+    "as it is."
+)
 
 
 async def resolve(
     context: StepContext, workspace: Workspace, joined: Joined, sides: tuple[Snapshot, Snapshot]
 ) -> str:
+    assert isinstance(workspace, IsolatedWorkspace)
     views = [context.project.stack(side) for side in sides]
 
     async def find_faults() -> str:
@@ -30,13 +37,15 @@ async def resolve(
                     marked.append(path)
         if marked:
             return f"Conflict markers remain in {listed(marked, most=50)}."
+        if undecided := await workspace.untouched(joined.conflicts):
+            return f"You have not decided {listed(undecided, most=50)}. {_UNMARKED}"
         commands = node_checks(context, context.step.parents)
         faults = await set_up(context, workspace, joined)
         return faults or failures(await run_checks(context, workspace, commands))
 
     try:
         async with agent_for(context, workspace, "merger") as agent:
-            agent.brief(shared_brief(context), _brief(context, joined))
+            agent.brief(shared_brief(context), _brief(context, joined, sides))
             return await work_until_sound(context, agent, find_faults)
     except BudgetReached:
         raise
@@ -44,10 +53,11 @@ async def resolve(
         raise NeedsPerson(
             f"the conflict in {listed(joined.conflicts)} is not resolved: {error.cause}",
             f"both sides are kept; `pleach resume {context.run.id} --model M` lets a model try",
+            detail=error.detail,
         ) from None
 
 
-def _brief(context: StepContext, joined: Joined) -> str:
+def _brief(context: StepContext, joined: Joined, sides: tuple[Snapshot, Snapshot]) -> str:
     state, nodes = context.run.state, context.graph.node
     ours, theirs = ({step.node for step in state.history([side])} for side in context.step.parents)
 
@@ -55,8 +65,8 @@ def _brief(context: StepContext, joined: Joined) -> str:
         return "\n".join(f"- {id}: {node.summary}" for id, node in nodes.items() if id in ids)
 
     return sections(
-        ("The first side (above `=======`)", tasks(ours - theirs)),
-        ("The second side (below `=======`)", tasks(theirs - ours)),
-        ("Conflicts", "\n".join(joined.messages).encode(errors="replace").decode()),
+        (f"The first side, above `=======` (commit {sides[0].commit})", tasks(ours - theirs)),
+        (f"The second side, below it (commit {sides[1].commit})", tasks(theirs - ours)),
+        ("Conflicts", "\n".join([*joined.messages, _UNMARKED]).encode(errors="replace").decode()),
         ("Your task", prompt(__file__, "merge")),
     )

@@ -12,9 +12,12 @@ from pleach.nodes.context import Result, StepContext
 from pleach.runtime.checking import check_result
 from pleach.store.blobs import write_whole
 from pleach.workspace import branch, delivery
+from pleach.workspace.base import capture
 from pleach.workspace.commands import detect_setup
 from pleach.workspace.journal import Journal, Versions
 from pleach.workspace.screening import concerns
+
+MAX_RECHECKS = 3
 
 
 async def run(context: StepContext) -> Result:
@@ -35,30 +38,45 @@ async def run(context: StepContext) -> Result:
 async def _record_files(
     context: StepContext, journal: Journal, base: Snapshot, result: Snapshot
 ) -> None:
-    project, outputs = (
-        context.project,
-        [path for node in context.graph.nodes for path in node.outputs],
-    )
-    prepared = await asyncio.to_thread(
-        delivery.prepare, project, base, result, outputs, context.request.with_ignored
-    )
-    hint = "see how your changes since the run started fit with it, then `pleach publish` again"
-    await _clear(context, prepared.result, prepared.tracked, prepared.ignored, hint)
-    setup = context.settings.setup or context.graph.setup
+    project, prepared = context.project, await _cleared_delivery(context, base, result)
+    setup = (context.setup or detect_setup(project, prepared.result)) if prepared.withheld else None
     summary = {
         "mode": "files",
         "files": sorted(prepared.tracked),
         "ignored": sorted(prepared.ignored),
         "withheld": prepared.withheld,
-        "setup": (setup or detect_setup(project, prepared.result)) if prepared.withheld else None,
+        "setup": setup,
     }
     journal.record({**prepared.tracked, **prepared.ignored}, summary)
+
+
+async def _cleared_delivery(
+    context: StepContext, base: Snapshot, result: Snapshot
+) -> delivery.Delivery:
+    """A check takes time, and the user may go on editing, so it counts only if they have not."""
+    project = context.project
+    outputs = [path for node in context.graph.nodes for path in node.outputs]
+    hint = "see how your changes since the run started fit with it, then `pleach publish` again"
+    for _ in range(MAX_RECHECKS):
+        prepared = await asyncio.to_thread(
+            delivery.prepare, project, base, result, outputs, context.request.with_ignored
+        )
+        await _clear(context, prepared.result, prepared.tracked, prepared.ignored, hint)
+        if prepared.result == result:
+            return prepared
+        now = (await asyncio.to_thread(capture, project)).snapshot
+        if project.objects.tree(now.commit) == project.objects.tree(prepared.found.commit):
+            return prepared
+    cause = "nothing was published: your files kept changing while the result was being checked"
+    raise PleachError(cause, "`pleach publish` again when they are still")
 
 
 async def _as_branch(context: StepContext, base: Snapshot, result: Snapshot) -> dict[str, Any]:
     project, state, name = context.project, context.run.state, f"pleach/{context.run.id}"
     files = [change.path for change in project.objects.changes(base.commit, result.commit)]
-    summary = {"mode": "branch", "files": files, "branch": name}
+    ignored = delivery.ignored_changes(project, base, result)
+    left_out = sorted({place for _, _, kind, place in ignored if kind != "cache"})
+    summary = {"mode": "branch", "files": files, "branch": name, "left_out": left_out}
     intent = context.run.folder / "branch"
     if intent.exists() and branch.tip_of(project, name) == intent.read_text():
         return summary | {"commit": intent.read_text()}
@@ -71,7 +89,7 @@ async def _as_branch(context: StepContext, base: Snapshot, result: Snapshot) -> 
         branch.replay, project, base, result, commits, message, context.request.include_dirty
     )
     if not replayed.commits:
-        return {"mode": "branch", "files": []}
+        return {"mode": "branch", "files": [], "left_out": left_out}
     hint = "see how the commits made since the run started fit with it"
     if replayed.dirty:
         hint = f"it may rely on uncommitted work ({listed(replayed.dirty)}): {branch.INCLUDE_DIRTY}"
@@ -102,7 +120,7 @@ async def _clear(
     doubts = list(concerns(context.project, tracked, ignored))
     if outcome == "failed_before":
         doubts.append("tests that failed before the run still fail")
-    if doubts and not context.request.yes:
+    if doubts and not (context.request.yes or context.request.approved):
         id = context.run.id
         raise NeedsPerson(
             f"publishing needs a yes: {'; '.join(doubts)}",

@@ -36,9 +36,9 @@ async def execute(session: Session, step: Step) -> None:
     try:
         ending: e.AnyEvent = _finished(context, await _work(context))
     except BudgetReached as reached:
-        ending = e.StepSuspended(step.node, step.id, "paused", _problem(context, reached))
+        ending = e.StepSuspended(step.node, step.id, "paused", *_described(context, reached))
     except NeedsPerson as question:
-        ending = e.StepSuspended(step.node, step.id, "waiting", _problem(context, question))
+        ending = e.StepSuspended(step.node, step.id, "waiting", *_described(context, question))
     except Exception as error:
         ending = _failed(context, _explained(error))
     session.run.append(ending)
@@ -87,10 +87,7 @@ def _failed(context: StepContext, error: PleachError) -> e.StepFailed:
         handlers = _taken(context, "error", _scope_after(context, {}))
     except PleachError as undecided:
         error, handlers = undecided, ()
-    detail = context.run.store.blobs.put({"detail": context.redact(error.detail)})
-    return e.StepFailed(
-        context.step.node, context.step.id, _problem(context, error), detail, handlers
-    )
+    return e.StepFailed(context.step.node, context.step.id, *_described(context, error), handlers)
 
 
 def _scope_after(context: StepContext, output: dict[str, Any]) -> ChainMap[str, Any]:
@@ -118,6 +115,7 @@ def _explained(error: Exception) -> PleachError:
     )
 
 
-def _problem(context: StepContext, error: PleachError) -> e.Problem:
+def _described(context: StepContext, error: PleachError) -> tuple[e.Problem, e.BlobId]:
     cause = context.redact(error.cause).encode(errors="backslashreplace").decode()
-    return e.Problem(cause, error.hint)
+    detail = context.run.store.blobs.put({"detail": context.redact(error.detail)})
+    return e.Problem(cause, error.hint), detail

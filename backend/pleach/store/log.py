@@ -166,6 +166,9 @@ class Run:
     def output(self, step: Step) -> dict[str, Any]:
         return dict(self.store.blobs.get(step.output)) if step.output else {}
 
+    def scratch_name(self, step: Step) -> str:
+        return f"{self.id}-{step.id}"
+
     def transcript(self, node: str) -> Transcript:
         return Transcript(self.folder / "transcripts" / f"{node}.jsonl")
 

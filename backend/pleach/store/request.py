@@ -19,7 +19,12 @@ class Request(Struct, frozen=True, omit_defaults=True):
     detected_checks: tuple[str, ...] = ()
     left_out: tuple[str, ...] = ()
     """What the base lacks, because it is excluded or unreadable."""
+    model_outranks_nodes: bool = False
+    """A model given on a resume replaces those that nodes name, which may be why it stopped."""
     yes: bool = False
+    """Given at the start, for whatever may come up."""
+    approved: bool = False
+    """Given later, to a question that was asked. It lasts until the run stops again."""
     with_ignored: bool = False
     include_dirty: bool = False
 

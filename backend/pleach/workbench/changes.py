@@ -45,10 +45,7 @@ def _spans(objects: Objects, run: Run, node: str | None) -> list[tuple[str, str]
     if node is not None:
         if node not in state.nodes:
             raise InputError(f"run {run.id} has no node `{node}`", suggest(node, state.nodes))
-        steps = state.nodes[node].steps
-        commits = [step.snapshot.commit for step in steps if step.snapshot]
-        in_place = [span for step in steps for span in step.in_place]
-        return [*((objects.parent(commit), commit) for commit in commits), *in_place]
+        return state.changes_by(state.nodes[node].steps)
     if state.check or not state.policy.isolated:
         return state.changes(state.check.source if state.check else None)
 

@@ -14,18 +14,14 @@ from pleach.engine.steps import Stage
 from pleach.errors import InputError, NeedsPerson, listed
 from pleach.graph.schema import ShellNode
 from pleach.nodes.session import Session
-from pleach.runtime.driver import drive
+from pleach.runtime.driver import drive as drive
 from pleach.settings.sources import merged
 from pleach.store.log import Run
 from pleach.workbench.bench import Bench
 from pleach.workbench.options import Options
 from pleach.workbench.start import require_git
 from pleach.workbench.surroundings import remember, require_sandbox, survey
-
-
-async def carry_on(session: Session) -> None:
-    """Until the run stops. If this is cancelled, the run is left interrupted."""
-    await drive(session)
+from pleach.workbench.undo import account_for_a_crash
 
 
 @contextmanager
@@ -51,9 +47,10 @@ def reject(run: Run) -> None:
 
 
 def resume(bench: Bench, run: Run, options: Options) -> Session:
-    if run.state.status in ("rejected", "cancelled"):
-        raise InputError(f"run {run.id} was {run.state.status}", "start a new one")
+    _refuse_if_dropped(run)
     if run.state.status == "finished":
+        if "publish" in options.settings and not run.state.published:
+            return publish(bench, run, options)
         return Session(run, survey(bench, run.request))
     return _resumed(bench, run, options)
 
@@ -99,12 +96,16 @@ def detach(bench: Bench, id: str) -> None:
             raise InputError(f"run {id} did not start: {log.read_text().strip()}", "resume it")
 
 
+def _refuse_if_dropped(run: Run) -> None:
+    if run.state.status in ("rejected", "cancelled"):
+        raise InputError(f"run {run.id} was {run.state.status}", "start a new one")
+
+
 def _require_a_question(run: Run) -> None:
     if not run.state.proposal and run.state.node(Stage.PUBLISH).status != "waiting":
         hint = f"`pleach show {run.id}` says where it stands"
         raise InputError(f"run {run.id} is not waiting for an approval", hint)
-    if run.state.status in ("rejected", "cancelled"):
-        raise InputError(f"run {run.id} was {run.state.status}", "start a new one")
+    _refuse_if_dropped(run)
 
 
 def _resumed(
@@ -115,7 +116,8 @@ def _resumed(
         earlier,
         settings=merged(earlier.settings, options.settings),
         env_file=options.env_file or earlier.env_file,
-        yes=yes or options.yes or earlier.yes,
+        model_outranks_nodes="model" in options.settings or earlier.model_outranks_nodes,
+        approved=yes or options.yes,
         with_ignored=options.with_ignored or earlier.with_ignored,
         include_dirty=options.include_dirty or earlier.include_dirty,
     )
@@ -135,7 +137,10 @@ def _resumed(
     if "model" in options.settings:
         session.around.catalog.choose("node")
     remember(bench, options)
-    run.append(RunResumed(run.store.blobs.put(request), policy))
+    if not policy.isolated:
+        account_for_a_crash(session.around.project, run)
+    recheck = request.settings.get("check") != earlier.settings.get("check")
+    run.append(RunResumed(run.store.blobs.put(request), policy, recheck))
     return session
 
 

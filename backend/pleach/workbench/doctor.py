@@ -68,7 +68,8 @@ def _models(around: Surroundings) -> Iterator[Finding]:
         except PleachError as error:
             if error.cause not in seen:
                 seen.add(error.cause)
-                yield Finding("model", False, around.catalog.redact(error.cause), error.hint)
+                said = ": ".join(filter(None, [error.cause, error.detail]))
+                yield Finding("model", False, around.catalog.redact(said), error.hint)
 
 
 async def _try_model(choice: Choice) -> list[Finding]:

@@ -1,15 +1,15 @@
 """Takes back what a run did to the project, and nothing that the user did."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from filelock import FileLock
 
-from pleach.engine.events import RunUndone
-from pleach.errors import InputError, PleachError, listed
+from pleach.engine.events import ProjectChanged, RunUndone
+from pleach.errors import InputError, NeedsPerson, PleachError, listed
 from pleach.settings import sources
 from pleach.store.log import Run
 from pleach.workbench.bench import Bench
-from pleach.workspace import branch
+from pleach.workspace import branch, shared
 from pleach.workspace.base import capture
 from pleach.workspace.delivery import versions_between
 from pleach.workspace.journal import Journal
@@ -19,51 +19,63 @@ from pleach.workspace.snapshot import with_tree
 
 @dataclass(frozen=True)
 class Undone:
-    files: list[str]
+    files: list[str] = field(default_factory=list)
+    kept: list[str] = field(default_factory=list)
+    """Delivered ignored files that have changed since, such as a log, and so stay."""
     branch: str | None = None
 
 
-def undo(bench: Bench, run: Run) -> Undone:
+def undo(bench: Bench, run: Run, yes: bool) -> Undone:
     project = Project(bench.root, bench.folder, sources.load(bench.root, {}).exclude)
     state, journal = run.state, Journal(run.folder / "journal", bench.root)
     published = run.output(state.published) if state.published else {}
     with FileLock(project.publication_lock):
-        if state.undone and not journal.exists():
-            raise InputError(
-                f"run {run.id} is already undone", "there is nothing more to take back"
-            )
+        if state.undone and not journal.exists() and not state.changes_in_place:
+            raise InputError(f"run {run.id} is already undone", "there is no more to take back")
         if "branch" in published:
             branch.delete(project, published["branch"], published["commit"])
-            undone = Undone([], published["branch"])
+            undone = Undone(branch=published["branch"])
         elif not state.policy.isolated and state.base:
-            undone = Undone(_reverse_in_place(project, run))
+            if not journal.exists():
+                _record_reversal(project, run, journal, yes)
+            journal.apply()
+            undone = Undone(journal.paths)
         elif journal.exists():
-            undone = Undone(journal.revert())
+            kept = journal.revert(may_stay=journal.summary["ignored"])
+            undone = Undone([path for path in journal.paths if path not in kept], kept)
         else:
-            why = (
-                "has published nothing"
-                if state.base
-                else "took no snapshots, having no coding task"
-            )
+            why = "has published nothing" if state.base else "has no coding task, so no snapshots"
             raise InputError(f"run {run.id} {why}", "there is nothing to undo")
         run.append(RunUndone())
         if journal.exists():
-            journal.discard()
+            journal.retire()
     return undone
 
 
-def _reverse_in_place(project: Project, run: Run) -> list[str]:
+def account_for_a_crash(project: Project, run: Run) -> None:
+    """Logs what has changed under a step that died in a shared workspace, as doubtful."""
+    for step in map(run.state.steps.__getitem__, sorted(run.state.running)):
+        name = run.scratch_name(step)
+        if span := shared.changed_since_mark(project, name):
+            run.append(ProjectChanged(step.node, step.id, *span, doubtful=True))
+        shared.mark_of(project, name).unlink(missing_ok=True)
+
+
+def _record_reversal(project: Project, run: Run, journal: Journal, yes: bool) -> None:
     """In a shared workspace the user may have worked between steps, so each is reversed alone."""
-    journal = Journal(run.folder / "journal", project.root)
-    if not journal.exists():
-        now = capture(project).snapshot
-        tree = now.commit
-        for before, after in reversed(run.state.changes(None)):
-            merged = project.objects.replay(after, before, onto=tree)
-            if not merged.clean:
-                cause = f"nothing was undone: {listed(merged.conflicts)} changed since the run"
-                raise PleachError(cause, "take back those edits, then undo again")
-            tree = merged.tree
-        undone = with_tree(project, now, project.objects.tree(tree), "Undo")
-        journal.record(versions_between(project, now, undone), {})
-    return journal.apply()
+    account_for_a_crash(project, run)
+    objects, now = project.objects, capture(project).snapshot
+    tree = objects.tree(now.commit)
+    for change in reversed(run.state.changes_in_place):
+        if change.doubtful and not yes:
+            files = listed(each.path for each in objects.changes(change.before, change.after))
+            raise NeedsPerson(
+                f"the run crashed, so it is not known whether it or you changed {files}",
+                f"`pleach diff {run.id}` shows them; `pleach undo {run.id} --yes` undoes them too",
+            )
+        merged = objects.replay(change.after, change.before, onto=tree)
+        if not merged.clean:
+            cause = f"nothing was undone: {listed(merged.conflicts)} changed since the run"
+            raise PleachError(cause, "take back those edits, then undo again")
+        tree = merged.tree
+    journal.record(versions_between(project, now, with_tree(project, now, tree, "Undo")), {})

@@ -6,6 +6,7 @@ Step commits hold the user's uncommitted work, so they are never copied as they 
 import os
 import tempfile
 from dataclasses import dataclass
+from itertools import pairwise
 
 from pygit2.enums import FileMode
 
@@ -16,6 +17,7 @@ from pleach.workspace.git import Git, nul_terminated
 from pleach.workspace.objects import Entry, TreeIndex
 from pleach.workspace.paths import folders_of
 from pleach.workspace.project import Project
+from pleach.workspace.screening import holds_a_secret
 from pleach.workspace.snapshot import with_tree
 
 INCLUDE_DIRTY = "commit your work first, or take it along with `pleach publish --include-dirty`"
@@ -60,7 +62,8 @@ def replay(
             INCLUDE_DIRTY if dirty and not include_dirty else "undo your later changes there",
         )
     commits = _one_by_one(project, step_commits, onto)
-    if [onto, *(tree for tree, _ in commits)][-1] != whole.tree:
+    trees = [onto, *(tree for tree, _ in commits)]
+    if trees[-1] != whole.tree or _would_leak(project, trees):
         commits = [(whole.tree, squashed_message)]
     if include_dirty and dirty and commits:
         commits.insert(0, (onto, "Work that was not yet committed"))
@@ -73,10 +76,17 @@ def write_commits(project: Project, replayed: Replay) -> str:
     with tempfile.TemporaryDirectory(dir=project.store) as scratch:
         git = _with_identity(_git(project)).with_env(GIT_INDEX_FILE=f"{scratch}/index")
         git.run("read-tree", replayed.head or "--empty")
+        no_object = "0" * len(git.line("hash-object", "--stdin"))
         tip, previous = replayed.head, replayed.start.commit
         for tree, message in replayed.commits:
             changes = project.objects.changes(previous, tree)
-            lines = [_index_line(project, git, path, after) for path, _, after in changes]
+            lines = [
+                f"{after.mode:o} {_stored(project, git, path, after, '-w').id}\t{path}"
+                if after
+                else f"0 {no_object}\t{path}"
+                for path, _, after in changes
+            ]
+            # Sorted, removals come first, and make room for what replaces them.
             git.run("update-index", "-z", "--index-info", stdin=nul_terminated(sorted(lines)))
             parents = ("-p", tip) if tip else ()
             tip = git.line("commit-tree", git.line("write-tree"), *parents, stdin=message.encode())
@@ -164,19 +174,26 @@ def _one_by_one(project: Project, step_commits: list[str], onto: str) -> list[tu
     return commits
 
 
+def _would_leak(project: Project, trees: list[str]) -> bool:
+    """Whether history would keep something that the result, which is all a person sees, has not.
+
+    A file that one node made and another removed may be a copy of anything that the user has.
+    """
+    objects = project.objects
+    final = TreeIndex(objects, trees[-1])
+    return any(
+        not final.has_file(path) or holds_a_secret(objects.read(entry))
+        for before, after in pairwise(trees)
+        for path, _, entry in objects.changes(before, after)
+        if entry and entry != final.get(path)
+    )
+
+
 def _stored(project: Project, git: Git, path: str, entry: Entry, *options: str) -> Entry:
     """A file as the user's repository would hold it."""
     how = "--no-filters" if entry.mode == FileMode.LINK else f"--path={path}"
     data = project.objects.read(entry)
     return Entry(entry.mode, git.line("hash-object", *options, "--stdin", how, stdin=data))
-
-
-def _index_line(project: Project, git: Git, path: str, entry: Entry | None) -> str:
-    """Removals have mode 0, so they sort first, and make room for what replaces them."""
-    if entry is None:
-        width = 64 if git.line("rev-parse", "--show-object-format") == "sha256" else 40
-        return f"0 {'0' * width}\t{path}"
-    return f"{entry.mode:o} {_stored(project, git, path, entry, '-w').id}\t{path}"
 
 
 def _with_identity(git: Git) -> Git:

@@ -3,7 +3,7 @@
 import json
 import re
 import shlex
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 
 from pleach.engine.events import Snapshot
@@ -47,9 +47,6 @@ class _Package:
         inside = (path.removeprefix(prefix) for path in self._tracked if path.startswith(prefix))
         return [path for path in inside if pattern.search(path)]
 
-    def within(self, command: str) -> str:
-        return f"(cd {shlex.quote(f'./{self.folder}')} && {command})" if self.folder else command
-
     @property
     def virtualenv(self) -> str | None:
         return next((name for name in (".venv", "venv") if self.has(f"{name}/pyvenv.cfg")), None)
@@ -67,20 +64,27 @@ def detect_tests(project: Project, snapshot: Snapshot) -> list[str]:
                 found := detect(package)
             ):
                 covered.append(join(package.folder, ""))
-                commands.append(package.within(found))
+                commands.append(_within(package.folder, found))
     # A few scripts with tests beside them have no manifest.
     return commands or [command for command in [_python_tests(packages[0])] if command]
 
 
-def detect_setup(project: Project, snapshot: Snapshot) -> str | None:
+def detect_setup(project: Project, snapshot: Snapshot, locks: Iterable[str] = ()) -> str | None:
+    """It covers `locks` too, wherever they are."""
     commands: list[str] = []
     for package in _packages(project, snapshot):
         found = [command for name, command in LOCK_FILES.items() if package.has(name)]
         locked = package.has("uv.lock") or package.has("poetry.lock")
         if package.virtualenv and package.has("requirements.txt") and not locked:
             found.append(f"{package.virtualenv}/bin/python -m pip install -r requirements.txt")
-        commands += map(package.within, found)
-    return " && ".join(commands) or None
+        commands += (_within(package.folder, command) for command in found)
+    for folder, _, name in (path.rpartition("/") for path in locks):
+        commands.append(_within(folder, LOCK_FILES[name]))
+    return " && ".join(dict.fromkeys(commands)) or None
+
+
+def _within(folder: str, command: str) -> str:
+    return f"(cd {shlex.quote(f'./{folder}')} && {command})" if folder else command
 
 
 def _packages(project: Project, snapshot: Snapshot) -> Iterator[_Package]:

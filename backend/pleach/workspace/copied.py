@@ -6,12 +6,11 @@ import re
 import shutil
 from pathlib import Path
 
-from pleach.engine.events import Snapshot
 from pleach.store.blobs import write_whole
 from pleach.workspace import gitdir
-from pleach.workspace.interface import Site, Workspace
+from pleach.workspace.interface import Site
+from pleach.workspace.isolated import IsolatedWorkspace
 from pleach.workspace.scan import Signature, scan
-from pleach.workspace.snapshot import freeze
 from pleach.workspace.stack import LayerWriter, Stack, is_folder
 from pleach_sandbox import Workdir
 from pleach_sandbox.folders import remove_tree
@@ -23,30 +22,24 @@ _NAMES_ITS_PLACE = re.compile(
 )
 
 
-class CopiedWorkspace(Workspace):
+class CopiedWorkspace(IsolatedWorkspace):
     def __init__(self, site: Site) -> None:
         super().__init__(site)
-        assert site.source and site.base  # noqa: PT018
-        self._source, self._base = site.source, site.base
         self._tree = site.scratch / "tree"
         self._manifest = site.scratch / "manifest.json"
 
     def _workdir(self) -> Workdir:
         if not self._manifest.exists():
-            self._lay_out(self._tree, self.site.project.stack(self._source))
+            self._lay_out(self._tree, self._below)
             fresh = scan(self._tree)
             fresh.settle()
             write_whole(self._manifest, json.dumps(fresh.entries).encode())
         return Workdir(self._tree)
 
     def _trial_workdir(self) -> Workdir:
-        tree, below = self.site.scratch / "trial", self.site.project.stack(self._source)
-        self._lay_out(tree, Stack([*below.layers, self._collect()]))
+        tree = self.site.scratch / "trial"
+        self._lay_out(tree, self._view())
         return Workdir(tree)
-
-    def _freeze(self, message: str) -> Snapshot | None:
-        self._collect()
-        return freeze(self.site.project, self._source, self.site.name, message)
 
     def _lay_out(self, tree: Path, view: Stack) -> None:
         remove_tree(tree)
@@ -60,10 +53,9 @@ class CopiedWorkspace(Workspace):
                 _repoint(tree, path, view, self.site.project.root, tree)
         gitdir.prepare(self.site.project, tree / ".git", self._source, self._base, lambda at: at)
 
-    def _collect(self) -> Path:
-        """Writes what the step has changed as a layer, like the one that an overlay leaves."""
+    def _written(self) -> Path:
         project = self.site.project
-        _, writer = project.layers.begin(project.stack(self._source), self.site.name)
+        _, writer = project.layers.begin(self._below, self.site.name)
         if not self._manifest.exists():
             return writer.root
         saved = json.loads(self._manifest.read_bytes())

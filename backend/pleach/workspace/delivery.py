@@ -2,7 +2,7 @@
 
 import filecmp
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from pathspec import GitIgnoreSpec
@@ -20,6 +20,8 @@ from pleach.workspace.stack import Found
 
 @dataclass(frozen=True)
 class Delivery:
+    found: Snapshot
+    """The project as it is now."""
     result: Snapshot
     """The run's result, merged with whatever the user has changed since the run started."""
     tracked: Versions
@@ -40,25 +42,27 @@ def prepare(
             "set your changes there aside, then `pleach publish` again; the result is kept",
         )
     result = with_tree(project, result, merged.tree, "Take in the user's changes")
-    was, will_be, tracked = (
-        project.stack(base),
-        project.stack(result),
-        TreeIndex(project.objects, merged.tree),
-    )
     declared = GitIgnoreSpec.from_lines(outputs)
-
     ignored, withheld = {}, set()
-    for path in set(project.layers.ignored_changes(result.layer)):
-        before, after = was.file(path), will_be.file(path)
-        kind, place = classify(path, will_be.find)
-        wanted = declared.match_file(path)
-        if tracked.get(path) or (kind == "cache" and not wanted) or _same(before, after):
-            continue
-        if wanted or with_ignored or (kind == "file" and before is None):
+    for path, (before, after), kind, place in ignored_changes(project, base, result):
+        is_new = kind == "file" and before is None
+        if declared.match_file(path) or is_new or (kind != "cache" and with_ignored):
             ignored[path] = before, after
-        else:
+        elif kind != "cache":
             withheld.add(place)
-    return Delivery(result, versions_between(project, now, result), ignored, sorted(withheld))
+    return Delivery(now, result, versions_between(project, now, result), ignored, sorted(withheld))
+
+
+def ignored_changes(
+    project: Project, base: Snapshot, result: Snapshot
+) -> Iterator[tuple[str, tuple[Found | None, Found | None], str, str]]:
+    """Each ignored file that the run changed: its versions, and what `classify` says of it."""
+    was, will_be = project.stack(base), project.stack(result)
+    tracked = TreeIndex(project.objects, result.commit)
+    for path in set(project.layers.ignored_changes(result.layer)):
+        versions = was.file(path), will_be.file(path)
+        if not tracked.get(path) and not _same(*versions):
+            yield path, versions, *classify(path, will_be.find)
 
 
 def versions_between(project: Project, before: Snapshot, after: Snapshot) -> Versions:

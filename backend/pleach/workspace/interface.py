@@ -36,7 +36,7 @@ class Site:
 
     @property
     def scratch(self) -> Path:
-        return self.project.store / "scratch" / self.name
+        return self.project.scratch(self.name)
 
 
 class Workspace(ABC):

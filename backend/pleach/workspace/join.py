@@ -20,8 +20,13 @@ class Joined:
     conflicts: list[str] = field(default_factory=list)
     messages: list[str] = field(default_factory=list)
     """Git's account of each conflict. Some, such as a file moved two ways, leave no markers."""
-    needs_setup: list[str] = field(default_factory=list)
+    dependencies: list[str] = field(default_factory=list)
+    locks: list[str] = field(default_factory=list)
     """Dependency folders and lock files that both sides changed, taken whole from the first."""
+
+    @property
+    def needs_setup(self) -> bool:
+        return bool(self.dependencies or self.locks)
 
 
 def join(project: Project, ours: Snapshot, theirs: Snapshot) -> Joined:
@@ -45,7 +50,8 @@ def join(project: Project, ours: Snapshot, theirs: Snapshot) -> Joined:
         Snapshot(objects.commit(tree, [ours.commit, theirs.commit], "Join"), layer),
         conflicts=[path for path in merged.conflicts if path not in locks],
         messages=[text for text in merged.messages if not text.endswith(tuple(locks))],
-        needs_setup=[*contested, *locks],
+        dependencies=contested,
+        locks=locks,
     )
 
 

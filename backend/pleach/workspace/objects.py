@@ -5,6 +5,7 @@ exactly what was checked, and no program of the user's ever runs on what an agen
 """
 
 import os
+import tempfile
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -136,8 +137,15 @@ class Objects:
 
     def merge(self, ours: str, theirs: str) -> Merged:
         """Git's own merge of two commits; libgit2's misses renamed directories."""
-        args = ("merge-tree", "--write-tree", "-z", "--name-only", ours, theirs)
-        tree, *rest = self.git.fields(*args, ok=(0, 1))
+        with tempfile.NamedTemporaryFile() as attributes:
+            # For `merge=union` and `binary`. With no work tree, Git would not look for them.
+            attributes.write(self.read(self.children(ours).get(".gitattributes")))
+            attributes.flush()
+            tree, *rest = self.git.fields(
+                *("-c", f"core.attributesFile={attributes.name}", "merge-tree", "--write-tree"),
+                *("-z", "--name-only", ours, theirs),
+                ok=(0, 1),
+            )
         conflicts = rest[: rest.index("")] if "" in rest else rest
         messages = [
             text.strip() for text in rest if text.startswith("CONFLICT (") and "): " in text

@@ -1,5 +1,6 @@
 """A user's project, with the objects and layers that Pleach keeps for it."""
 
+import glob
 import os
 from functools import cached_property
 from pathlib import Path
@@ -29,6 +30,9 @@ class Project:
     def stack(self, snapshot: Snapshot) -> Stack:
         return self.layers.stack(snapshot.layer)
 
+    def scratch(self, name: str) -> Path:
+        return self.store / "scratch" / name
+
     def head(self) -> str | None:
         """The user's checked-out commit, if they have one."""
         found = self.git and self.git.line(
@@ -54,4 +58,11 @@ class Project:
         if self.git_dir:
             files.append(self.git_dir / "info" / "exclude")
         rules = [file.read_bytes() for file in files if os.access(file, os.R_OK) and file.is_file()]
-        return b"\n".join([*map(str.encode, ALWAYS_IGNORED), *rules, b""])
+        return b"\n".join([*map(os.fsencode, self._default_rules()), *rules, b""])
+
+    def _default_rules(self) -> list[str]:
+        """Less any `node_modules` that the project tracks, as it may a test's fixtures."""
+        listing = ("ls-files", "-z", "--cached", "--ignored", "--exclude=node_modules/")
+        paths = self.git.fields(*listing) if self.git else []
+        tracked = {path.rpartition("node_modules/")[0] for path in paths}
+        return [*ALWAYS_IGNORED, *(f"!/{glob.escape(top)}node_modules/" for top in sorted(tracked))]

@@ -3,7 +3,7 @@
 import os
 import stat
 import tempfile
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from pleach.engine.events import Snapshot
@@ -14,29 +14,26 @@ from pleach.workspace.project import Project
 from pleach.workspace.stack import Stack, is_folder
 
 
-def freeze(project: Project, source: Snapshot, layer: str, message: str) -> Snapshot | None:
+def freeze(
+    project: Project, base: Snapshot, source: Snapshot, layer: str, message: str
+) -> Snapshot | None:
     """Seals `layer` on top of `source`, or returns None if it changes nothing."""
     _make_readable(project.layers.files(layer))
     below = project.stack(source)
     view = Stack([*below.layers, project.layers.files(layer)])
-    touched: set[str] = set()
-    new_folders = False
-    for path, found in view.differences(below):
-        if is_git_metadata(path):
-            continue
-        if not is_folder(found):
-            touched.update(below.files(path), [path] if found else [])
-        elif not is_folder(below.find(path)):
-            new_folders = True
-            touched.update(below.files(path))
-    if not touched and not new_folders:
+    touched = {path for path in _touched(view, below) if not is_git_metadata(path)}
+    if not touched:
         return None
 
     objects = project.objects
-    before = TreeIndex(objects, source.commit)
+    before, original = TreeIndex(objects, source.commit), TreeIndex(objects, base.commit)
     tracked = {path for path in touched if before.has_file(path)}
-    # A file that was ignored stays so, or one careless `.gitignore` would commit a `.env`.
-    added = {path for path in touched - tracked if view.file(path) and not below.file(path)}
+    candidates = touched - tracked
+    if any(path.rpartition("/")[2] == ".gitignore" for path in touched):
+        candidates.update(project.layers.ignored_changes(source.layer))
+    # The user's ignored files stay so, or one careless `.gitignore` would commit their `.env`.
+    users = project.stack(base)
+    added = {p for p in candidates if view.file(p) and (original.has_file(p) or not users.file(p))}
     tracked |= added - _ignored(project, view, added)
 
     edits: dict[str, Entry | None] = {
@@ -44,8 +41,7 @@ def freeze(project: Project, source: Snapshot, layer: str, message: str) -> Snap
         for path in tracked
     }
     tree = objects.edited(objects.tree(source.commit), edits)
-    ignored = (path for path in touched - tracked if not is_git_metadata(path))
-    project.layers.seal(layer, source.layer, ignored=ignored)
+    project.layers.seal(layer, source.layer, ignored=touched - tracked)
     return Snapshot(objects.commit(tree, [source.commit], message), layer)
 
 
@@ -71,11 +67,12 @@ def write_layer(
     removed = set()
     for path, _, after in project.objects.changes(source.commit, tree):
         if after:
-            writer.write(path, project.objects.read(after), after.mode)
+            like = (donor or below).file(path)
+            writer.write(path, project.objects.read(after), after.mode, like)
         else:
             removed.add(path)
-    for path in borrowed:
-        if found := donor and donor.file(path):
+    for path in sorted(borrowed):
+        if found := donor and donor.find(path):
             writer.share(path, found)
         elif below.file(path):
             removed.add(path)
@@ -87,6 +84,16 @@ def write_layer(
     for path in removed:
         writer.remove(path)
     return layer
+
+
+def _touched(view: Stack, below: Stack) -> Iterator[str]:
+    """The files that were written or removed, and the new folders that are empty."""
+    for path, found in view.differences(below):
+        if is_folder(found) and is_folder(below.find(path)):
+            continue
+        yield from below.files(path)
+        if found and not view.children(path):
+            yield path
 
 
 def _ignored(project: Project, view: Stack, paths: set[str]) -> set[str]:

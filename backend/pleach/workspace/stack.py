@@ -16,6 +16,14 @@ def is_folder(found: Found | None) -> bool:
     return found is not None and found.is_dir(follow_symlinks=False)
 
 
+def with_executable_bit(mode: int, like: int) -> int:
+    """The permissions of `mode`, but executable only if `like` is. That bit is all Git keeps."""
+    mode &= 0o777
+    if mode & 0o100 == like & 0o100:
+        return mode
+    return mode | (mode & 0o444) >> 2 | 0o100 if like & 0o100 else mode & ~0o111
+
+
 class Stack:
     """What an overlay of these layers, bottom first, would show."""
 
@@ -123,13 +131,17 @@ class LayerWriter:
         except OSError:
             self.copy(path, found.path)
 
-    def write(self, path: str, data: bytes, git_mode: int) -> None:
+    def write(self, path: str, data: bytes, git_mode: int, like: Found | None) -> None:
+        """`like` is the file to take permissions from."""
         target = self._target(path)
         if stat.S_ISLNK(git_mode):
             os.symlink(data, os.fsencode(target))
             return
         target.write_bytes(data)
-        target.chmod(stat.S_IMODE(git_mode))
+        regular = like and like.is_file(follow_symlinks=False)
+        target.chmod(
+            with_executable_bit(like.stat().st_mode if like and regular else 0o644, git_mode)
+        )
         if old := self._below.file(path):
             # Python trusts its bytecode if the source's size and whole second are unchanged.
             time = max(target.stat().st_mtime, int(old.stat(follow_symlinks=False).st_mtime) + 1)
