@@ -27,13 +27,21 @@ def test_a_clear_call_in_text_is_recovered(text):
 
 @pytest.mark.parametrize(
     "text",
-    [CALL[:-5], f"You could send {CALL}, or not.", 'bash(command="ls")', "<tool_call>read a"],
+    [
+        CALL[:-5],
+        f"You could send {CALL}, or not.",
+        'bash(command="ls")',
+        f"<tool_call>{CALL}</tool_call> is what I did not run.",
+        "<tool_call>read a",
+    ],
 )
 def test_an_unclear_call_is_neither_run_nor_taken_for_an_answer(text):
     assert (recover(text, TOOLS), resembles_a_call(text, TOOLS)) == ([], True)
 
 
-@pytest.mark.parametrize("text", ["Done.", "42", '{"name": "ledger"}', "I call f.read(n=1) now."])
+@pytest.mark.parametrize(
+    "text", ["Done.", "42", '{"name": "ledger"}', "Use it so:\n```\nread('data.csv')\n```"]
+)
 def test_an_ordinary_answer_is_left_alone(text):
     assert (recover(text, TOOLS), resembles_a_call(text, TOOLS)) == ([], False)
 

@@ -197,3 +197,35 @@ def test_a_server_that_truncates_the_prompt_is_named_by_the_run_and_by_doctor(us
 
     assert "seems to truncate the prompt" in user.pleach(*SERIAL).err
     assert "truncates a prompt to 2,048 tokens" in user.pleach("doctor", expect=2).out
+
+
+@pytest.mark.parametrize("ending", [None, "content_filter"])
+def test_a_reply_that_was_cut_off_does_not_end_the_work(user, model, ending):
+    model.on("the job", say("Now I will write the fi", ending=ending), write("a", ""))
+    user.pleach(*SERIAL)
+    assert user.has("a")
+
+
+def test_a_server_that_does_not_stream_works_all_the_same(user, model):
+    model.streams = False
+    model.on("the job", write("a", ""), write("a", ""))
+    user.pleach(*SERIAL)
+    assert user.has("a")
+
+
+def test_a_large_call_is_cut_before_the_brief_is(user, model):
+    model.on("the job", write("a", "x" * 40_000), overflow())
+    user.pleach(*SERIAL)
+    first, _, shortened = model.requests["the job"]
+    assert (shortened.size < 6000, shortened.first) == (True, first.first)
+
+
+def test_a_model_given_on_resume_replaces_a_nodes_own_and_the_trace_has_no_reply(user, model):
+    model.listing = [{"id": "first"}, {"id": "second"}]
+    model.on("do a", refuse(422, "an echo of the prompt"))
+    failed = user.run(task("a", model="local/second"), flags=["--json"], expect=1)
+    assert ("an echo" in failed.err, "an echo" in failed.out) == (True, False)
+
+    user.pleach("resume", "last", "--model", "local/first")
+
+    assert [request["model"] for request in model.requests["do a"]] == ["second", "first"]

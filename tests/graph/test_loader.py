@@ -51,6 +51,9 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for 
     [
         ("nodes:\n\t- id: a\n", "E102", 2, "not tabs"),
         ("nodes:\n- id: a\n  task: fix: it\n", "E102", 3, "in quotes"),
+        ("name: !!bool maybe", "E102", 1, "JSON could hold"),
+        ("name: .nan", "E102", 1, "JSON could hold"),
+        ("```yaml\nnodes: []\n```", "E102", 1, "Markdown fence"),
         ("nodes: [", "E102", 1, "not valid YAML"),
         ("nodes: !!python/name:os.system ''", "E102", 1, "not valid YAML"),
         ("nodes:\n- id: a\n  task: x\n  task: y\n", "E104", 4, "given twice"),

@@ -22,6 +22,7 @@ class Turn:
     error: dict | None = None
     headers: dict = field(default_factory=dict)
     prompt_tokens: int | None = None
+    ending: str | None = "stop"
 
 
 def say(text, **more):
@@ -83,6 +84,7 @@ class ScriptedModel:
         self.requests = defaultdict(list)
         self.listing = [{"id": "scripted"}]
         self.fallback = None
+        self.streams = True
         self._lock = threading.Lock()
         self._server = serve(type("Bound", (_Handler,), {"model": self}), port)
 
@@ -124,8 +126,24 @@ class _Handler(Handler):
         turn = self.model.answer(request)
         if turn.error:
             self.reply(json.dumps({"error": turn.error}), turn.status, turn.headers)
+        elif self.model.streams:
+            self.stream(chunks(request, turn), done="data: [DONE]\n\n" if turn.ending else "")
         else:
-            self.stream(chunks(request, turn))
+            self.reply(json.dumps(completion(turn)))
+
+
+def completion(turn):
+    calls = [
+        {
+            "id": "call",
+            "type": "function",
+            "function": {"name": name, "arguments": json.dumps(given)},
+        }
+        for name, given in turn.calls
+    ]
+    message = {"role": "assistant", "content": turn.text, "tool_calls": calls}
+    choice = {"index": 0, "message": message, "finish_reason": "stop"}
+    return {"id": "1", "object": "chat.completion", "created": 1, "model": "", "choices": [choice]}
 
 
 def chunks(request, turn):
@@ -141,7 +159,9 @@ def chunks(request, turn):
     head = {"id": "1", "object": "chat.completion.chunk", "created": 1, "model": request["model"]}
     for delta in deltas:
         yield head | {"choices": [{"index": 0, "delta": delta, "finish_reason": None}]}
-    reason = "tool_calls" if turn.calls else "stop"
+    if turn.ending is None:
+        return
+    reason = "tool_calls" if turn.calls else turn.ending
     yield head | {"choices": [{"index": 0, "delta": {}, "finish_reason": reason}]}
     sent = turn.prompt_tokens or request.size
     usage = {"prompt_tokens": sent, "completion_tokens": 10, "total_tokens": sent + 10}

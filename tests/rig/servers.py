@@ -48,13 +48,14 @@ def serve(handler, port=0, tls=None):
 
 
 def pages(content, seen=None):
-    """A handler for fixed pages by path, each a body or a body and its type."""
+    """A handler for fixed pages by path, each a body, a body and its type, or a function."""
 
     class Pages(Handler):
         def do_GET(self):
             if seen is not None:
                 seen.append((self.path, self.headers))
             page = content.get(self.path)
+            page = page() if callable(page) else page
             body, kind = page if isinstance(page, tuple) else (page, "text/html")
             self.reply("missing", 404) if body is None else self.reply(body, kind=kind)
 

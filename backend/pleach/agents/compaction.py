@@ -1,5 +1,6 @@
 """Shortens a conversation that no longer fits, losing as little as will do."""
 
+import json
 from collections.abc import Awaitable, Callable, Sequence
 from copy import copy
 from dataclasses import replace
@@ -12,6 +13,7 @@ from pleach.models.model import CHARACTERS_PER_TOKEN, ContextOverflow, estimate,
 Messages = list[m.ModelMessage]
 
 _PRUNED_CHARACTERS = 200
+_SHORTEST_BRIEF = 4000
 _DROPPED = "Earlier turns were dropped for space. `git status` and `git diff` show the work so far."
 
 
@@ -25,10 +27,11 @@ async def compact(
         middle = await _summarised(middle, target, summarise)
     messages = [*first, *middle, *last_turn]
 
-    # Tool output goes before the brief does, since it can be fetched again.
-    for kind in (m.ToolReturnPart, m.TextPart, m.UserPromptPart):
+    # The brief goes last, since the rest can be found again in the workspace.
+    for kind in (m.ToolReturnPart, m.ToolCallPart, m.TextPart, m.UserPromptPart):
         most = target * CHARACTERS_PER_TOKEN
-        while estimate(messages) > target and most > 8 * _PRUNED_CHARACTERS:
+        least = _SHORTEST_BRIEF if kind is m.UserPromptPart else _PRUNED_CHARACTERS
+        while estimate(messages) > target and most > 2 * least:
             most //= 2
             messages = [_clipped(message, most, kind) for message in messages]
     return messages
@@ -57,12 +60,19 @@ async def _summarised(
     return [m.ModelResponse([m.TextPart(note)]), m.ModelRequest(kept)]
 
 
-def _clipped(
-    message: m.ModelMessage, most: int, kind: type[m.ToolReturnPart | m.TextPart | m.UserPromptPart]
-) -> m.ModelMessage:
+def _clipped(message: m.ModelMessage, most: int, kind: type) -> m.ModelMessage:
     parts: list[Any] = list(message.parts)
-    for index, part in enumerate(parts):
-        if type(part) is kind and len(text_of(part)) > most:
+    for index, part in enumerate(message.parts):
+        if type(part) is not kind or len(text_of(part)) <= most:
+            continue
+        if isinstance(part, m.ToolCallPart):
+            texts = {
+                k: v if isinstance(v, str) else json.dumps(v)
+                for k, v in part.args_as_dict().items()
+            }
+            cut = {name: clip(text, most) for name, text in texts.items() if len(text) > most}
+            parts[index] = replace(parts[index], args=part.args_as_dict() | cut)
+        else:
             parts[index] = replace(parts[index], content=clip(text_of(part), most))
     shorter = copy(message)
     shorter.parts = parts

@@ -21,8 +21,7 @@ from pleach.models.model import ContextOverflow, Model, Prompt, estimate
 MAX_NUDGES = 3
 MAX_OVERFLOWS = 3
 
-_ANOTHER_MODEL = "resume to let it try again, perhaps with a stronger --model"
-_NOTHING = "(no reply)"
+TRY_AGAIN = "resume to let it try again, perhaps with a stronger --model"
 
 
 class Host(Protocol):
@@ -89,14 +88,14 @@ class Agent:
                 self.tell(fault[1])
                 nudges += 1
                 if nudges > MAX_NUDGES:
-                    raise PleachError(f"{self._model.name} kept {fault[0]}", _ANOTHER_MODEL)
+                    raise PleachError(f"{self._model.name} kept {fault[0]}", TRY_AGAIN)
             else:
                 return reply.text or ""
 
     def _fault_in(self, reply: m.ModelResponse, must_call: str | None) -> tuple[str, str] | None:
         """Why a reply with no calls is not the end: in words for the user, and for the model."""
         text = reply.text or ""
-        if text == _NOTHING:
+        if (reply.metadata or {}).get("empty"):
             return (
                 "replying with nothing",
                 "Your reply was empty. Call a tool, or say what you did.",
@@ -104,6 +103,8 @@ class Agent:
         if text_calls.resembles_a_call(text, self._tools):
             nudge = "That looks like a tool call written as text, so nothing ran. Make a real call."
             return "writing tool calls as text", nudge
+        if reply.finish_reason in ("content_filter", "error"):
+            return "being stopped by its provider", "Your reply was stopped. Go on another way."
         if reply.finish_reason == "length":
             return (
                 "running out of output tokens",
@@ -138,7 +139,7 @@ class Agent:
             self._answer(call, result)
         if most_repeats >= STOP_AT and not concluded:
             cause = f"{self._model.name} is in a loop: it repeated the same calls {STOP_AT} times"
-            raise PleachError(cause, _ANOTHER_MODEL)
+            raise PleachError(cause, TRY_AGAIN)
         return concluded
 
     def _answer(self, call: m.ToolCallPart, result: str) -> None:
@@ -154,7 +155,7 @@ class Agent:
             if calls := text_calls.recover(text, self._tools):
                 reply = replace(reply, parts=calls)
             elif not text:  # Providers refuse a history that has an empty message in it.
-                reply = replace(reply, parts=[m.TextPart(_NOTHING)])
+                reply = replace(reply, parts=[m.TextPart("(no reply)")], metadata={"empty": True})
         self._conversation.add(reply)
         return reply
 

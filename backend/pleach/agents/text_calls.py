@@ -15,6 +15,9 @@ _PARAMETER = re.compile(r"<parameter=(\w+)>\n?(.*?)\n?</parameter>", re.DOTALL)
 
 def recover(text: str, tools: Collection[str]) -> list[ToolCallPart]:
     """The calls in `text`, if it is clear that they are meant; otherwise none."""
+    # Prose after a call shows that it was quoted, not meant.
+    if re.search(r"</(tool_call|function)>(?!.*<(tool_call|function))\s*[^\s<`]", text, re.DOTALL):
+        return []
     if functions := _FUNCTION.findall(text):
         calls = [ToolCallPart(name, dict(_PARAMETER.findall(body))) for name, body in functions]
         return calls if all(call.tool_name in tools and call.args for call in calls) else []
@@ -35,7 +38,7 @@ def resembles_a_call(text: str, tools: Collection[str]) -> bool:
     shapes = (
         r"<tool_call>|<function[= ]|<invoke |\[TOOL_CALLS\]",
         rf"""["'](name|tool)["']\s*:\s*["']({names})["']""",
-        rf"""^\W*({names})\(\s*(\w+\s*=|[{{"'])""",
+        rf"^\W*({names})\(\s*(\w+\s*=|{{)(?s:.*)\)\W*\Z",
     )
     return re.search("|".join(shapes), text, re.MULTILINE) is not None
 

@@ -66,7 +66,9 @@ class RunFlags:
         None
     )
     max_cost: Annotated[float | None, Option(metavar="USD", help="Pause at this cost.")] = None
-    max_tokens: Annotated[int | None, Option(metavar="N", help="Pause at this many tokens.")] = None
+    max_tokens: Annotated[
+        int | None, Option(metavar="N", min=1, help="Pause at this many tokens.")
+    ] = None
     jobs: Annotated[int | None, Option(metavar="N", min=1, help="How many steps run at once.")] = (
         None
     )

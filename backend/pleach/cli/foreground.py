@@ -5,6 +5,7 @@ import signal
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from functools import partial
 from typing import NoReturn
 
 import typer
@@ -68,7 +69,7 @@ def carry_on(
 
 def _watch(bench: Bench, session: Session, as_json: bool) -> NoReturn:
     run = session.run
-    run.listeners.append(lambda record: _tell(run, record, as_json))
+    run.listeners.append(partial(_tell, run, as_json))
     while True:
         asyncio.run(_drive(session, live=console().is_terminal and not as_json))
         answer = None if as_json else _ask_for_approval(run)
@@ -86,7 +87,7 @@ def _watch(bench: Bench, session: Session, as_json: bool) -> NoReturn:
 
 
 async def _drive(session: Session, live: bool) -> None:
-    driving = asyncio.create_task(control.carry_on(session))
+    driving = asyncio.create_task(control.drive(session))
     for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(stop) is not signal.SIG_IGN:  # As under `nohup`.
             asyncio.get_running_loop().add_signal_handler(
@@ -103,7 +104,7 @@ async def _drive(session: Session, live: bool) -> None:
         await driving
 
 
-def _tell(run: Run, record: Record, as_json: bool) -> None:
+def _tell(run: Run, as_json: bool, record: Record) -> None:
     event = record.event
     if as_json:
         print_json(record.as_json())
@@ -134,7 +135,7 @@ def _print_opening(session: Session) -> None:
     request, budget = run.request, settings.budget
     say((f"Run {run.id}", "bold"), f": {first_line(request.title)}")
     if run.state.proposal is None or run.state.proposal.coding:
-        model = request.default_model or "a model for each role"
+        model = " and ".join(dict.fromkeys(session.around.catalog.chosen))
         say((f"{model}, with a budget of ${budget.cost_usd:g} and {budget.tokens:,} tokens", "dim"))
     if request.left_out:
         say((f"Left out of the workspace: {listed(request.left_out)}", "dim"))

@@ -16,7 +16,7 @@ from pleach.cli.terminal import (
     say,
     spending,
 )
-from pleach.engine.steps import stage_of
+from pleach.engine.steps import Stage, stage_of
 from pleach.errors import listed
 from pleach.store.log import Run
 from pleach.workbench.bench import Bench
@@ -45,9 +45,13 @@ def print_summary(bench: Bench, run: Run, report: RunReport) -> None:
     print_problems(report)
     mark, style = MARKS[report.status]
     facts = ", ".join(filter(None, [duration(report.seconds), spending(report.usage)]))
+    if report.usage["unpriced_requests"] and not report.usage["cost_usd"]:
+        facts += ", cost unknown (the model has no listed price)"
     say((f"\n{mark} Run {report.id} {report.status}", f"bold {style}"), f": {facts}")
     if report.status in _NEXT:
         say(_NEXT[report.status].format(id=run.id))
+    if run.state.policy.isolated and any(p.node == Stage.REVIEW for p in report.problems):
+        say(f"The result is checked, so `pleach publish {run.id}` can skip the review.")
 
 
 def print_plan(run: Run, in_full: bool) -> None:
@@ -100,6 +104,11 @@ def _print_nodes(run: Run, report: RunReport) -> None:
     say()
     for _, row in graph_rows(shown_graph(run)[1], describe):
         say(row)
+    outputs = [stage.output or {} for stage in report.stages.values()]
+    if resolved := [path for output in outputs for path in output.get("conflicts", ())]:
+        say(f"\nThe merge agent resolved conflicts in {listed(dict.fromkeys(resolved))}.")
+    if repairs := len(run.state.finished(Stage.REPAIR)):
+        say(f"\nThe merged result failed its check, and had {count(repairs, 'repair')}.")
     # With one agent and no planner to sum up, its last words are the answer.
     if len(report.nodes) == 1 and not report.review:
         (node,) = report.nodes.values()
@@ -163,6 +172,8 @@ def _print_delivery(published: dict[str, Any], id: str) -> None:
         say("\nThere are no changes to publish.")
     if ignored := published.get("ignored"):
         say(f"Ignored files were delivered too: {listed(ignored)}.")
+    if left_out := published.get("left_out"):
+        say(f"The run also changed {listed(left_out)}, which Git ignores and no branch can hold.")
     if withheld := published.get("withheld"):
         say(f"The run also changed {listed(withheld)}, which Git ignores; yours are as they were.")
         setup = (

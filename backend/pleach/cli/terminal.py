@@ -1,10 +1,13 @@
 """Writes to the terminal. What comes from a model, a file or a command is shown as text."""
 
 import json
+import os
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from functools import cache
+from typing import IO
 
 from rich.console import Console
 from rich.text import Text
@@ -32,6 +35,20 @@ MARKS = {
 """A shape as well as a colour for each status of a run or a node."""
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        raise BrokenPipeError  # Rich would exit instead, from the middle of a step.
+
+
+@contextmanager
+def _even_if_unread(stream: IO[str]) -> Iterator[None]:
+    """A reader that has gone, as `head` does, must not fail the work that is being reported."""
+    try:
+        yield
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
 def console(stderr: bool = False) -> Console:
     return _console(stderr)
 
@@ -42,7 +59,7 @@ def _console(stderr: bool) -> Console:
     stream.reconfigure(errors="replace")  # type: ignore[union-attr]
     # Off a terminal there is no width to fit, and a cut or folded line would only break `grep`.
     width = None if stream.isatty() else 10_000
-    return Console(
+    return _Console(
         stderr=stderr,
         force_terminal=stream.isatty(),
         width=width,
@@ -72,11 +89,13 @@ def line(*parts: str | tuple[str, str] | Text) -> Text:
 def say(*parts: str | tuple[str, str] | Text, stderr: bool = False) -> None:
     # On one terminal, all goes through one console, which knows to print above a live picture.
     apart = stderr and not (sys.stdout.isatty() and sys.stderr.isatty())
-    console(apart).print(line(*parts), soft_wrap=True)
+    with _even_if_unread(console(apart).file):
+        console(apart).print(line(*parts), soft_wrap=True)
 
 
 def print_json(value: object, indent: int | None = None) -> None:
-    print(json.dumps(value, indent=indent), flush=True)
+    with _even_if_unread(sys.stdout):
+        print(json.dumps(value, indent=indent), flush=True)
 
 
 def print_error(error: PleachError) -> None:
@@ -124,8 +143,6 @@ def duration(seconds: float) -> str:
 
 
 def cost(usage: Mapping[str, float]) -> str:
-    if usage["unpriced_requests"] and not usage["cost_usd"]:
-        return "no known price"
     amount = f"${usage['cost_usd']:.{4 if 0 < usage['cost_usd'] < 0.1 else 2}f}"
     return f"over {amount}" if usage["unpriced_requests"] else amount
 
@@ -134,4 +151,5 @@ def spending(usage: Mapping[str, float]) -> str:
     if not usage["requests"]:
         return ""
     cached = f" ({usage['cached_tokens']:,} cached)" if usage["cached_tokens"] else ""
-    return f"{usage['tokens']:,} tokens{cached}, {cost(usage)}"
+    priced = usage["unpriced_requests"] < usage["requests"]
+    return f"{usage['tokens']:,} tokens{cached}{f', {cost(usage)}' if priced else ''}"

@@ -44,8 +44,9 @@ def holds(condition: Condition, scope: Scope) -> bool:
         return bool(evaluator.eval(condition, _parse(condition)))  # type: ignore[no-untyped-call]
     except (InvalidExpression, ArithmeticError, LookupError, TypeError, ValueError) as error:
         raise PleachError(
-            f"the condition `{condition}` cannot be decided: {error}",
-            "give its state keys a `default`, and compare values of one type",
+            "the condition on one of its edges cannot be decided",
+            "write it so that it holds or not for every value, null included",
+            detail=f"{condition}: {error}",
         ) from None
 
 

@@ -41,6 +41,13 @@ class Dataflow:
                 hint = "write it like `count < 3 and test.returncode != 0`"
                 self._report.add(Code.BAD_CONDITION, at, f"bad condition: {error}", hint)
                 continue
+            if dashed := [
+                id for id in self._flow.nodes if "-" in id and f"{id}." in str(route.when)
+            ]:
+                message = f"in a condition, `{dashed[0]}` reads as a subtraction"
+                hint = "write `self` for the edge's own node, or use `_` in the id"
+                self._report.add(Code.BAD_CONDITION, at, message, hint)
+                continue
             for read in reads:
                 bare_key = read.root in self._graph.state or not read.path
                 if read.root not in self._roots and bare_key:

@@ -1,6 +1,7 @@
 """Reads a YAML or JSON file into plain values, and remembers where each one was written."""
 
 import codecs
+from math import isfinite
 from pathlib import Path
 from typing import NoReturn
 
@@ -15,6 +16,11 @@ MAX_DEPTH = 64
 MAX_VALUES = 1_000_000
 
 _TOO_DEEP = f"the file nests more than {MAX_DEPTH} levels deep"
+_LOOK_ALIKES = {
+    "\t": "indent with spaces, not tabs",
+    "\N{NO-BREAK SPACE}": "replace the no-break space, as pasted from a web page, with a plain one",
+    "```": "remove the Markdown fence",
+}
 _TAG = "tag:yaml.org,2002:"
 
 
@@ -104,8 +110,14 @@ class _Reader:
         if node.tag in (f"{_TAG}str", f"{_TAG}timestamp", f"{_TAG}value"):
             # JSON writes one character beyond U+FFFF as two escapes.
             return node.value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-        value = self._yaml.constructor.construct_object(node)
-        if type(value) in (int, float) and str(value) != node.value:
+        try:
+            value = self._yaml.constructor.construct_object(node)
+        except (KeyError, ValueError):
+            value = ...
+        if not (isinstance(value, int | None) or (isinstance(value, float) and isfinite(value))):
+            message = f"`{node.value[:40]}` is not a value that JSON could hold"
+            self._refuse(Code.BAD_SYNTAX, message, "put it in quotes, with no tag", _position(node))
+        if value is not None and not isinstance(value, bool) and str(value) != node.value:
             number = _Int(value) if isinstance(value, int) else _Float(value)
             number.spelling = node.value
             return number
@@ -135,8 +147,9 @@ class _Reader:
     def _refuse_syntax(self, error: MarkedYAMLError, text: str) -> NoReturn:
         mark = error.problem_mark or error.context_mark
         hint = "check the indentation, and put text that holds `: ` or `#` in quotes"
-        if "\t" in text.split("\n")[mark.line]:
-            hint = "indent with spaces, not tabs"
+        for character, advice in _LOOK_ALIKES.items():
+            if character in "".join(text.split("\n")[max(mark.line - 1, 0) : mark.line + 1]):
+                hint = advice
         at = (mark.line + 1, mark.column + 1)
         self._refuse(Code.BAD_SYNTAX, f"this is not valid YAML: {error.problem}", hint, at)
 

@@ -3,17 +3,17 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import FiniteFloat, TypeAdapter, ValidationError
 
 from pleach.errors import InputError, PleachError, suggest
 from pleach.graph.schema import Reducer, StateKey, StateType
 
 Values = dict[str, Any]
 
-_TYPES: dict[StateType, type] = {
+_TYPES: dict[StateType, Any] = {
     "str": str,
     "int": int,
-    "float": float,
+    "float": FiniteFloat,
     "bool": bool,
     "list": list,
     "dict": dict,
@@ -67,5 +67,5 @@ def patched(declared: Mapping[str, StateKey], values: Values, patches: Iterable[
                 values[name] = None if reduced is None else convert(reduced, key.type)
             except (TypeError, ValueError) as error:
                 hint = "correct the node's `updates`, or the key's `type` or `reducer`"
-                raise PleachError(f"cannot update `{name}`: {error}", hint) from None
+                raise PleachError(f"cannot update `{name}`", hint, detail=str(error)) from None
     return values

@@ -31,6 +31,7 @@ class Catalog:
         self.providers = providers(settings, env)
         self._settings = settings
         self.default_if_known = settings.model or default
+        self.chosen: list[str] = []
         self._listings: dict[str, Listing | None] = {}
 
     @property
@@ -55,7 +56,9 @@ class Catalog:
             and model not in provider.models
         ):
             raise InputError(f"`{provider.name}` has no model `{model}`", suggest(model, listing))
-        return Choice(provider, model, settings, provider.context_window or listing.get(model))
+        choice = Choice(provider, model, settings, provider.context_window or listing.get(model))
+        self.chosen.append(choice.name)
+        return choice
 
     def redact(self, text: str) -> str:
         """A project's own `.env` may hold the same key, and a command may print it."""

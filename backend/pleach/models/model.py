@@ -12,7 +12,7 @@ from typing import Self
 
 from pydantic_ai import exceptions as failures
 from pydantic_ai import messages as m
-from pydantic_ai.direct import model_request_stream
+from pydantic_ai.direct import model_request, model_request_stream
 from pydantic_ai.models import ModelRequestParameters
 from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
@@ -40,8 +40,9 @@ _PASSING = (
 # pydantic-ai knows how the hosted services word an overflow, but not llama.cpp or LM Studio.
 _OVERFLOW = re.compile(r"context[ _](size|length|window)|prompt is too long", re.IGNORECASE)
 
-# The same settings go to every model, and each takes those that it has.
+# The same settings go to every model, and each takes those that it has. Usage is estimated.
 warnings.filterwarnings("ignore", category=failures.UnsupportedSettingWarning)
+warnings.filterwarnings("ignore", category=failures.UsageExtractionFailedWarning)
 
 
 class ContextOverflow(PleachError): ...
@@ -73,6 +74,8 @@ class Model:
         self.name = choice.name
         self.choice = choice
         self._client = client_for(choice)
+        self._streams = True
+        self._stopped_short = False
         # A server may give a famous model's name to one that it runs with a far smaller window.
         known = None if choice.provider.lists_models else self._client.context_window
         self.context_window = choice.context_window or known
@@ -102,17 +105,14 @@ class Model:
         attempt = 0
         while True:
             try:
-                return await self._stream(prompt, settings, on_text)
-            except failures.ModelEmptyResponseError:
-                return m.ModelResponse(parts=[])
+                return await self._request(prompt, settings, on_text)
             except (failures.AgentRunError, failures.UserError) as error:
                 attempt += 1
                 if attempt == ATTEMPTS or not isinstance(error, _PASSING):
                     raise self._explain(error) from None
                 backoff = FIRST_DELAY * 2 ** (attempt - 1) * random.uniform(0.75, 1.25)
-                delay = min(
-                    backoff if error.retry_after is None else error.retry_after, LONGEST_DELAY
-                )
+                asked = error.retry_after
+                delay = min(backoff if asked is None else asked, LONGEST_DELAY)
                 on_retry(delay)
                 await asyncio.sleep(delay)
 
@@ -129,12 +129,47 @@ class Model:
                 cost = float(response.cost().total_price)
         return Usage(1, sent, counted.cache_read_tokens, received, cost or 0.0, int(cost is None))
 
-    async def _stream(
+    async def _request(
         self, prompt: Prompt, settings: ModelSettings, on_text: Callable[[str], None]
     ) -> m.ModelResponse:
         parameters = ModelRequestParameters(
             function_tools=list(prompt.tools), instruction_parts=[m.InstructionPart(prompt.system)]
         )
+        try:
+            if self._streams:
+                with suppress(failures.ModelEmptyResponseError):
+                    return self._whole(await self._stream(prompt, settings, parameters, on_text))
+                self._streams = False  # Not one event came: this server ignores `stream`.
+            return await model_request(
+                self._client,
+                prompt.messages,
+                model_settings=settings,
+                model_request_parameters=parameters,
+            )
+        except failures.ModelEmptyResponseError:
+            return m.ModelResponse(parts=[])
+        except (failures.ModelAPIError, failures.ContentFilterError):
+            raise
+        except (failures.UnexpectedModelBehavior, AttributeError, TypeError, ValueError) as error:
+            # How the SDKs fail on a reply that is not in their protocol.
+            raise failures.ModelInvalidResponseError(self.name, f"bad reply: {error}") from error
+
+    def _whole(self, reply: m.ModelResponse) -> m.ModelResponse:
+        """Refuses text that just stops: taken as whole, it would end an agent's work halfway."""
+        ended = (reply.provider_details or {}).get("finish_reason") or reply.usage.output_tokens
+        # Twice running, it is no accident: some servers never say that they have finished.
+        excused, self._stopped_short = self._stopped_short, not ended
+        if ended or excused or reply.tool_calls:
+            return reply
+        raise failures.ModelInvalidResponseError(self.name, "the reply was cut short")
+
+    async def _stream(
+        self,
+        prompt: Prompt,
+        settings: ModelSettings,
+        parameters: ModelRequestParameters,
+        on_text: Callable[[str], None],
+    ) -> m.ModelResponse:
         async with model_request_stream(
             self._client,
             prompt.messages,
@@ -171,7 +206,7 @@ class Model:
                 what, hint = f"failed {ATTEMPTS} times", "wait a little, or use another --model"
             case _:
                 what, hint = "refused the request", "`pleach doctor` tests a model"
-        return PleachError(f"{self.name} {what}: {said[:300]}", hint)
+        return PleachError(f"{self.name} {what}", hint, detail=said[:1000])
 
 
 def estimate(messages: Sequence[m.ModelMessage]) -> int:

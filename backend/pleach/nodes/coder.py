@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 from typing import Any
 
 from pleach.agents.conversation import Conversation
-from pleach.agents.loop import Agent
+from pleach.agents.loop import TRY_AGAIN, Agent
 from pleach.agents.tool import Tool
 from pleach.agents.tools import coding_tools
 from pleach.agents.wording import prompt
@@ -29,6 +29,7 @@ async def agent_for(
     system: str | None = None,
     model: str | None = None,
 ) -> AsyncIterator[Agent]:
+    model = None if context.request.model_outranks_nodes else model
     choice = await asyncio.to_thread(context.session.around.catalog.choose, role, model)
     conversation = Conversation(context.run.transcript(context.step.node), context.step.id)
     async with Model(choice) as client:
@@ -50,7 +51,6 @@ async def work_until_sound(
         agent.tell(f"Your work does not pass its check. Mend the cause, then finish.\n\n{faults}")
     raise PleachError(
         f"its check still fails after {MAX_CORRECTIONS} corrections",
-        grant_hint(context, faults)
-        or "resume to let it try again, perhaps with a stronger --model",
+        grant_hint(context, faults) or TRY_AGAIN,
         detail=faults,
     )

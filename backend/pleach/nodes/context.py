@@ -3,7 +3,7 @@
 import textwrap
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -48,6 +48,10 @@ class StepContext:
         return StepScope(self.run, self.graph, self.step.parents) if self.request.file else {}
 
     @property
+    def setup(self) -> str | None:
+        return self.settings.setup or self.graph.setup
+
+    @property
     def read_only(self) -> bool:
         node = self.graph.node.get(self.step.node)
         return node is not None and (node.access or self.graph.access) == "read-only"
@@ -59,7 +63,7 @@ class StepContext:
         site = Site(
             project=self.project,
             policy=self.session.around.sandbox,
-            name=f"{self.run.id}-{self.step.id}",
+            name=self.run.scratch_name(self.step),
             base=self.run.state.base,
             source=source or self.source,
             disposable=disposable or self.read_only,
@@ -81,8 +85,8 @@ class StepContext:
         return f"{subject}\n\n{body}Pleach-Run: {self.run.id}\nPleach-Node: {self.step.node}\n"
 
     def changed_files(self, snapshot: e.Snapshot | None) -> list[str]:
-        spans = [(self.source.commit, snapshot.commit)] if self.source and snapshot else []
-        changes = (self.project.objects.changes(*span) for span in (*spans, *self.step.in_place))
+        spans = self.run.state.changes_by([replace(self.step, snapshot=snapshot)])
+        changes = (self.project.objects.changes(*span) for span in spans)
         return sorted({change.path for each in changes for change in each})
 
     def clean_up(self) -> None:

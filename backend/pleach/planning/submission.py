@@ -1,5 +1,6 @@
 """The `submit_plan` tool: compiles what a model proposes, and hands back the diagnostics."""
 
+import asyncio
 import json
 from collections.abc import Callable
 from contextlib import suppress
@@ -8,9 +9,11 @@ from typing import Annotated, Any
 from pydantic import BaseModel, ConfigDict, WithJsonSchema
 
 from pleach.agents.tool import Tool, ToolError
-from pleach.errors import PleachError
+from pleach.errors import InputError, PleachError
 from pleach.graph.compiler import CompiledGraph, compile_graph
-from pleach.graph.diagnostics import Code, InvalidGraph, Source
+from pleach.graph.diagnostics import Code, Source
+from pleach.graph.schema import TaskNode
+from pleach.models.catalog import Catalog
 
 MAX_REPAIRS = 3
 
@@ -50,9 +53,10 @@ class Plan(BaseModel):
 
 
 class Submission:
-    def __init__(self, complete: Callable[[Written], Written]) -> None:
+    def __init__(self, catalog: Catalog, complete: Callable[[Written], Written]) -> None:
         """`complete` makes the whole graph from what the model sent."""
         self.compiled: CompiledGraph | None = None
+        self._catalog = catalog
         self._complete = complete
         self._repairs = 0
         self._asked_to_order = False
@@ -67,8 +71,11 @@ class Submission:
                 plan.nodes = json.loads(plan.nodes)
         sent = plan.model_dump(include={"nodes", "check", "setup"}, exclude_none=True)
         try:
-            self.compiled = compile_graph(Source(self._complete(sent)), plan=True)
-        except InvalidGraph as invalid:
+            compiled = compile_graph(Source(self._complete(sent)), plan=True)
+            for node in compiled.graph.nodes:
+                if isinstance(node, TaskNode) and node.model:
+                    await asyncio.to_thread(self._catalog.choose, "node", node.model)
+        except InputError as invalid:
             self._repairs += 1
             if self._repairs > MAX_REPAIRS:
                 raise PleachError(
@@ -80,6 +87,7 @@ class Submission:
                 f"Mend the plan, and submit all of it again.\n\n{invalid.cause}"
             ) from None
 
+        self.compiled = compiled
         overlaps = [str(w) for w in self.compiled.warnings if w.code is Code.OVERLAPPING_FILES]
         if overlaps and not self._asked_to_order:
             self._asked_to_order = True

@@ -32,7 +32,9 @@ def show(
     if node is not None and node not in nodes:
         raise InputError(f"run {run.id} has no node `{node}`", suggest(node, nodes))
     if as_json:
-        print_json(to_builtins(nodes[node] if node else found), indent=2)
+        shown = to_builtins(nodes[node] if node else found)
+        problems = [problem for problem in found.problems if node in (None, problem.node)]
+        print_json(shown | {"problems": to_builtins(problems)}, indent=2)
     elif node:
         _print_node(run, found, node)
     else:

@@ -1,8 +1,16 @@
+from typing import Annotated
+
+from typer import Option
+
 from pleach.cli.flags import Place, RunName
 from pleach.errors import listed
 
 
-def undo(place: Place, name: RunName) -> None:
+def undo(
+    place: Place,
+    name: RunName,
+    yes: Annotated[bool, Option("--yes", help="Also undo what a crash has left in doubt.")] = False,
+) -> None:
     """Take back what a run did to the project."""
     from pleach.cli.terminal import say
     from pleach.workbench import control
@@ -10,12 +18,14 @@ def undo(place: Place, name: RunName) -> None:
 
     bench = place.bench()
     with control.reopen(bench, name) as run:
-        undone = undo(bench, run)
+        undone = undo(bench, run, yes)
     what = (
-        f"deleted the branch {undone.branch}"
-        if undone.branch
-        else f"restored {listed(undone.files) or 'no file'}"
+        f"took back the changes to {listed(undone.files)}" if undone.files else "it changed no file"
     )
+    if undone.branch:
+        what = f"deleted the branch {undone.branch}"
     say((f"Run {run.id} is undone", "bold"), f": {what}.")
+    if undone.kept:
+        say(f"These ignored files have changed since, so they stay: {listed(undone.kept)}.")
     if run.state.policy.isolated:
         say(f"Its result is kept, and `pleach publish {run.id}` brings it back.")
