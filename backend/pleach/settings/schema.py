@@ -8,12 +8,14 @@ from pleach.engine.events import PublishMode
 from pleach.graph.schema import Duration, Strict, Texts
 
 Role = Literal["partitioner", "planner", "node", "merger"]
+Reasoning = Literal["off", "minimal", "low", "medium", "high", "xhigh", "max"]
 Network = Literal["off", "allow-list", "public"]
 
 
 class RoleSettings(Strict):
     model: str | None = None
-    reasoning: Literal["off", "minimal", "low", "medium", "high", "xhigh", "max"] | None = None
+    reasoning: Reasoning | None = None
+    temperature: float | None = Field(default=None, ge=0, le=2)
     timeout: Duration = 600
     """For one request to the model."""
 
@@ -43,7 +45,8 @@ class ProviderSettings(Strict):
 
 class SandboxSettings(Strict):
     enabled: bool = True
-    network: Network = "public"
+    network: Reasoning = Literal["off", "minimal", "low", "medium", "high", "xhigh", "max"]
+Network = "public"
     allow_host: Texts = ()
     allow_read: Texts = ()
     allow_env: Texts = ()
@@ -63,6 +66,10 @@ class Settings(Strict):
     mode: Literal["graph", "serial", "auto"] = "graph"
     approve: Literal["auto", "manual"] = "auto"
     review: bool = True
+    offer_auto: bool = True
+    """Whether the page's composer offers the auto mode."""
+    keep_awake: bool = True
+    """On macOS, keeps the machine from sleeping during a run."""
     jobs: int = Field(default=4, ge=1)
     budget: BudgetSettings = BudgetSettings()
     publish: PublishMode = "files"
