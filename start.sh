@@ -1,39 +1,52 @@
 #!/bin/sh
-# Runs Pleach from this folder, with any arguments. The first start installs it into .runtime/.
+# Opens the workbench, or runs `pleach` with any arguments. The first start installs into .runtime/.
 set -eu
 
-here=$(cd "$(dirname "$0")" && pwd)
+here=$(CDPATH='' cd -- "$(dirname -- "$(readlink -f -- "$0" 2> /dev/null || echo "$0")")" && pwd -P)
 runtime=$here/.runtime
-wanted=$({ echo "$here"; cat "$here/pyproject.toml" "$here/requirements.txt"; } | cksum)
 
 find_python() {
-  for name in python3 python3.14 python3.13 python3.12 python3.11; do
-    if "$name" -c 'import sys, ensurepip, venv; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
-      echo "$name"
-      return
-    fi
+  # An old one will do to fetch uv, which then finds or downloads a newer one.
+  for oldest in 11 6; do
+    for python in "$runtime/bin/python" python3 python3.14 python3.13 python3.12 python3.11 python; do
+      "$python" -ISc "import sys; sys.exit(sys.version_info < (3, $oldest))" 2> /dev/null && return
+    done
   done
-  return 1
+  echo "error: Pleach needs Python 3"
+  echo "  hint: install it (on Debian or Ubuntu, \`apt install python3-venv\`), and start again"
+  exit 2
 }
 
-install() {
-  echo "Installing Pleach into $runtime"
-  if python=$(find_python); then
-    "$python" -m venv --clear "$runtime"
-    "$runtime/bin/pip" install --quiet --disable-pip-version-check -r "$here/requirements.txt" -e "$here"
-  elif command -v uv > /dev/null; then
-    uv venv --quiet --clear --python '>=3.11' "$runtime"
-    uv pip install --quiet --python "$runtime" -r "$here/requirements.txt" -e "$here"
-  else
-    echo "error: Pleach needs Python 3.11 or later, with its venv module"
-    echo "  hint: install that (on Debian, python3-venv), or install uv, and start again"
-    exit 2
+advise() {
+  echo "To have \`pleach\` on your PATH:"
+  echo "  mkdir -p ~/.local/bin && ln -sf '$here/start.sh' ~/.local/bin/pleach"
+  command -v git > /dev/null || echo "Pleach needs Git 2.38 or later: apt install git"
+  if [ "$(uname)" != Linux ]; then
+    echo "The sandbox exists only on Linux. Here, steps can only run unconfined, with --no-sandbox."
+    return
   fi
-  echo "$wanted" > "$runtime/.installed"
-  echo "To have \`pleach\` on your PATH: ln -s '$runtime/bin/pleach' ~/.local/bin/"
-  command -v bwrap > /dev/null || echo "The sandbox needs bubblewrap: apt install bubblewrap"
-  echo
+  case $(bwrap --version 2> /dev/null) in
+    "" | *" 0."[0-9].* | *" 0.10."*)
+      echo "The sandbox needs bubblewrap 0.11 or later:"
+      echo "  apt install bubblewrap, or dnf install bubblewrap"
+      echo "  conda install -c conda-forge bubblewrap, where the system's own is older"
+      ;;
+  esac
 }
 
-[ "$(cat "$runtime/.installed" 2>/dev/null)" = "$wanted" ] || install >&2
+find_python >&2
+
+# A checkout is installed as editable, so a pull needs a new install only if it changed the
+# requirements or the page. A release has a wheel instead.
+package=$here
+again=
+if [ ! -f "$here/pyproject.toml" ]; then
+  for package in "$here"/pleach-*.whl; do :; done
+elif [ -f "$runtime/.installed" ]; then
+  "$runtime/bin/python" -I "$here/scripts/page.py" check 2> /dev/null || again=--again
+fi
+
+[ -f "$runtime/.installed" ] && first="" || first=yes
+"$python" -I "$here/scripts/install.py" --compile $again "$runtime" "$here/requirements.txt" "$package"
+[ -z "$first" ] || { advise; echo; } >&2
 exec "$runtime/bin/pleach" "$@"

@@ -1,38 +1,190 @@
-"""Installs Pleach as a user would, from this machine's own package registry settings."""
+"""Installs Pleach from its source as a user would, on a machine that has no Node."""
 
+import os
+import re
 import shutil
 import subprocess
 import sys
+import tarfile
+import zipfile
+from contextlib import contextmanager
 from pathlib import Path
 
+import httpx
+import pip
 import pytest
 
+from tests.rig import packages
+from tests.rig.servers import dead_port, pages, serve
 from tests.rig.user import BIN
 
 CHECKOUT = Path(__file__).parents[2]
+PAGE = "pleach/server/page/index.html"
+REGISTRY_VARIABLES = re.compile(r"HOME|(PIP|UV|NPM_CONFIG|SSL|XDG)_.*|.*_(PROXY|CA_CERTS)", re.I)
+DEVELOPER_TOOLS = re.compile(r"node(js)?|np[mx]|uvx?|pip.*|python.*")
+
+
+class Machine:
+    """Leaves the user the system's programs and one Python, but no Node and no uv."""
+
+    def __init__(self, user, modules_missing=()):
+        self.user = user
+        programs, modules = user.home.parent / "system/bin", user.home.parent / "modules"
+        programs.mkdir(parents=True)
+        found = {path.name: path for top in ("/bin", "/usr/bin") for path in Path(top).iterdir()}
+        for name, path in (found | {"bwrap": shutil.which("bwrap")}).items():
+            if not DEVELOPER_TOOLS.fullmatch(name):
+                (programs / name).symlink_to(path)
+        (programs / "python3").symlink_to(Path(sys.executable).resolve())
+        user.env["PATH"] = str(programs)
+
+        modules.mkdir()
+        for name in modules_missing:
+            (modules / f"{name}.py").write_text(f"raise SystemExit('No module named {name}')")
+        if "pip" not in modules_missing:
+            (modules / "pip").symlink_to(Path(pip.__file__).parent)
+        self.python_env = {"PYTHONPATH": str(modules)}
+
+    def install(self, *argv):
+        """Only this has the real machine's registry settings and caches. Pleach runs without."""
+        real = {
+            name: text for name, text in os.environ.items() if REGISTRY_VARIABLES.fullmatch(name)
+        }
+        env = self.user.env | self.python_env | real
+        done = subprocess.run(argv, cwd=self.user.home, env=env, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done
+
+
+@contextmanager
+def serving(user):
+    """Yields a client that is signed in through the link which the server printed."""
+    process = user.start("serve", "--port", "0", "--no-browser")
+    try:
+        links = (re.search(r"(http://\S+)/#token=(\S+)", line) for line in process.stdout)
+        link = next(filter(None, links), None)
+        assert link, process.stderr.read()
+        headers = {"Authorization": f"Bearer {link[2]}"}
+        options = {"timeout": 120, "trust_env": False, "transport": httpx.HTTPTransport(retries=8)}
+        with httpx.Client(base_url=link[1], headers=headers, **options) as client:
+            yield client
+    finally:
+        process.kill()
+        process.communicate()
+
+
+@pytest.fixture
+def source(stranger):
+    """A repository with the checkout's files as they are now, and so with no built page."""
+    listing = ("ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    folder = stranger.home / "pleach source"
+    for name in stranger.git("-c", "safe.directory=*", *listing, cwd=CHECKOUT).split("\0")[:-1]:
+        if (CHECKOUT / name).exists():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(CHECKOUT / name, folder / name)
+    for command in (("init", "-q"), ("add", "-A"), ("commit", "-qm", "Pleach")):
+        stranger.git(*command, cwd=folder)
+    return folder
+
+
+def hatchling(folder, target, out, **env):
+    argv = [BIN / "hatchling", "build", "--target", target, "--directory", out]
+    return subprocess.run(argv, cwd=folder, env=env, capture_output=True, text=True)
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_installed_outside_the_checkout_it_runs_the_demo(stranger, tmp_path, source):
-    listing = ("ls-files", "-z", "--cached", "--others", "--exclude-standard")
-    for name in stranger.git("-c", "safe.directory=*", *listing, cwd=CHECKOUT).split("\0")[:-1]:
-        if (CHECKOUT / name).exists():
-            stranger.write({name: (CHECKOUT / name).read_bytes()})
-    stranger.commit({})
-    pip = [sys.executable, "-m", "pip", "--quiet"]
-    requirement = f"git+file://{stranger.project}"
-    if source == "wheel":
-        subprocess.run([*pip, "wheel", "--no-deps", "-w", tmp_path, stranger.project], check=True)
-        (requirement,) = tmp_path.glob("pleach-*.whl")
+def test_a_clone_serves_its_page_and_rebuilds_it_after_a_change(stranger, source):
+    machine = Machine(stranger)
+    first = machine.install(source / "start.sh", "--version")
+    assert first.stdout.startswith("pleach ")
+    assert "on your PATH" in first.stderr
 
-    venv = tmp_path / "installed"
-    subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)
-    pins = ["--constraint", CHECKOUT / "requirements.txt"]
-    install = ["--python", venv / "bin/python", "install", "--no-compile", *pins, requirement]
-    subprocess.run([*pip, *install], check=True)
-    shutil.rmtree(stranger.project)
+    link = stranger.home / "pleach"
+    link.symlink_to(source / "start.sh")
+    stranger.command = [link]
+    assert stranger.pleach("--version").err == ""
 
-    stranger.command = [venv / "bin/pleach"]
-    stranger.env["PATH"] = stranger.env["PATH"].replace(f"{BIN}:", "")
-    assert "Published to your files" in stranger.pleach("demo", cwd=stranger.home).out
+    index = source / "frontend/index.html"
+    index.write_text(index.read_text().replace("</head>", '<meta name="pulled"></head>'))
+    machine.install(link, "--version")
+    with serving(stranger) as server:
+        assert '<meta name="pulled">' in server.get("/").text
+    assert stranger.git("status", "--porcelain", cwd=source) == " M frontend/index.html\n"
+
+
+@pytest.mark.slow
+def test_pip_builds_the_page_from_a_git_address(stranger, source, tmp_path):
+    build = (sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", tmp_path)
+    Machine(stranger).install(*build, f"git+{source.as_uri()}")
+    (wheel,) = tmp_path.glob("pleach-*.whl")
+    assert PAGE in zipfile.ZipFile(wheel).namelist()
+
+
+def test_an_sdist_ships_the_page_and_its_wheel_needs_no_build(tmp_path):
+    assert hatchling(CHECKOUT, "sdist", tmp_path).returncode == 0
+    (sdist,) = tmp_path.glob("*.tar.gz")
+    with tarfile.open(sdist) as archive:
+        assert not [name for name in archive.getnames() if "node_modules" in name]
+    subprocess.run(["tar", "-xzf", sdist, "-C", tmp_path], check=True)
+    unpacked = tmp_path / sdist.name.removesuffix(".tar.gz")
+    shutil.rmtree(unpacked / "frontend")
+
+    assert hatchling(unpacked, "wheel", tmp_path).returncode == 0
+    (wheel,) = tmp_path.glob("*.whl")
+    assert PAGE in zipfile.ZipFile(wheel).namelist()
+
+
+@pytest.mark.parametrize("env", [{}, {"PLEACH_SKIP_PAGE": "1"}], ids=["no source", "skipped"])
+def test_a_wheel_without_the_page_is_refused(source, tmp_path, env):
+    if not env:
+        shutil.rmtree(source / "frontend")
+    built = hatchling(source, "wheel", tmp_path, **env)
+    assert built.returncode != 0
+    assert "cannot be packaged without its page" in built.stderr
+    assert list(tmp_path.glob("*.whl")) == []
+
+
+def test_with_no_way_to_install_it_says_what_to_get(stranger, source):
+    stranger.env |= Machine(stranger, modules_missing=("ensurepip", "pip", "venv")).python_env
+    stranger.command = [source / "start.sh"]
+    assert "apt install python3-venv" in stranger.pleach(expect=2).err
+
+
+@pytest.fixture
+def installer(stranger):
+    """Installs a stand-in for Pleach, with a requirement from the registry that only pip knows."""
+    name, wheel = packages.wheel("pleach", {"pleach.py": "import left"})
+    stranger.write({name: wheel, "requirements.txt": "left==1.0"})
+    index = packages.python_index(packages.wheel("left", {"left.py": ""}))
+
+    def install(*, folder=stranger.project):
+        argv = (sys.executable, CHECKOUT / "scripts/install.py", "venv", "requirements.txt", name)
+        done = subprocess.run(argv, cwd=folder, env=stranger.env, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        stranger.sh(folder / "venv/bin/python", "-c", "import pleach", cwd=stranger.home)
+        return done.stderr
+
+    with serve(pages(index)) as url, dead_port() as port:
+        settings = f"[global]\nindex-url = {url}/simple"
+        stranger.write({".config/pip/pip.conf": settings}, stranger.home)
+        # Keeps this machine's own settings out, and every other registry out of reach.
+        stranger.env["XDG_CONFIG_DIRS"] = str(stranger.home)
+        stranger.env["HTTPS_PROXY"] = f"http://127.0.0.1:{port}"
+        yield install
+
+
+def test_uv_installs_once_from_the_registry_that_pip_is_set_up_for(installer, stranger):
+    assert installer() == f"Installing Pleach into {stranger.project}/venv\n"
+    assert installer() == ""
+
+
+def test_pip_takes_over_where_uv_cannot_install(installer, stranger):
+    stranger.env["UV_OFFLINE"] = "1"
+    assert "Installing with pip" in installer()
+
+
+def test_a_moved_folder_gets_a_new_virtualenv(installer, stranger):
+    installer()
+    moved = stranger.project.rename(stranger.home / "moved")
+    installer(folder=moved)
+    assert str(moved) in (moved / "venv/bin/activate").read_text()
