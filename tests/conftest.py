@@ -2,6 +2,7 @@ import pytest
 from hypothesis import settings
 
 from tests.rig.model import ScriptedModel
+from tests.rig.server import Server
 from tests.rig.user import User
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
@@ -27,3 +28,9 @@ def user(stranger, model):
     stranger.configure(f'[providers.local]\nbase_url = "{model.url}"')
     stranger.commit({"README.md": "A project.\n"}, "First commit")
     return stranger
+
+
+@pytest.fixture
+def server(user):
+    with Server(user) as running:
+        yield running

@@ -95,8 +95,9 @@ class Helper:
     def listen(self, channel: int, ports: list[int]) -> Message:
         """Opens sockets in this namespace for the host to accept on. The last is the proxy."""
         listeners = [socket.create_server(("127.0.0.1", port)) for port in (*ports, 0)]
-        with socket.socket(fileno=channel) as host:
-            socket.send_fds(host, [b"."], [listener.fileno() for listener in listeners])
+        host = socket.socket(fileno=channel)
+        socket.send_fds(host, [b"."], [listener.fileno() for listener in listeners])
+        threading.Thread(target=let_in, args=(host,), daemon=True).start()
         url = f"http://127.0.0.1:{listeners[-1].getsockname()[1]}"
         for name, value in (("http", url), ("https", url), ("no", "localhost,127.0.0.1,::1")):
             os.environ[f"{name}_proxy"] = os.environ[f"{name.upper()}_PROXY"] = value
@@ -164,6 +165,16 @@ class Helper:
                 else:
                     ready.read()
         return timed_out
+
+
+def let_in(host: socket.socket) -> None:
+    """Answers each port that the host sends with a connection to it, if anything listens there."""
+    while port := host.recv(2):
+        try:
+            with socket.create_connection(("localhost", int.from_bytes(port))) as connection:
+                socket.send_fds(host, [b"."], [connection.fileno()])
+        except OSError:
+            host.send(b".")
 
 
 def reap(process: "subprocess.Popen[bytes]") -> bool:

@@ -18,7 +18,7 @@ from pleach_sandbox.policy import Policy
 
 Contact = Callable[[str, int, bool], None]
 """Told of each host and port that is asked for, and whether it was allowed."""
-_Streams = tuple[StreamReader, StreamWriter]
+Streams = tuple[StreamReader, StreamWriter]
 
 _CONNECT_SECONDS = 30
 _HOP_HEADERS = ("connection:", "proxy-connection:", "proxy-authorization:", "keep-alive:")
@@ -28,58 +28,65 @@ class _Refusal(Exception):
     """Holds a status line and the text for whoever asked."""
 
 
-class Proxy:
-    def __init__(self, policy: Policy, on_contact: Contact) -> None:
-        self._rules = policy.network
-        self._upstreams = policy.upstream_proxies
-        self._on_contact = on_contact
+class Connections:
+    """Listening sockets and the connections made to them, which all end together."""
+
+    def __init__(self) -> None:
         self._servers: list[asyncio.Server] = []
-        self._connections: set[asyncio.Task[None]] = set()
+        self._open: set[asyncio.Task[None]] = set()
 
-    async def serve(self, proxy: socket.socket, forwards: list[socket.socket]) -> None:
-        await self._accept(proxy, self._answer)
-        for listener, host in zip(forwards, self._rules.forwarded, strict=True):
-            await self._accept(listener, partial(self._forward, host))
-
-    async def close(self) -> None:
-        for server in self._servers:
-            server.close()
-        for connection in self._connections:
-            connection.cancel()
-        await asyncio.gather(*self._connections, return_exceptions=True)
-
-    async def _accept(
-        self, listener: socket.socket, handle: Callable[[_Streams], Awaitable[None]]
+    async def accept(
+        self, listener: socket.socket, handle: Callable[[Streams], Awaitable[None]]
     ) -> None:
-        async def converse(client: _Streams) -> None:
+        async def converse(client: Streams) -> None:
             with closing(client[1]), suppress(OSError, EOFError, asyncio.LimitOverrunError):
                 await handle(client)
 
         def start(reader: StreamReader, writer: StreamWriter) -> None:
             connection = asyncio.create_task(converse((reader, writer)))
-            self._connections.add(connection)
-            connection.add_done_callback(self._connections.discard)
+            self._open.add(connection)
+            connection.add_done_callback(self._open.discard)
 
         self._servers.append(await asyncio.start_server(start, sock=listener))
 
-    async def _forward(self, host: Host, client: _Streams) -> None:
+    async def close(self) -> None:
+        for server in self._servers:
+            server.close()
+        for connection in self._open:
+            connection.cancel()
+        await asyncio.gather(*self._open, return_exceptions=True)
+
+
+class Proxy(Connections):
+    def __init__(self, policy: Policy, on_contact: Contact) -> None:
+        super().__init__()
+        self._rules = policy.network
+        self._upstreams = policy.upstream_proxies
+        self._on_contact = on_contact
+
+    async def serve(self, proxy: socket.socket, forwards: list[socket.socket]) -> None:
+        await self.accept(proxy, self._answer)
+        for listener, host in zip(forwards, self._rules.forwarded, strict=True):
+            await self.accept(listener, partial(self._forward, host))
+
+    async def _forward(self, host: Host, client: Streams) -> None:
         assert host.port is not None
         self._on_contact(host.name, host.port, True)
-        await _relay(client, await asyncio.open_connection(host.name, host.port))
+        await relay(client, await asyncio.open_connection(host.name, host.port))
 
-    async def _answer(self, client: _Streams) -> None:
+    async def _answer(self, client: Streams) -> None:
         head = (await client[0].readuntil(b"\r\n\r\n")).decode("latin-1")
         try:
-            server = await self._open(head, client[1])
+            server = await self._reach(head, client[1])
         except _Refusal as refusal:
             status, text = refusal.args
             body = f"Pleach sandbox: {text}\n".encode()
             lines = f"HTTP/1.1 {status}\r\nContent-Length: {len(body)}\r\nConnection: close\r\n\r\n"
             client[1].write(lines.encode() + body)
         else:
-            await _relay(client, server)
+            await relay(client, server)
 
-    async def _open(self, head: str, client: StreamWriter) -> _Streams:
+    async def _reach(self, head: str, client: StreamWriter) -> Streams:
         """Connects to where the request leads, and passes its head on."""
         request, *headers = head.removesuffix("\r\n\r\n").split("\r\n")
         try:
@@ -162,7 +169,7 @@ def _is_own(address: str) -> bool:
     return True
 
 
-async def _connect(addresses: list[str], port: int) -> _Streams:
+async def _connect(addresses: list[str], port: int) -> Streams:
     failure: OSError | None = None
     for address in addresses:
         try:
@@ -172,7 +179,7 @@ async def _connect(addresses: list[str], port: int) -> _Streams:
     raise _Refusal("502 Bad Gateway", f"cannot connect: {failure or 'timed out'}")
 
 
-async def _relay(client: _Streams, server: _Streams) -> None:
+async def relay(client: Streams, server: Streams) -> None:
     async def pump(source: StreamReader, sink: StreamWriter) -> None:
         try:
             while chunk := await source.read(1 << 16):

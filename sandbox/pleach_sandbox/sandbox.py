@@ -16,6 +16,7 @@ from typing import Any, Self
 
 from pleach_sandbox import bubblewrap
 from pleach_sandbox.folders import remove_tree
+from pleach_sandbox.inbound import Inbound
 from pleach_sandbox.policy import Policy, SandboxError, Workdir
 from pleach_sandbox.proxy import Contact, Proxy
 
@@ -42,9 +43,12 @@ class Completed:
 class Sandbox:
     """Does one thing at a time. After a cancelled call, it can only be closed."""
 
-    def __init__(self, process: asyncio.subprocess.Process, path: Path) -> None:
+    def __init__(self, process: asyncio.subprocess.Process, path: Path, inbound: Inbound) -> None:
         self._process = process
         self.path = path
+        self.forward = inbound.forward
+        """Gives an address on this machine for a port inside. It works even during a command."""
+        self.is_listening = inbound.is_listening
 
     @classmethod
     @asynccontextmanager
@@ -58,8 +62,10 @@ class Sandbox:
             stack.push_async_callback(asyncio.to_thread, remove_tree, private)
             _furnish(private, policy)
             ours, theirs = map(stack.enter_context, socket.socketpair())
-            sandbox = cls(await _launch(policy, workdir, private, theirs), workdir.path)
+            inbound = Inbound(ours if policy.confined else None)
+            sandbox = cls(await _launch(policy, workdir, private, theirs), workdir.path, inbound)
             stack.push_async_callback(sandbox._close)
+            stack.push_async_callback(inbound.close)
             if policy.confined:
                 proxy = Proxy(policy, on_contact)
                 stack.push_async_callback(proxy.close)

@@ -57,7 +57,8 @@ def overflow():
 class Request(dict):
     @property
     def first(self):
-        return next(message["content"] for message in self["messages"] if message["role"] == "user")
+        given = next(each["content"] for each in self["messages"] if each["role"] == "user")
+        return given if isinstance(given, str) else "".join(p.get("text", "") for p in given)
 
     @property
     def last(self):
@@ -171,3 +172,22 @@ def chunks(request, turn):
 def _pieces(text):
     size = max(len(text) // 3, 1)
     return [text[start : start + size] for start in range(0, len(text), size)]
+
+
+class Held:
+    """A turn that the model keeps thinking about until the test lets it go."""
+
+    def __init__(self, turn):
+        self._turn = turn
+        self._asked, self._released = threading.Event(), threading.Event()
+
+    def __call__(self, _):
+        self._asked.set()
+        self._released.wait(120)
+        return self._turn
+
+    def wait(self):
+        assert self._asked.wait(120), "the model was never asked"
+
+    def release(self):
+        self._released.set()

@@ -5,6 +5,7 @@ import random
 
 from pleach.engine import events as e
 from pleach.engine.scheduler import decide
+from pleach.engine.staleness import after_changing, after_following_up
 from pleach.engine.state import RunState
 from pleach.graph.compiler import compile_graph
 from pleach.graph.diagnostics import InvalidGraph, Source
@@ -34,6 +35,30 @@ class Simulation:
                 running = sorted(self.state.running - {self.slow}) or [self.slow]
                 self.log(self.result(self.state.steps[self.random.choice(running)]))
         return self
+
+    def advance(self, moves):
+        for _ in range(moves):
+            if command := decide(self.state):
+                self.log(command)
+            elif self.state.running:
+                step = self.random.choice(sorted(self.state.running))
+                self.log(self.result(self.state.steps[step]))
+
+    def meddle(self):
+        """Pauses, retries or follows up some node, as the owner of a run does for a person."""
+        state = self.state
+        node = state.nodes[self.random.choice(state.topology.nodes).id]
+        if not node.settled:
+            stopped, events = [node.next_step], [e.PauseRequested(node.id)]
+        elif node.status == "finished" and self.random.random() < 0.5:
+            events = [after_following_up(state, node.id)]
+        else:
+            events = [after_changing(state, [node.id])]
+        if node.settled:
+            stopped = [*events[0].stale, *(id for id in state.running if id.startswith("@"))]
+        for id in sorted(state.running.intersection(stopped)):
+            self.log(e.StepYielded(state.steps[id].node, id))
+        self.log(events[0])
 
     def resume(self):
         self.log(e.RunResumed("", self.state.policy))

@@ -11,16 +11,28 @@ class Conversation:
     def __init__(self, transcript: Transcript, step: str) -> None:
         self.messages: list[m.ModelMessage] = []
         self.step_has_begun = False
+        self.heard = 0
+        """How many of a person's messages to this node it holds."""
         self._transcript = transcript
         self._step = step
         for entry in transcript.read():
-            self.step_has_begun |= entry["step"] == step
+            self.step_has_begun = entry["step"] == step and bool(entry["messages"])
+            self.heard = entry.get("heard", self.heard)
             self._take(
                 m.ModelMessagesTypeAdapter.validate_python(entry["messages"]), entry["whole"]
             )
 
     def add(self, message: m.ModelMessage) -> None:
         self._save([message], whole=False)
+
+    def hear(self, text: str) -> None:
+        self.heard += 1
+        self._save([m.ModelRequest.user_text_prompt(text)], whole=False, heard=self.heard)
+
+    def start_over(self) -> None:
+        """What a person has said still holds, so it is to be heard again."""
+        self.heard = 0
+        self._save([], whole=True, heard=0)
 
     def rewrite(self, messages: list[m.ModelMessage]) -> None:
         """Goes on from a shorter history. The transcript keeps the longer one too."""
@@ -34,10 +46,10 @@ class Conversation:
             answered |= {p.tool_call_id for p in message.parts if isinstance(p, m.ToolReturnPart)}
         return []
 
-    def _save(self, messages: list[m.ModelMessage], whole: bool) -> None:
+    def _save(self, messages: list[m.ModelMessage], whole: bool, **marks: int) -> None:
         dumped = m.ModelMessagesTypeAdapter.dump_python(messages, mode="json")
-        self._transcript.append({"step": self._step, "whole": whole, "messages": dumped})
-        self.step_has_begun = True
+        self._transcript.append({"step": self._step, "whole": whole, "messages": dumped, **marks})
+        self.step_has_begun = bool(messages)
         self._take(messages, whole)
 
     def _take(self, messages: list[m.ModelMessage], whole: bool) -> None:

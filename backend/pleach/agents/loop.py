@@ -1,9 +1,9 @@
 """The built-in agent: ask the model, run its tools, and go on until it has finished."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Coroutine, Sequence
 from dataclasses import replace
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 from pydantic_ai import messages as m
 
@@ -23,6 +23,8 @@ MAX_OVERFLOWS = 3
 
 TRY_AGAIN = "resume to let it try again, perhaps with a stronger --model"
 
+T = TypeVar("T")
+
 
 class Host(Protocol):
     """The step that an agent works for."""
@@ -30,7 +32,9 @@ class Host(Protocol):
     def check_budget(self) -> None: ...
     def spent(self, model: str, usage: Usage) -> None: ...
     def used_tool(self, name: str) -> None: ...
-    def doing(self, activity: str) -> None: ...
+    def doing(self, activity: str, text: str = "") -> None: ...
+    def messages(self) -> list[str]: ...
+    async def unless_paused(self, work: Coroutine[Any, Any, T]) -> T: ...
     def warn(self, problem: Problem) -> None: ...
     def redact(self, text: str) -> str: ...
 
@@ -59,16 +63,21 @@ class Agent:
                 call, "Interrupted. This may or may not have run; check before you repeat it."
             )
 
-    def brief(self, shared: str, own: str, again: str | None = None) -> None:
+    def brief(self, shared: Sequence[m.UserContent], own: str, again: str | None = None) -> None:
         """Opens the step, unless it is being resumed. A later step of the node is told `again`."""
         if self._conversation.step_has_begun:
             return
         if self._conversation.messages:
-            self.tell(again or own)
-        elif shared and self._model.marks_cache:
-            self.tell([f"{shared}\n\n", m.CachePoint(), own])
+            if text := own if again is None else again:
+                self.tell(text)
+            return
+        prefix = [f"{part}\n\n" if isinstance(part, str) else part for part in shared if part]
+        if prefix and self._model.marks_cache:
+            self.tell([*prefix, m.CachePoint(), own])
+        elif all(isinstance(part, str) for part in prefix):
+            self.tell("".join(map(str, [*prefix, own])))  # Not every server takes a list.
         else:
-            self.tell(f"{shared}\n\n{own}".lstrip())
+            self.tell([*prefix, own])
 
     def tell(self, content: str | list[m.UserContent]) -> None:
         self._conversation.add(m.ModelRequest([m.UserPromptPart(content)]))
@@ -77,6 +86,7 @@ class Agent:
         """Until a concluding tool succeeds or, without `must_call`, the model replies in words."""
         nudges = 0
         while True:
+            self._listen()
             reply = self._conversation.messages[-1]
             if not isinstance(reply, m.ModelResponse):
                 reply = await self._next_reply()
@@ -89,8 +99,15 @@ class Agent:
                 nudges += 1
                 if nudges > MAX_NUDGES:
                     raise PleachError(f"{self._model.name} kept {fault[0]}", TRY_AGAIN)
-            else:
+            elif not self._listen():
                 return reply.text or ""
+
+    def _listen(self) -> bool:
+        """Takes in what a person has said since it last listened. True if they said anything."""
+        unheard = self._host.messages()[self._conversation.heard :]
+        for text in unheard:
+            self._conversation.hear(text)
+        return bool(unheard)
 
     def _fault_in(self, reply: m.ModelResponse, must_call: str | None) -> tuple[str, str] | None:
         """Why a reply with no calls is not the end: in words for the user, and for the model."""
@@ -199,11 +216,14 @@ class Agent:
         def show(text: str) -> None:
             nonlocal streamed
             streamed += text
-            self._host.doing(streamed[-400:].strip().rpartition("\n")[2])
+            self._host.doing("writing", streamed)
 
-        reply = await self._model.ask(
-            asked, show, lambda delay: self._host.doing(f"no answer; trying again in {delay:.0f} s")
-        )
+        def retrying(delay: float) -> None:
+            nonlocal streamed
+            streamed = ""
+            self._host.doing(f"no answer; trying again in {delay:.0f} s")
+
+        reply = await self._host.unless_paused(self._model.ask(asked, show, retrying))
         self._host.spent(self._model.name, self._model.usage(asked, reply))
         return reply
 

@@ -20,6 +20,9 @@ AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 ModelName = Annotated[
     str | None, Option("--model", metavar="PROVIDER/NAME", help="For every role.")
 ]
+MaxCost = Annotated[float | None, Option(metavar="USD", help="Pause at this cost.")]
+MaxTokens = Annotated[int | None, Option(metavar="N", min=1, help="Pause at this many tokens.")]
+Jobs = Annotated[int | None, Option(metavar="N", min=1, help="How many steps run at once.")]
 Folder = Annotated[
     Path | None, Option("-C", metavar="DIR", help="Work as if started in this folder.")
 ]
@@ -65,13 +68,9 @@ class RunFlags:
     check: Annotated[str | None, Option(metavar="CMD", help="Must pass on the merged result.")] = (
         None
     )
-    max_cost: Annotated[float | None, Option(metavar="USD", help="Pause at this cost.")] = None
-    max_tokens: Annotated[
-        int | None, Option(metavar="N", min=1, help="Pause at this many tokens.")
-    ] = None
-    jobs: Annotated[int | None, Option(metavar="N", min=1, help="How many steps run at once.")] = (
-        None
-    )
+    max_cost: MaxCost = None
+    max_tokens: MaxTokens = None
+    jobs: Jobs = None
     publish: Annotated[
         Literal["files", "branch", "none"] | None, Option(help="Where the result goes.")
     ] = None
@@ -104,7 +103,7 @@ class RunFlags:
     )
 
     def options(self, place: Place, no_sandbox: bool = False, **more: object) -> "Options":
-        from pleach.workbench.options import Options
+        from pleach.workbench.options import Options, given, tuning
 
         paths = [os.path.abspath(os.path.expanduser(path)) for path in self.allow_read or ()]
         sandbox = {
@@ -116,13 +115,16 @@ class RunFlags:
             "enabled": False if no_sandbox else None,
         }
         settings = {
-            **{name: getattr(self, name) for name in ("model", "check", "jobs", "publish")},
-            "budget": _given({"cost_usd": self.max_cost, "tokens": self.max_tokens}) or None,
-            "sandbox": _given(sandbox) or None,
+            **tuning(
+                self.model, jobs=self.jobs, max_cost=self.max_cost, max_tokens=self.max_tokens
+            ),
+            "check": self.check,
+            "publish": self.publish,
+            "sandbox": given(sandbox) or None,
             **more,
         }
-        consents = self.yes, self.with_ignored, self.include_dirty
-        return Options(_given(settings), place.env_path, self.remember, *consents)
+        consents = {name: getattr(self, name) for name in ("yes", "with_ignored", "include_dirty")}
+        return Options(given(settings), place.env_path, self.remember, **consents)
 
 
 @dataclass(frozen=True)
@@ -142,10 +144,6 @@ class StartFlags:
         return flags.options(
             place, self.no_sandbox, approve=self.approve, workspace=self.workspace, **more
         )
-
-
-def _given(table: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in table.items() if value is not None}
 
 
 def expanded(command: Callable[..., None]) -> Callable[..., None]:

@@ -21,9 +21,12 @@ from pleach.engine.steps import Stage
 from pleach.errors import listed
 from pleach.nodes.session import Session
 from pleach.store.log import Record, Run
-from pleach.workbench import control
+from pleach.workbench import control, wishes
+from pleach.workbench.background import then_in_background
 from pleach.workbench.bench import Bench
+from pleach.workbench.carrying import carry
 from pleach.workbench.options import Options
+from pleach.workbench.reaching import Operation, reach
 from pleach.workbench.report import report
 from pleach.workspace import base
 
@@ -39,45 +42,56 @@ Starter = Callable[[base.Progress], AbstractContextManager[Session]]
 def start(bench: Bench, starter: Starter, as_json: bool, detach: bool = False) -> NoReturn:
     with ExitStack() as stack:
         with _copying() as progress:
-            session = stack.enter_context(starter(progress))
+            opening = starter(progress)
+            session = stack.enter_context(then_in_background(bench, opening) if detach else opening)
+        run = session.run
         if as_json:
-            print_json(session.run.records[0].as_json())
+            print_json(run.records[0].as_json())
         else:
             _print_opening(session)
         if not detach:
             _watch(bench, session, as_json)
-    control.detach(bench, session.run.id)
+    if not detach:
+        _conclude(bench, run, as_json)
     if not as_json:
-        say(f"It goes on in the background. `pleach events {session.run.id} --follow` follows it.")
+        say(f"It goes on in the background. `pleach events {run.id} --follow` follows it.")
     raise typer.Exit
 
 
-def carry_on(
+def intervene(
     bench: Bench,
     name: str,
-    operation: Callable[[Bench, Run, Options], Session],
-    options: Options,
-    as_json: bool,
+    wish: wishes.Wish | None,
+    acknowledgement: str,
+    instead: Operation | None = None,
+    as_json: bool = False,
 ) -> NoReturn:
-    with control.reopen(bench, name) as run:
-        seen = len(run.records)
-        session = operation(bench, run, options)
-        for record in run.records[seen:] if as_json else ():
+    """If that leaves work to do and no other process has the run, it goes on here."""
+    seen = len(bench.run(name).records)
+    with reach(bench, name, wish, instead) as session:
+        if session is None:
+            say(acknowledgement, stderr=as_json)
+            raise typer.Exit
+        for record in session.run.records[seen:] if as_json else ():
             print_json(record.as_json())
         _watch(bench, session, as_json)
+    _conclude(bench, session.run, as_json)
 
 
-def _watch(bench: Bench, session: Session, as_json: bool) -> NoReturn:
-    run = session.run
-    run.listeners.append(partial(_tell, run, as_json))
-    while True:
-        asyncio.run(_drive(session, live=console().is_terminal and not as_json))
-        answer = None if as_json else _ask_for_approval(run)
-        if answer == "n":
-            control.reject(run)
-        if answer != "y":
-            break
-        session = control.approve(bench, run, Options())
+def _conclude(bench: Bench, run: Run, as_json: bool) -> NoReturn:
+    """The run has been let go by now, so that its question can be answered in the page too."""
+    answer = None if as_json else _ask_for_approval(run)
+    if answer == "y":
+        intervene(
+            bench,
+            run.id,
+            wishes.Approve(),
+            "Approved.",
+            partial(control.approve, bench, options=Options()),
+        )
+    if answer == "n":
+        with reach(bench, run.id, wishes.Reject()):
+            run = bench.run(run.id)
     final = report(run)
     if as_json:
         print_problems(final)
@@ -86,16 +100,20 @@ def _watch(bench: Bench, session: Session, as_json: bool) -> NoReturn:
     raise typer.Exit(EXIT_STATUS.get(final.status, 1))
 
 
-async def _drive(session: Session, live: bool) -> None:
-    driving = asyncio.create_task(control.drive(session))
+def _watch(bench: Bench, session: Session, as_json: bool) -> None:
+    session.run.listeners.append(partial(_tell, session.run, as_json))
+    asyncio.run(_drive(bench, session, live=console().is_terminal and not as_json))
+
+
+async def _drive(bench: Bench, session: Session, live: bool) -> None:
+    driving = asyncio.create_task(carry(bench, session))
     for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(stop) is not signal.SIG_IGN:  # As under `nohup`.
             asyncio.get_running_loop().add_signal_handler(
                 stop, lambda: driving.cancelling() or driving.cancel()
             )
     if live:
-        view = LiveView(session.run)
-        session.on_activity = view.note
+        view = LiveView(session)
         with Live(console=console(), auto_refresh=False, transient=True) as screen:
             while not driving.done():
                 screen.update(view.render(), refresh=True)

@@ -11,18 +11,16 @@ from pleach.cli.graph_view import graph_rows
 from pleach.cli.narration import label
 from pleach.cli.terminal import MARKS, console, duration, first_line, line, spending
 from pleach.engine.steps import stage_of
-from pleach.store.log import Run
+from pleach.nodes.session import Session
+from pleach.workbench.listing import spent
 
 
 class LiveView:
-    def __init__(self, run: Run) -> None:
-        self._run = run
-        self._activity: dict[str, str] = {}
+    def __init__(self, session: Session) -> None:
+        self._run = session.run
+        self._activity = session.activity
         self._since: dict[str, float] = {}
-        self._started = time.monotonic() - run.seconds
-
-    def note(self, node: str, activity: str) -> None:
-        self._activity[node] = first_line(activity, 200)
+        self._started = time.monotonic() - session.run.seconds
 
     def render(self) -> RenderableType:
         state = self._run.state
@@ -47,8 +45,10 @@ class LiveView:
         node = self._run.state.nodes[id]
         if node.status != "running":
             return node.status, line((node.status, "dim"))
+        activity, streamed = self._activity.get(id, ("", ""))
+        latest = streamed.strip().rpartition("\n")[2] or activity
         elapsed = duration(time.monotonic() - self._since[id])
-        return node.status, line((f"{elapsed}  ", "cyan"), (self._activity.get(id, ""), "dim"))
+        return node.status, line((f"{elapsed}  ", "cyan"), (first_line(latest, 200), "dim"))
 
     def _footer(self) -> RenderableType:
         state = self._run.state
@@ -58,7 +58,7 @@ class LiveView:
             f"{done}/{total} nodes" if total else "",
             duration(time.monotonic() - self._started),
         ]
-        facts.append(spending(state.usage.as_json()))
+        facts.append(spending(spent(state.usage)))
         footer = Table.grid(padding=(0, 2), pad_edge=True)
         bar = ProgressBar(total or None, done, width=24, complete_style="cyan", pulse_style="cyan")
         footer.add_row(bar, Text(", ".join(filter(None, facts)), "dim", no_wrap=True))

@@ -3,44 +3,31 @@
 import os
 import sqlite3
 import sys
+from pkgutil import resolve_name
 from typing import Annotated
 
 import typer
 
 from pleach import __version__
-from pleach.cli.commands import (
-    approve,
-    demo,
-    diff,
-    do,
-    doctor,
-    events,
-    providers,
-    publish,
-    reject,
-    resume,
-    run,
-    runs,
-    show,
-    undo,
-    validate,
-)
-from pleach.cli.flags import EnvFile, Folder, NoColor, expanded
+from pleach.cli.commands import providers, serve
+from pleach.cli.flags import EnvFile, Folder, NoColor, Place, expanded
 from pleach.errors import InputError, NeedsPerson, PleachError
 
+COMMANDS = (
+    *("serve", "do", "run", "demo", "validate"),
+    *("approve", "reject", "replan", "pause", "resume", "steer", "retry", "revise", "configure"),
+    *("cancel", "publish", "undo"),
+    *("runs", "show", "events", "diff", "save", "forward", "doctor"),
+)
+
 app = typer.Typer(
-    no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in (
-    *(do.do, run.run, demo.demo, validate.validate),
-    *(approve.approve, reject.reject, resume.resume, publish.publish, undo.undo),
-    *(runs.runs, show.show, events.events, diff.diff, doctor.doctor),
-):
-    app.command()(expanded(command))
+for name in COMMANDS:
+    app.command()(expanded(resolve_name(f"pleach.cli.commands.{name}:{name}")))
 app.add_typer(providers.app, name="providers")
 
 
@@ -50,8 +37,9 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
+@app.callback(invoke_without_command=True)
 def pleach(
+    context: typer.Context,
     folder: Folder = None,
     no_color: NoColor = False,
     env_file: EnvFile = None,
@@ -63,6 +51,8 @@ def pleach(
     ] = False,
 ) -> None:
     """Turns a goal into checked code, with coding agents that work side by side."""
+    if context.invoked_subcommand is None:
+        serve.serve(Place(folder, no_color, env_file))
 
 
 def main() -> None:

@@ -26,6 +26,24 @@ def _words(event: e.AnyEvent) -> str:
             return "run undone"
         case e.PlanApproved(by=by):
             return "plan approved" if by == "person" else "plan approved automatically"
+        case e.RunConfigured():
+            return "settings changed"
+        case e.PlanProposed():
+            return "graph edited"
+        case e.PlanWithdrawn():
+            return "plan sent back to the planner"
+        case e.PauseRequested():
+            return "asked to pause"
+        case e.PauseLifted():
+            return "asked to go on"
+        case e.Steered():
+            return "sent a message"
+        case e.NodeRetried():
+            return "retried"
+        case e.NodesReopened(nodes=nodes, node=node):
+            return "followed up" if node else f"to do again: {', '.join(nodes) or 'nothing'}"
+        case e.StepYielded():
+            return "stopped"
         case e.StepStarted(feedback=feedback):
             return "started again, with feedback" if feedback else "started"
         case e.StepFinished(outcome=outcome):

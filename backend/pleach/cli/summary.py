@@ -20,13 +20,15 @@ from pleach.engine.steps import Stage, stage_of
 from pleach.errors import listed
 from pleach.store.log import Run
 from pleach.workbench.bench import Bench
-from pleach.workbench.changes import FileChange, changed_files
-from pleach.workbench.report import RunReport, shown_graph
+from pleach.workbench.changes import changed_files
+from pleach.workbench.report import shown_graph
+from pleach.workbench.reports import FileChange, RunReport
 
 _MOST_FILES = 30
 _NEXT = {
     "failed": "The work so far is kept. `pleach resume {id}` runs what failed or never ran.",
     "interrupted": "`pleach resume {id}` carries it on.",
+    "paused": "`pleach resume {id}` carries it on.",
     "running": "`pleach events {id} --follow` follows it.",
 }
 
@@ -45,7 +47,7 @@ def print_summary(bench: Bench, run: Run, report: RunReport) -> None:
     print_problems(report)
     mark, style = MARKS[report.status]
     facts = ", ".join(filter(None, [duration(report.seconds), spending(report.usage)]))
-    if report.usage["unpriced_requests"] and not report.usage["cost_usd"]:
+    if report.usage.unpriced_requests and not report.usage.cost_usd:
         facts += ", cost unknown (the model has no listed price)"
     say((f"\n{mark} Run {report.id} {report.status}", f"bold {style}"), f": {facts}")
     if report.status in _NEXT:
@@ -91,7 +93,7 @@ def print_problems(report: RunReport) -> None:
 def _print_nodes(run: Run, report: RunReport) -> None:
     def describe(id: str) -> tuple[str, Text]:
         node = report.nodes[id]
-        facts = [node.status if node.status != "finished" else ""]
+        facts: list[str] = [node.status if node.status != "finished" else ""]
         if node.steps:
             facts += [duration(node.seconds), spending(node.usage)]
         if node.steps > 1:

@@ -4,7 +4,7 @@ import json
 import os
 import re
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from typing import IO
@@ -14,6 +14,7 @@ from rich.text import Text
 
 from pleach.errors import PleachError
 from pleach.graph.diagnostics import Diagnostic, InvalidGraph
+from pleach.workbench.reports import Spent
 
 _CONTROL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _DETAIL_LINES = 25
@@ -142,14 +143,14 @@ def duration(seconds: float) -> str:
     return f"{minutes} min {rest} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"
 
 
-def cost(usage: Mapping[str, float]) -> str:
-    amount = f"${usage['cost_usd']:.{4 if 0 < usage['cost_usd'] < 0.1 else 2}f}"
-    return f"over {amount}" if usage["unpriced_requests"] else amount
+def cost(usage: Spent) -> str:
+    amount = f"${usage.cost_usd:.{4 if 0 < usage.cost_usd < 0.1 else 2}f}"
+    return f"over {amount}" if usage.unpriced_requests else amount
 
 
-def spending(usage: Mapping[str, float]) -> str:
-    if not usage["requests"]:
+def spending(usage: Spent) -> str:
+    if not usage.requests:
         return ""
-    cached = f" ({usage['cached_tokens']:,} cached)" if usage["cached_tokens"] else ""
-    priced = usage["unpriced_requests"] < usage["requests"]
-    return f"{usage['tokens']:,} tokens{cached}{f', {cost(usage)}' if priced else ''}"
+    cached = f" ({usage.cached_tokens:,} cached)" if usage.cached_tokens else ""
+    priced = usage.unpriced_requests < usage.requests
+    return f"{usage.tokens:,} tokens{cached}{f', {cost(usage)}' if priced else ''}"

@@ -6,7 +6,7 @@ an event names the blob that holds them.
 
 from typing import Literal, Self
 
-from msgspec import Struct, structs
+from msgspec import Struct
 
 from pleach.graph.topology import Topology
 
@@ -42,9 +42,6 @@ class Usage(Struct, frozen=True):
     def tokens(self) -> int:
         return self.input_tokens + self.output_tokens
 
-    def as_json(self) -> dict[str, float]:
-        return {"tokens": self.tokens, **structs.asdict(self)}
-
     def __add__(self, other: Self) -> Self:
         sums = {name: getattr(self, name) + getattr(other, name) for name in self.__struct_fields__}
         return type(self)(**sums)
@@ -68,6 +65,8 @@ class Proposal(Value, frozen=True):
     definition: BlobId
     topology: Topology
     coding: bool
+    on_result: bool = False
+    """Its new nodes start from the run's result so far, as those that a review adds do."""
 
 
 class Problem(Value, frozen=True):
@@ -92,6 +91,11 @@ class RunResumed(Event, frozen=True, tag="run.resumed"):
     """The check has changed, so what the last one found no longer counts."""
 
 
+class RunConfigured(Event, frozen=True, tag="run.configured"):
+    request: BlobId
+    policy: Policy
+
+
 class RunStopped(Event, frozen=True, tag="run.stopped"):
     status: RunStatus
 
@@ -101,6 +105,41 @@ class RunUndone(Event, frozen=True, tag="run.undone"): ...
 
 class PlanApproved(Event, frozen=True, tag="plan.approved"):
     by: Literal["person", "policy"]
+
+
+class PlanProposed(Event, frozen=True, tag="plan.proposed"):
+    """A person has edited the graph."""
+
+    proposal: Proposal
+
+
+class PlanWithdrawn(Event, frozen=True, tag="plan.withdrawn"):
+    """It goes back to the planner."""
+
+
+class PauseRequested(Event, frozen=True, tag="pause.requested"):
+    node: str | None = None
+
+
+class PauseLifted(Event, frozen=True, tag="pause.lifted"):
+    node: str | None = None
+
+
+class Steered(Event, frozen=True, tag="node.steered"):
+    node: str
+    message: BlobId
+
+
+class NodeRetried(Event, frozen=True, tag="node.retried"):
+    node: str
+
+
+class NodesReopened(Event, frozen=True, tag="nodes.reopened"):
+    nodes: tuple[str, ...] = ()
+    """These start over."""
+    stale: tuple[StepId, ...] = ()
+    node: str | None = None
+    """This one is followed up: it goes on from its last step."""
 
 
 class StepEvent(Event, frozen=True):
@@ -138,6 +177,10 @@ class StepSuspended(StepEvent, frozen=True, tag="step.suspended"):
     status: Literal["paused", "waiting"]
     problem: Problem
     output: BlobId | None = None
+
+
+class StepYielded(StepEvent, frozen=True, tag="step.yielded"):
+    """It was asked to stop, and has no result yet. Its node is due again."""
 
 
 class ModelCalled(StepEvent, frozen=True, tag="model.called"):
@@ -198,13 +241,22 @@ class LoopEnded(Event, frozen=True, tag="loop.ended"):
 AnyEvent = (
     RunCreated
     | RunResumed
+    | RunConfigured
     | RunStopped
     | RunUndone
     | PlanApproved
+    | PlanProposed
+    | PlanWithdrawn
+    | PauseRequested
+    | PauseLifted
+    | Steered
+    | NodeRetried
+    | NodesReopened
     | StepStarted
     | StepFinished
     | StepFailed
     | StepSuspended
+    | StepYielded
     | ModelCalled
     | ToolCalled
     | CheckRan

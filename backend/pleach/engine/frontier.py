@@ -72,6 +72,17 @@ class Frontier:
             self._awaited[id] = sum(not self.is_settled(link) for link in links)
             self._admit(id)
 
+    def reshape(self, topology: Topology) -> None:
+        """Takes on a new graph. Nodes that it changes must have been reopened already."""
+        added = [id for id in topology.vertex if id not in self.topology.vertex]
+        for id in self.topology.vertex.keys() - topology.vertex.keys():
+            self.nodes[id].status, self.nodes[id].not_taken = "skipped", frozenset()
+        for id in added:
+            self.nodes.setdefault(id, NodeState(id))
+        self.topology, self.ready, self.bypassed = topology, [], set()
+        self.unsettled &= topology.vertex.keys()
+        self.open([*added, *(id for id in self.unsettled if self.nodes[id].status == "pending")])
+
     def _release(self, links: Iterable[Link]) -> None:
         for link in links:
             if link.target == ABORT:

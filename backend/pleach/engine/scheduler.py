@@ -29,7 +29,7 @@ Command = (
 def decide(state: RunState) -> Command | None:
     if state.status != "running":
         return None
-    command = None if state.frontier.aborted else _advance(state)
+    command = None if state.frontier.aborted or state.is_held() else _advance(state)
     return command if command or state.running else e.RunStopped(_final_status(state))
 
 
@@ -104,7 +104,7 @@ def _conclude(state: RunState) -> Command | None:
     reviews = state.finished(Stage.REVIEW)
     # The review is the planner's, so a goal that the partitioner gave to one agent has none.
     wanted = policy.review and state.finished(Stage.PLAN) and len(reviews) < MAX_REVIEWS
-    if wanted and all(review.parents != heads for review in reviews):
+    if (wanted and all(review.parents != heads for review in reviews)) or state.review_again:
         return _start(state, Stage.REVIEW, heads)
     if policy.publish != "none" and not state.published:
         return _start(state, Stage.PUBLISH, heads)
@@ -114,14 +114,14 @@ def _conclude(state: RunState) -> Command | None:
 def _start(state: RunState, id: str, parents: tuple[e.StepId, ...] = ()) -> Command | None:
     """Starts a step, or the next join that it needs. None, while it has to wait."""
     node = state.node(id)
-    if node.status not in ("pending", "finished"):
+    if node.status not in ("pending", "finished") or state.is_held(id):
         return None
     source, *others = (state.policy.isolated and state.steps.latest(parents)) or [""]
     for other in others:
         # Named for its two sides, so that nodes with the same parents share one join.
         pair = sha256(f"{source} {other}".encode()).hexdigest()[:10]
         join = state.node(f"{Stage.JOIN}-{pair}")
-        if join.status == "pending":
+        if join.status == "pending" and not state.is_held(join.id):
             return e.StepStarted(join.id, join.next_step, (source, other), source)
         if join.status != "finished":
             return None
@@ -138,4 +138,6 @@ def _final_status(state: RunState) -> e.RunStatus:
             return status
     if state.proposal:
         return "waiting"
+    if state.held and not state.published:
+        return "paused"
     return "finished" if state.check and state.check.outcome != "failed" else "failed"

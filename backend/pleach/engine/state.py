@@ -1,11 +1,14 @@
 """The state of a run: a fold of its events. It records decisions and makes none."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 
 from pleach.engine import events as e
 from pleach.engine.frontier import Frontier
-from pleach.engine.steps import NodeState, NodeStatus, Stage, Step, Steps
+from pleach.engine.steps import CONCLUDING, NodeState, NodeStatus, Stage, Step, Steps, stage_of
 from pleach.graph.topology import Topology
+
+_WHOLE_RUN = "*"
 
 
 class RunState:
@@ -28,6 +31,11 @@ class RunState:
         self.undone = False
         self.changes_in_place: list[e.ProjectChanged] = []
         """What steps have done in a shared workspace, and has not been undone."""
+        self.held: set[str] = set()
+        """What a person has paused."""
+        self.messages: dict[str, list[e.BlobId]] = defaultdict(list)
+        """What a person has told each node."""
+        self.review_again = False
         self._heads: set[e.StepId] = set()
         self._check: Step | None = None
 
@@ -47,7 +55,10 @@ class RunState:
         return self._check if current else None
 
     def finished(self, node: str) -> list[Step]:
-        return [step for step in self.node(node).steps if step.done]
+        return [step for step in self.node(node).steps if step.done and not step.stale]
+
+    def is_held(self, node: str | None = None) -> bool:
+        return _WHOLE_RUN in self.held or node in self.held
 
     def node(self, id: str) -> NodeState:
         return self.nodes.get(id) or NodeState(id)
@@ -96,6 +107,24 @@ class RunState:
                 self.published, self.undone, self.changes_in_place = None, True, []
             case e.PlanApproved():
                 self._adopt_proposal()
+            case e.RunConfigured(request=request, policy=policy):
+                self.request, self.policy = request, policy
+            case e.PlanProposed(proposal=proposal):
+                self.proposal = proposal
+            case e.PlanWithdrawn():
+                self.proposal, self.review_again = None, self.graph is not None
+            case e.PauseRequested(node=node):
+                self.held.add(node or _WHOLE_RUN)
+            case e.PauseLifted(node=node):
+                self._lift(node)
+            case e.Steered(node=id, message=message):
+                self.messages[id].append(message)
+            case e.NodeRetried(node=id):
+                self._make_due(self.nodes[id])
+            case e.NodesReopened():
+                self._reopen(event)
+            case e.StepYielded():
+                self._make_due(self._stop(event, "pending"))
             case e.StepStarted():
                 self._start(event)
             case e.StepFinished():
@@ -130,11 +159,41 @@ class RunState:
     def _adopt_proposal(self) -> None:
         assert self.proposal is not None
         self.graph, self.proposal = self.proposal, None
-        self.frontier.topology = self.graph.topology
-        added = [id for id in self.topology.vertex if id not in self.nodes]
-        # What a review adds builds on the result that it reviewed.
-        self.nodes |= {id: NodeState(id, carried=frozenset(self._heads)) for id in added}
-        self.frontier.open(added)
+        added = self.graph.topology.vertex.keys() - self.topology.vertex.keys()
+        self.frontier.reshape(self.graph.topology)
+        for id in added if self.graph.on_result else ():
+            self.nodes[id].carried = frozenset(self._heads)
+        self._drop_conclusion()
+
+    def _lift(self, node: str | None) -> None:
+        if node and _WHOLE_RUN in self.held:  # The one goes on, and the others stay paused.
+            self.held = set(self.frontier.unsettled)
+        self.held = self.held - {node} if node else set()
+
+    def _reopen(self, event: e.NodesReopened) -> None:
+        for id in event.stale:
+            self.steps[id].stale = True
+        for node in map(self.nodes.__getitem__, event.nodes):
+            node.carried, node.feedback, node.passes, node.rounds = frozenset(), (), 0, 0
+        reopened = {*event.nodes}
+        if event.node:
+            self.nodes[event.node].carried = frozenset([self.nodes[event.node].steps[-1].id])
+            reopened.add(event.node)
+        self.objecting -= reopened
+        self.frontier.open(reopened)
+        results = [s for id in (*self.topology.vertex, Stage.REPAIR) for s in self.finished(id)]
+        self._heads = {s.id for s in results} - {id for s in results for id in s.parents}
+        self._drop_conclusion()
+        if self.status == "finished":
+            self.status = "interrupted"
+
+    def _drop_conclusion(self) -> None:
+        """The result is about to change, so unfinished work on the old one is of no more use."""
+        self._check, self.repairs = None, 0
+        for node in self.nodes.values():
+            if stage_of(node.id) in CONCLUDING and node.status not in ("finished", "running"):
+                node.status, node.problem = "pending", None
+                node.steps[-1].stale |= not node.steps[-1].done
 
     def _start(self, event: e.StepStarted) -> None:
         node = self.nodes.setdefault(event.node, NodeState(event.node))
@@ -164,6 +223,7 @@ class RunState:
         step.output, step.patch, step.snapshot = event.output, event.patch, event.snapshot
         step.outcome, step.done, step.failed = event.outcome, True, False
         self.proposal = event.proposal or self.proposal
+        self.held.discard(node.id)
         if node.id in self.topology.vertex:
             self._become_head(step)
             if event.outcome == "objected":
@@ -176,12 +236,16 @@ class RunState:
             self.repairs += 1
         elif node.id == Stage.CHECK:
             self._check = step
+        elif node.id == Stage.REVIEW:
+            self.review_again = False
         elif node.id == Stage.PUBLISH:
             self.published, self.undone = step, False
 
     def _fail(self, event: e.StepFailed) -> None:
         node, step = self._stop(event, "failed"), self.steps[event.step]
         node.problem, step.output, step.failed = event.problem, event.output, True
+        if node.id in self.topology.vertex:
+            self.frontier.claim(node.id)  # It was due again, if it was cancelled.
         if event.handlers:
             step.done = True
             self._become_head(step)
@@ -225,7 +289,7 @@ class RunState:
         reopened = self.topology.downstream(*targets)
         for node in map(self.nodes.__getitem__, reopened):
             # Each goes on with its own conversation, so it must find its own earlier files.
-            node.carried |= {step.id for step in node.steps[-1:]}
+            node.carried |= {step.id for step in self.finished(node.id)[-1:]}
             node.passes = 0
         self.objecting -= reopened
         self.frontier.open(reopened)
@@ -241,21 +305,24 @@ class RunState:
     def _resume(self, event: e.RunResumed) -> None:
         self.status, self.request, self.policy = "running", event.request, event.policy
         self.running.clear()
+        self.held.discard(_WHOLE_RUN)
         self.repairs = 0
         if event.recheck or (self._check and self._check.outcome == "failed"):
             self._check = None
         for node in self.nodes.values():
-            if node.settled or node.status not in ("running", "failed", "paused", "waiting"):
-                continue
-            if node.exhausted and node.steps[-1].outcome == "objected":
-                node.status, node.problem, node.exhausted, node.rounds = "objecting", None, False, 0
-                self.objecting.add(node.id)
-            elif node.id in self.topology.vertex:
-                if node.exhausted:
-                    self._renew_passes(node.id)
-                self.frontier.open([node.id])
-            else:
-                node.status, node.problem = "pending", None
+            if node.stuck or node.status == "running":
+                self._make_due(node)
+
+    def _make_due(self, node: NodeState) -> None:
+        if node.exhausted and node.steps[-1].outcome == "objected":
+            node.status, node.problem, node.exhausted, node.rounds = "objecting", None, False, 0
+            self.objecting.add(node.id)
+        elif node.id in self.topology.vertex:
+            if node.exhausted:
+                self._renew_passes(node.id)
+            self.frontier.open([node.id])
+        else:
+            node.status, node.problem = "pending", None
 
     def _renew_passes(self, id: str) -> None:
         for member in self.topology.loop_bodies[self.topology.vertex[id].loops[-1]]:

@@ -22,6 +22,10 @@ class Stage(StrEnum):
     PUBLISH = "@publish"
 
 
+CONCLUDING = (Stage.JOIN, Stage.CHECK, Stage.REPAIR, Stage.REVIEW, Stage.PUBLISH)
+"""The stages that work on the results of nodes."""
+
+
 def stage_of(node: str) -> Stage | None:
     return Stage(node.partition("-")[0]) if node.startswith("@") else None
 
@@ -40,7 +44,8 @@ running    failed      its step failed
 running    paused      the budget was reached
 running    waiting     it needs a person
 objecting  failed      its rounds are used up (finished, given `on_exhausted`)
-any        pending     feedback or a loop reopens it, or the run resumes before it has settled
+running    pending     a person pauses it
+any        pending     feedback, a loop or a person reopens it, or the run resumes before it settles
 """
 
 
@@ -56,6 +61,8 @@ class Step:
     done: bool = False
     """It has a result that the run goes on from, so it never runs again."""
     failed: bool = False
+    stale: bool = False
+    """What it rested on has changed, so its result no longer counts."""
     output: BlobId | None = None
     patch: BlobId | None = None
     snapshot: Snapshot | None = None
@@ -85,8 +92,12 @@ class NodeState:
         return self.not_taken is not None
 
     @property
+    def stuck(self) -> bool:
+        return self.status in ("failed", "paused", "waiting") and not self.settled
+
+    @property
     def next_step(self) -> StepId:
-        if self.steps and not self.steps[-1].done:
+        if self.steps and not self.steps[-1].done and not self.steps[-1].stale:
             return self.steps[-1].id
         return f"{self.id}.{len(self.steps) + 1}"
 

@@ -100,6 +100,8 @@ class Model:
         )
         if level := self.choice.role.reasoning:
             settings["thinking"] = False if level == "off" else level
+        if self.choice.role.temperature is not None:
+            settings["temperature"] = self.choice.role.temperature
         if max_tokens:
             settings["max_tokens"] = max_tokens
         attempt = 0

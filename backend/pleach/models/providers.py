@@ -26,6 +26,10 @@ class Provider:
     key: str | None = field(default=None, repr=False)
 
     @property
+    def ready(self) -> bool:
+        return bool(self.models and (self.key or not self.key_variables))
+
+    @property
     def lists_models(self) -> bool:
         """Hosted services accept aliases that they do not list, so only servers are asked."""
         return self.protocol in ("compatible", "ollama")

@@ -1,6 +1,9 @@
 """What every agent in a run is told. It is the same for all, so that they share a cached prefix."""
 
 import os
+from base64 import b64decode
+
+from pydantic_ai.messages import BinaryContent, UserContent
 
 from pleach.agents.compaction import clip
 from pleach.agents.wording import sections
@@ -11,16 +14,40 @@ _LONGEST_INSTRUCTIONS = 32_000
 _LONGEST_OUTPUT = 8_000
 
 
-def shared_brief(context: StepContext) -> str:
+def shared_brief(context: StepContext) -> list[UserContent]:
     graph, request = context.graph, context.request
     # A serial run's one task is its goal, and saying so three times would only confuse.
     alone = [node.summary for node in graph.nodes] == [request.goal]
-    return sections(
-        ("The project's AGENTS.md", instructions(context)),
+    aims = sections(
         ("Goal", None if alone else request.goal),
         ("Input", None if request.text == request.goal else request.text),
         ("Plan", None if alone else _outline(graph)),
     )
+    return [*background(context), aims]
+
+
+def background(context: StepContext) -> list[UserContent]:
+    """What is known before there is a plan."""
+    request = context.request
+    parts: list[UserContent] = [
+        sections(
+            ("The project's AGENTS.md", _instructions(context)),
+            ("Earlier in this conversation", request.earlier),
+        )
+    ]
+    for attachment in request.attachments:
+        content, title = (
+            context.run.store.blobs.get(attachment.blob),
+            f"Attached: {attachment.name}",
+        )
+        if attachment.media_type:
+            parts += [
+                f"# {title}",
+                BinaryContent(b64decode(content), media_type=attachment.media_type),
+            ]
+        else:
+            parts.append(sections((title, context.redact(content))))
+    return parts
 
 
 def reports(context: StepContext, steps: tuple[str, ...]) -> str:
@@ -51,7 +78,7 @@ def _outline(graph: Graph) -> str:
     return "\n".join(lines)
 
 
-def instructions(context: StepContext) -> str | None:
+def _instructions(context: StepContext) -> str | None:
     base = context.run.state.base
     if base is None:
         return None

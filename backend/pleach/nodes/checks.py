@@ -3,24 +3,18 @@
 import time
 from collections.abc import Iterable, Sequence
 
-from msgspec import Struct, convert
+from msgspec import convert
 
 from pleach.engine.events import StepId
 from pleach.engine.steps import Step
 from pleach.nodes.context import StepContext
+from pleach.store.check import Check
 from pleach.store.log import Run
 from pleach.workspace.interface import Workspace
 from pleach_sandbox.grants import missing_grants
 
 CHECK_SECONDS = 1800
 _KEPT_BYTES = 12_000
-
-
-class Check(Struct, frozen=True):
-    command: str
-    passed: bool
-    seconds: float
-    output: str
 
 
 async def run_checks(

@@ -32,6 +32,9 @@ async def agent_for(
     model = None if context.request.model_outranks_nodes else model
     choice = await asyncio.to_thread(context.session.around.catalog.choose, role, model)
     conversation = Conversation(context.run.transcript(context.step.node), context.step.id)
+    went_stale = context.earlier_step and context.earlier_step.stale
+    if went_stale and conversation.messages and not conversation.step_has_begun:
+        conversation.start_over()
     async with Model(choice) as client:
         offered: Sequence[Tool[Any]] = [*coding_tools(workspace), *tools]
         yield Agent(client, conversation, system or prompt(__file__, "coder"), offered, context)

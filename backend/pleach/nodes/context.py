@@ -1,11 +1,12 @@
 """One step's view of its run: its input, its workspace, and the way to report what it does."""
 
+import asyncio
 import textwrap
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Coroutine
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 from pleach.engine import events as e
 from pleach.engine.steps import Step
@@ -19,6 +20,8 @@ from pleach.workspace.overlay import OverlayWorkspace
 from pleach.workspace.shared import SharedWorkspace
 from pleach_sandbox.folders import remove_tree
 
+T = TypeVar("T")
+
 
 @dataclass(frozen=True)
 class Result:
@@ -26,6 +29,10 @@ class Result:
     snapshot: e.Snapshot | None = None
     outcome: e.Outcome | None = None
     proposal: e.Proposal | None = None
+
+
+class Paused(Exception):
+    """Unwinds a step that a person has paused."""
 
 
 class StepContext:
@@ -38,6 +45,9 @@ class StepContext:
         self.settings = session.around.settings
         self.project = session.around.project
         self.source = session.run.state.files_of(step.source)
+        self.pausing = asyncio.Event()
+        self.heard = 0
+        self.open_workspace: Workspace | None = None
         self.refused_hosts: list[str] = []
         self._contacted: set[tuple[str, int]] = set()
         self._sites: list[Site] = []
@@ -50,6 +60,15 @@ class StepContext:
     @property
     def setup(self) -> str | None:
         return self.settings.setup or self.graph.setup
+
+    @property
+    def earlier_step(self) -> Step | None:
+        """The node's step before this one."""
+        return (
+            self.run.state.nodes[self.step.node].steps[self.step.number - 2]
+            if self.step.number > 1
+            else None
+        )
 
     @property
     def read_only(self) -> bool:
@@ -74,9 +93,11 @@ class StepContext:
         self._sites.append(site)
         isolated = OverlayWorkspace if site.policy.confined else CopiedWorkspace
         workspace = (isolated if self.run.state.policy.isolated else SharedWorkspace)(site)
+        self.open_workspace = workspace
         try:
             yield workspace
         finally:
+            self.open_workspace = None
             await workspace.close()
 
     def commit_message(self, summary: str) -> str:
@@ -97,7 +118,7 @@ class StepContext:
                 self.project.layers.discard(site.name)
 
     def check_budget(self) -> None:
-        spent, budget = self.run.state.usage, self.settings.budget
+        spent, budget = self.run.state.usage, self.session.around.settings.budget
         if spent.tokens >= budget.tokens:
             cause = f"the run has reached its budget of {budget.tokens:,} tokens"
             raise BudgetReached(cause, f"raise it: `pleach resume {self.run.id} --max-tokens N`")
@@ -118,8 +139,28 @@ class StepContext:
     def checked(self, passed: bool, detail: object) -> None:
         self.run.append(e.CheckRan(*self._ids, passed, self.run.store.blobs.put(detail)))
 
-    def doing(self, activity: str) -> None:
-        self.session.on_activity(self.step.node, self.redact(activity))
+    def doing(self, activity: str, text: str = "") -> None:
+        self.session.activity[self.step.node] = self.redact(activity), self.redact(text)
+
+    def messages(self) -> list[str]:
+        """All that a person has told this node."""
+        told = self.run.state.messages[self.step.node]
+        self.heard = len(told)
+        return [self.run.store.blobs.get(blob) for blob in told]
+
+    async def unless_paused(self, work: Coroutine[Any, Any, T]) -> T:
+        """A request to a model can be dropped and made again. A tool is left to finish."""
+        working, paused = asyncio.create_task(work), asyncio.create_task(self.pausing.wait())
+        try:
+            if not self.run.state.is_held(self.step.node):
+                await asyncio.wait([working, paused], return_when=asyncio.FIRST_COMPLETED)
+            if not working.done():
+                raise Paused
+            return working.result()
+        finally:
+            working.cancel()
+            paused.cancel()
+            await asyncio.gather(working, paused, return_exceptions=True)
 
     def warn(self, problem: e.Problem) -> None:
         self.run.append(e.Warned(*self._ids, problem))

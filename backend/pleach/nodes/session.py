@@ -1,6 +1,6 @@
 """A run while a process carries it on: its log, its settings, its project and its models."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from pleach.engine.events import BlobId, Proposal
@@ -29,8 +29,8 @@ class Surroundings:
 class Session:
     run: Run
     around: Surroundings
-    on_activity: Callable[[str, str], None] = lambda *_: None
-    """Told what a node is doing this moment. It is for a live view, and is never logged."""
+    activity: dict[str, tuple[str, str]] = field(default_factory=dict)
+    """What each node is doing this moment, and the reply that it is streaming. Never logged."""
     _graphs: dict[BlobId, Graph] = field(default_factory=dict)
 
     @property
@@ -44,9 +44,9 @@ class Session:
         return self._graphs[approved.definition]
 
 
-def propose(blobs: Blobs, compiled: CompiledGraph) -> Proposal:
+def propose(blobs: Blobs, compiled: CompiledGraph, on_result: bool = False) -> Proposal:
     definition = blobs.put(compiled.graph.as_written())
-    return Proposal(definition, compiled.topology, compiled.graph.has_coding_tasks)
+    return Proposal(definition, compiled.topology, compiled.graph.has_coding_tasks, on_result)
 
 
 def graph_of(blobs: Blobs, proposal: Proposal) -> Graph:

@@ -2,8 +2,10 @@
 
 from collections import Counter
 
+from pydantic_ai.messages import UserContent
+
 from pleach.agents.wording import prompt, sections
-from pleach.nodes.briefing import instructions
+from pleach.nodes.briefing import background
 from pleach.nodes.coder import agent_for
 from pleach.nodes.context import Result, StepContext
 from pleach.nodes.session import propose
@@ -22,7 +24,7 @@ async def run(context: StepContext) -> Result:
         agent_for(context, workspace, "planner", submission.tool, system=system) as agent,
     ):
         task = sections(("Checks", _checks(context)), ("Plan this goal", context.request.goal))
-        agent.brief(overview(context), task)
+        agent.brief(overview(context), task, again="")
         text = await agent.work()
         # A plan that only drew a warning stands, if the planner then just says that it should.
         if submission.compiled is None:
@@ -31,7 +33,7 @@ async def run(context: StepContext) -> Result:
     return Result({"text": text}, proposal=propose(context.run.store.blobs, submission.compiled))
 
 
-def overview(context: StepContext) -> str:
+def overview(context: StepContext) -> list[UserContent]:
     """The project at a glance, which saves the model its first few calls."""
     assert context.source is not None
     paths = files = context.project.objects.files(context.source.commit)
@@ -43,10 +45,7 @@ def overview(context: StepContext) -> str:
             f"{path} ({n} files)" if path.endswith("/") else path for path, n in counts.items()
         ]
     listing = "\n".join(paths[:_MOST_PATHS]).encode(errors="replace").decode()
-    return sections(
-        ("The project's files", listing or "(none)"),
-        ("The project's AGENTS.md", instructions(context)),
-    )
+    return [sections(("The project's files", listing or "(none)")), *background(context)]
 
 
 def _cut(path: str, depth: int) -> str:

@@ -25,7 +25,9 @@ async def run(context: StepContext) -> Result:
         text = await agent.work()
     compiled = submission.compiled
     adds = compiled and len(compiled.graph.nodes) > len(context.graph.nodes)
-    proposal = propose(context.run.store.blobs, compiled) if compiled and adds else None
+    proposal = (
+        propose(context.run.store.blobs, compiled, on_result=True) if compiled and adds else None
+    )
     return Result({"text": text}, proposal=proposal)
 
 
@@ -34,7 +36,14 @@ def _revised(context: StepContext, sent: Written) -> Written:
     written = context.graph.as_written()
     if not isinstance(sent["nodes"], list):
         return sent
-    revised = sent | written | {"nodes": [*written["nodes"], *sent["nodes"]]}
+    topology = context.run.state.topology
+    last = [id for id in topology.vertex if len(topology.downstream(id)) == 1]
+    # A review that is asked to change its revision is shown the whole graph, and may send it back.
+    new = [node for node in sent["nodes"] if node not in written["nodes"]]
+    following = [
+        n | {"needs": last} if isinstance(n, dict) and not n.get("needs") else n for n in new
+    ]
+    revised = sent | written | {"nodes": [*written["nodes"], *following]}
     standing = [context.graph.check] if context.graph.check else context.request.detected_checks
     revised["check"] = context.graph.check
     if (added := sent.get("check")) and added not in standing:

@@ -4,8 +4,9 @@ from msgspec import to_builtins
 
 from pleach.engine.events import Outcome, Problem, Snapshot
 from pleach.engine.steps import Stage
-from pleach.nodes.checks import Check, checks_of, grant_hint, node_checks, run_checks
+from pleach.nodes.checks import checks_of, grant_hint, node_checks, run_checks
 from pleach.nodes.context import Result, StepContext
+from pleach.store.check import Check
 
 
 async def baseline(context: StepContext) -> Result:

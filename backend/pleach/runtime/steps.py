@@ -8,12 +8,12 @@ from pkgutil import resolve_name
 from typing import Any
 
 from pleach.engine import events as e
-from pleach.engine.steps import Stage, Step, stage_of
+from pleach.engine.staleness import after_following_up
+from pleach.engine.steps import Stage, stage_of
 from pleach.errors import BudgetReached, NeedsPerson, PleachError
 from pleach.graph import conditions, state
 from pleach.graph.references import Scope, fill
-from pleach.nodes.context import Result, StepContext
-from pleach.nodes.session import Session
+from pleach.nodes.context import Paused, Result, StepContext
 from pleach_sandbox import SandboxError
 
 # By name, since those with an agent take seconds to import and a run may need none of them.
@@ -31,17 +31,23 @@ _WORK = {
 }
 
 
-async def execute(session: Session, step: Step) -> None:
-    context = StepContext(session, step)
+async def execute(context: StepContext) -> None:
+    step, run = context.step, context.run
     try:
         ending: e.AnyEvent = _finished(context, await _work(context))
+    except Paused:
+        ending = e.StepYielded(step.node, step.id)
     except BudgetReached as reached:
         ending = e.StepSuspended(step.node, step.id, "paused", *_described(context, reached))
     except NeedsPerson as question:
         ending = e.StepSuspended(step.node, step.id, "waiting", *_described(context, question))
     except Exception as error:
         ending = _failed(context, _explained(error))
-    session.run.append(ending)
+    run.append(ending)
+    unheard = len(run.state.messages[step.node]) > context.heard
+    if unheard and isinstance(ending, e.StepFinished) and step.node in context.graph.node:
+        # The message came while the step was being checked, too late for its agent.
+        run.append(after_following_up(run.state, step.node))
     if step.done:
         await asyncio.to_thread(context.clean_up)
 

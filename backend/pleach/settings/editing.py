@@ -9,17 +9,27 @@ import tomlkit
 from filelock import FileLock
 
 from pleach.settings.folders import config_file
-from pleach.settings.sources import Table, merged, read_table
+from pleach.settings.sources import Table, merged, read_table, validated
 
 
-def save_provider(name: str, provider: Table) -> None:
-    """Sets the given keys, and removes those given as None. Others stay as the user wrote them."""
-    with _editing("providers", name) as table:
-        for key, value in provider.items():
-            if value is None:
-                table.pop(key, None)
-            else:
-                table[key] = value
+def update(changes: Table) -> None:
+    """Tables merge, None removes a key, and all else is replaced. Refuses a bad result."""
+    with _editing() as document:
+        _apply(document, changes)
+        whole = {key: value for key, value in document.unwrap().items() if key != "projects"}
+        validated(whole, "the settings")
+
+
+def _apply(table: Any, changes: Table) -> None:
+    for key, value in changes.items():
+        if value is None:
+            table.pop(key, None)
+        elif isinstance(value, dict):
+            if not isinstance(table.get(key), dict):
+                table[key] = {}
+            _apply(table[key], value)
+        else:
+            table[key] = value
 
 
 def remember_grants(project: Path, grants: Table) -> None:

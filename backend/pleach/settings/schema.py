@@ -45,8 +45,7 @@ class ProviderSettings(Strict):
 
 class SandboxSettings(Strict):
     enabled: bool = True
-    network: Reasoning = Literal["off", "minimal", "low", "medium", "high", "xhigh", "max"]
-Network = "public"
+    network: Network = "public"
     allow_host: Texts = ()
     allow_read: Texts = ()
     allow_env: Texts = ()

@@ -13,6 +13,7 @@ from pydantic import ValidationError
 from pleach.errors import InputError
 from pleach.graph.parsing import explain
 from pleach.settings.folders import config_file
+from pleach.settings.keys import stored_keys
 from pleach.settings.schema import Network, Role, Settings
 
 Table = dict[str, Any]
@@ -22,13 +23,13 @@ PROJECT_FILE = "pleach.toml"
 
 def environment(env_file: str | None = None) -> dict[str, str]:
     if env_file is None:
-        return dict(os.environ)
+        return {**os.environ, **stored_keys()}
     try:
         with open(env_file, encoding="utf-8-sig") as file:
             values = dotenv_values(stream=file)
     except (OSError, UnicodeDecodeError) as error:
         raise InputError(f"cannot read `{env_file}`: {error}", "correct `--env-file`") from None
-    return {**os.environ, **{name: value for name, value in values.items() if value is not None}}
+    return {**environment(), **{name: value for name, value in values.items() if value is not None}}
 
 
 def load(project: Path, env: Mapping[str, str], flags: Table | None = None) -> Settings:
@@ -37,17 +38,23 @@ def load(project: Path, env: Mapping[str, str], flags: Table | None = None) -> S
     if not isinstance(remembered, dict) or not isinstance(remembered.get(str(project), {}), dict):
         raise InputError(f"{config_file()}: bad `projects`", 'write it as `[projects."/a/folder"]`')
     user = merged(user, remembered.get(str(project), {}))
-    trusted = _validated(user, str(config_file()))
+    trusted = validated(user, str(config_file()))
 
     own = read_table(project / PROJECT_FILE)
-    _refuse_widening(own, _validated(merged(user, own), PROJECT_FILE), trusted)
+    _refuse_widening(own, validated(merged(user, own), PROJECT_FILE), trusted)
 
     from_env = {"model": env["PLEACH_MODEL"]} if env.get("PLEACH_MODEL") else {}
     flags = flags or {}
     # `--model` is for the whole run, so it outranks the models that files give to roles.
     roles = {role: {"model": flags["model"]} for role in get_args(Role) if "model" in flags}
     table = reduce(merged, [own, from_env, flags, {"roles": roles}], user)
-    return _validated(table, "the command line")
+    return validated(table, "the command line")
+
+
+def of_user() -> Settings:
+    """The user's own settings, with nothing of any project's."""
+    table = {key: value for key, value in read_table(config_file()).items() if key != "projects"}
+    return validated(table, str(config_file()))
 
 
 def merged(weaker: Table, stronger: Table) -> Table:
@@ -73,7 +80,7 @@ def read_table(path: Path) -> Table:
         raise InputError(f"cannot read {path}: {error}", "make it valid TOML, in UTF-8") from None
 
 
-def _validated(table: Table, origin: str) -> Settings:
+def validated(table: Table, origin: str) -> Settings:
     try:
         return Settings.model_validate(table)
     except ValidationError as invalid:

@@ -16,7 +16,8 @@ MIGRATIONS = sorted(Path(__file__).with_name("migrations").glob("*.sql"))
 def connect(path: Path, migrations: Sequence[Path] = MIGRATIONS) -> sqlite3.Connection:
     if not path.exists():
         path.touch(mode=0o600)
-    connection = sqlite3.connect(path, timeout=30, isolation_level=None)
+    # The server passes a request from thread to thread, though only one has it at a time.
+    connection = sqlite3.connect(path, timeout=30, isolation_level=None, check_same_thread=False)
     try:
         connection.execute("PRAGMA foreign_keys = ON")
         # With WAL, NORMAL loses no commit when the process dies, and stays whole if the power does.

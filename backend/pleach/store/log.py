@@ -1,8 +1,9 @@
 """The append-only log of a project's runs, and one run's view of it."""
 
+import json
 import secrets
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -19,6 +20,7 @@ from pleach.engine.steps import Step
 from pleach.errors import InputError, listed
 from pleach.store import database
 from pleach.store.blobs import Blobs
+from pleach.store.inbox import Inbox
 from pleach.store.request import Request
 from pleach.store.transcripts import Transcript
 
@@ -37,11 +39,16 @@ class Record:
         return {"seq": self.seq, "time": time, "run": self.run, **msgspec.to_builtins(self.event)}
 
 
+class Busy(InputError):
+    """Another process owns the run."""
+
+
 class Store:
     def __init__(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True, mode=0o700)
         self.folder = folder
         self._connection = database.connect(folder / "log.db")
+        self.inbox = Inbox(self._connection)
         self.blobs = Blobs(self._connection, folder / "blobs")
 
     @staticmethod
@@ -67,11 +74,31 @@ class Store:
             lock.acquire(timeout=1)
         except Timeout:
             hint = f"watch it with `pleach events {id} --follow`, or stop that process first"
-            raise InputError(f"run {id} is going on in another process", hint) from None
+            raise Busy(f"run {id} is going on in another process", hint) from None
         try:
             yield Run(self, id)
         finally:
             lock.release()
+
+    def handover(self, id: str) -> FileLock:
+        """Held while a run passes from one process to another, so that it still counts as owned."""
+        return self.lock(f"{id}.handover")
+
+    def is_owned(self, id: str) -> bool:
+        try:
+            # The run's own lock on both sides, since it changes hands while the other is held.
+            for lock in (self.lock(id), self.handover(id), self.lock(id)):
+                # Not instantly, or two that look at once would each take the other for an owner.
+                with lock.acquire(timeout=0.003, poll_interval=0.001):
+                    pass
+        except Timeout:
+            return True
+        return False
+
+    def milestones(self) -> int:
+        """Grows whenever a run starts, stops or is undone."""
+        sql = """SELECT count(*) FROM events WHERE body LIKE '{"type":"run.%'"""
+        return int(self._connection.execute(sql).fetchone()[0])
 
     def lock(self, name: str) -> FileLock:
         return FileLock(self.folder / "locks" / name)
@@ -90,12 +117,19 @@ class Store:
             raise InputError(f"`{name}` could mean {listed(found)}", "give more of the id")
         return found[0]
 
-    def records(self, run: str, after: int = 0) -> list[Record]:
+    def records(self, run: str, after: int = 0, most: int = -1) -> list[Record]:
         rows = self._connection.execute(
-            "SELECT seq, time, body FROM events WHERE run = ? AND seq > ? ORDER BY seq",
-            (run, after),
+            "SELECT seq, time, body FROM events WHERE run = ? AND seq > ? ORDER BY seq LIMIT ?",
+            (run, after, most),
         )
         return [Record(run, seq, at, _DECODER.decode(body)) for seq, at, body in rows]
+
+    def live(self, run: str) -> dict[str, list[str]]:
+        """What `Run.show_live` last showed."""
+        try:
+            return dict(json.loads((self.folder / "runs" / run / "live.json").read_text()))
+        except (FileNotFoundError, ValueError):
+            return {}
 
     def insert(self, record: Record) -> None:
         row = (record.run, record.seq, record.time, msgspec.json.encode(record.event).decode())
@@ -108,6 +142,7 @@ class Run:
         self.id = id
         self.folder = store.folder / "runs" / id
         self.listeners: list[Callable[[Record], None]] = []
+        self._requests: dict[str, Request] = {}
         self.records = store.records(id)
         created = self.records[0].event
         assert isinstance(created, RunCreated)
@@ -117,7 +152,10 @@ class Run:
 
     @property
     def request(self) -> Request:
-        return self.store.blobs.get_as(self.state.request, Request)
+        id = self.state.request
+        if id not in self._requests:
+            self._requests[id] = self.store.blobs.get_as(id, Request)
+        return self._requests[id]
 
     @property
     def seconds(self) -> float:
@@ -139,24 +177,17 @@ class Run:
         """A run that was left `running` by a process that died is `interrupted`."""
         if self.state.status != "running":
             return self.state.status
-        try:
-            with self.store.lock(self.id).acquire(blocking=False):
-                self.refresh()
-        except Timeout:
+        if self.store.is_owned(self.id):
             return "running"
+        self.refresh()
         return "interrupted" if self.state.status == "running" else self.state.status
 
-    def headline(self) -> dict[str, Any]:
-        """What a list of runs shows."""
-        return {
-            "id": self.id,
-            "status": self.status(),
-            "goal": self.request.title,
-            "started": self.records[0].as_json()["time"],
-            "seconds": self.seconds,
-            "usage": self.state.usage.as_json(),
-            "undone": self.state.undone,
-        }
+    def show_live(self, activity: Mapping[str, tuple[str, str]]) -> None:
+        """For watchers in other processes. It changes many times a second, so it is not logged."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        draft = self.folder / "live.draft"
+        draft.write_text(json.dumps(activity))
+        draft.replace(self.folder / "live.json")
 
     def refresh(self) -> None:
         """Takes in what the run's owner has logged since."""

@@ -5,11 +5,22 @@ from typing import Any
 from msgspec import Struct
 
 
+class Attachment(Struct, frozen=True, omit_defaults=True):
+    name: str
+    blob: str
+    media_type: str | None = None
+    """Without one, the blob is text. With one, it is bytes in Base64."""
+
+
 class Request(Struct, frozen=True, omit_defaults=True):
     goal: str = ""
     file: str | None = None
     """The workflow that was run. Without one, the graph is a plan, and holds no references."""
     text: str = ""
+    conversation: str | None = None
+    """The first run of the conversation that this one follows up."""
+    earlier: str = ""
+    attachments: tuple[Attachment, ...] = ()
     state: dict[str, Any] = {}
     settings: dict[str, Any] = {}
     """The flags, in the shape of `config.toml`. The other sources are read again on a resume."""

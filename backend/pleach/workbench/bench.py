@@ -1,5 +1,6 @@
 """A project's runs."""
 
+import os
 import sqlite3
 import time
 from collections.abc import Iterator
@@ -8,8 +9,11 @@ from pathlib import Path
 
 from pleach.errors import InputError
 from pleach.settings.folders import project_root, store_folder
+from pleach.store.blobs import write_whole
 from pleach.store.log import Record, Run, Store
 
+ROOT_FILE = "project"
+"""In a project's store: the path of the project itself."""
 _POLL_SECONDS = 0.1
 
 
@@ -17,11 +21,15 @@ class Bench:
     def __init__(self, folder: Path) -> None:
         self.root = project_root(folder)
         self.folder = store_folder(self.root)
+        self.id = self.folder.name
 
     @cached_property
     def store(self) -> Store:
         try:
-            return Store(self.folder)
+            store = Store(self.folder)
+            if not (self.folder / ROOT_FILE).exists():
+                write_whole(self.folder / ROOT_FILE, os.fsencode(self.root))
+            return store
         except (OSError, sqlite3.Error) as error:
             hint = "check that PLEACH_HOME is writable and has space"
             raise InputError(f"cannot open the store in {self.folder}: {error}", hint) from None

@@ -1,34 +1,28 @@
 """What a run, or one of its nodes, changed."""
 
 import os
-from dataclasses import dataclass
 
 from pleach.errors import InputError, suggest
 from pleach.store.log import Run
 from pleach.workbench.bench import Bench
+from pleach.workbench.reports import FileChange
 from pleach.workspace.objects import Objects
 from pleach.workspace.project import Project
 
 
-@dataclass(frozen=True)
-class FileChange:
-    path: str
-    added: int = 0
-    removed: int = 0
-
-
-def patch(bench: Bench, run: Run, node: str | None = None) -> bytes:
+def patch(bench: Bench, run: Run, part: str | None = None, *, binary: bool = True) -> bytes:
     """As `git apply` takes it."""
     objects = Project(bench.root, bench.folder).objects
-    return b"".join(objects.patch(*span, "--binary") for span in _spans(objects, run, node))
+    options = ["--binary"] if binary else []
+    return b"".join(objects.patch(*span, *options) for span in spans(objects, run, part))
 
 
-def changed_files(bench: Bench, run: Run) -> list[FileChange]:
+def changed_files(bench: Bench, run: Run, part: str | None = None) -> list[FileChange]:
     if run.state.base is None:
         return []
     objects = Project(bench.root, bench.folder).objects
     found: dict[str, FileChange] = {}
-    for span in _spans(objects, run, None):
+    for span in spans(objects, run, part):
         for line in objects.patch(*span, "--numstat", "--no-renames", "-z").split(b"\0")[:-1]:
             added, removed, path = os.fsdecode(line).split("\t", 2)
             so_far = found.get(path, FileChange(path))
@@ -37,15 +31,18 @@ def changed_files(bench: Bench, run: Run) -> list[FileChange]:
     return [found[path] for path in sorted(found)]
 
 
-def _spans(objects: Objects, run: Run, node: str | None) -> list[tuple[str, str]]:
+def spans(objects: Objects, run: Run, part: str | None = None) -> list[tuple[str, str]]:
+    """What lies before and after the changes of a run, or of `part`: a node or a step."""
     state = run.state
     if state.base is None:
         hint = "run it with `--workspace isolated` to get a diff"
         raise InputError(f"run {run.id} took no snapshots, having no coding task", hint)
-    if node is not None:
-        if node not in state.nodes:
-            raise InputError(f"run {run.id} has no node `{node}`", suggest(node, state.nodes))
-        return state.changes_by(state.nodes[node].steps)
+    if part in state.steps:
+        return state.changes_by([state.steps[str(part)]])
+    if part is not None:
+        if part not in state.nodes and part not in (state.proposal or state).topology.vertex:
+            raise InputError(f"run {run.id} has no node `{part}`", suggest(part, state.nodes))
+        return state.changes_by(step for step in state.node(part).steps if not step.stale)
     if state.check or not state.policy.isolated:
         return state.changes(state.check.source if state.check else None)
 

@@ -3,13 +3,18 @@
 import tempfile
 import tomllib
 from pathlib import Path
+from typing import Any
 
 from pleach.errors import InputError
 from pleach.models.providers import DEMO
+from pleach.store.request import Request
+from pleach.workbench.bench import Bench
+from pleach.workbench.options import Options
+from pleach.workbench.surroundings import require_sandbox, survey
 from pleach.workspace.git import Git, git_version
 
 GOAL = "Let the ledger be exported as CSV and as JSON"
-SETTINGS = {
+_SETTINGS: dict[str, Any] = {
     # Spelled out, so that the user's own settings cannot lead the script astray.
     "model": f"{DEMO.name}/{DEMO.models[0]}",
     "mode": "graph",
@@ -19,6 +24,15 @@ SETTINGS = {
     "check": "",
     "services": "",
 }
+
+
+def options(bench: Bench, no_sandbox: bool = False) -> Options:
+    """The demo's script is known to be harmless, so it alone may do without a sandbox unasked."""
+    try:
+        require_sandbox(survey(bench, Request()).sandbox)
+    except InputError:
+        no_sandbox = True
+    return Options(_SETTINGS | ({"sandbox": {"enabled": False}} if no_sandbox else {}))
 
 
 def make_project(folder: Path | None) -> Path:

@@ -43,6 +43,10 @@ def examine(bench: Bench, options: Options) -> Iterator[Finding]:
     yield from _models(around)
 
 
+def examine_model(bench: Bench, model: str) -> list[Finding]:
+    return list(_models(survey(bench, Request(settings={"model": model}))))
+
+
 def _sandbox(around: Surroundings) -> Finding:
     try:
         version = require_sandbox(around.sandbox)

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from pleach.settings.schema import Roles
+
 
 @dataclass(frozen=True)
 class Options:
@@ -11,6 +13,33 @@ class Options:
     env_file: str | None = None
     remember: bool = False
     """Keep the grants in `settings` for this project's later runs."""
+    after: str | None = None
+    """The run that a new one follows up."""
+    attachments: list[tuple[str, bytes]] = field(default_factory=list)
     yes: bool = False
     with_ignored: bool = False
     include_dirty: bool = False
+
+
+def tuning(
+    model: str | None = None,
+    reasoning: str | None = None,
+    temperature: float | None = None,
+    jobs: int | None = None,
+    max_cost: float | None = None,
+    max_tokens: int | None = None,
+) -> dict[str, Any]:
+    """The settings that can change while a run goes on."""
+    parameters = given({"reasoning": reasoning, "temperature": temperature})
+    return given(
+        {
+            "model": model,
+            "jobs": jobs,
+            "roles": dict.fromkeys(Roles.model_fields, parameters) if parameters else None,
+            "budget": given({"cost_usd": max_cost, "tokens": max_tokens}) or None,
+        }
+    )
+
+
+def given(table: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in table.items() if value is not None}

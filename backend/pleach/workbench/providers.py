@@ -1,7 +1,9 @@
 """Lists, finds and adds model providers."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import replace
+from hashlib import sha256
 from urllib.parse import urlsplit
 
 from pleach.errors import InputError
@@ -9,7 +11,8 @@ from pleach.models.catalog import Catalog
 from pleach.models.discovery import chat_models, list_models
 from pleach.models.providers import DEMO, LOCAL, Provider
 from pleach.settings import sources
-from pleach.settings.editing import save_provider
+from pleach.settings.editing import update
+from pleach.settings.keys import store_key
 from pleach.settings.schema import Settings
 from pleach.workbench.bench import Bench
 
@@ -19,16 +22,57 @@ def catalog(bench: Bench, env_file: str | None) -> Catalog:
     return Catalog(sources.load(bench.root, env), env)
 
 
+def users_catalog() -> Catalog:
+    return Catalog(sources.of_user(), sources.environment())
+
+
+def connect(name: str | None, url: str | None, key: str | None) -> None:
+    """Adds a server or a hosted provider's key, as the page does: here the key itself is kept."""
+    known = users_catalog().providers.get(name or "")
+    if key and not re.fullmatch(r"[!-~]+", key):
+        raise InputError("that key has spaces or other odd characters in it", "copy it again")
+    if url is None and known and not known.key_variables and known.base_url:
+        url = known.base_url
+    if url is not None:
+        # Named for the address, so that a key is never sent to a server that it was not given for.
+        variable = (
+            f"PLEACH_KEY_{sha256(_address(url).encode()).hexdigest()[:8].upper()}" if key else None
+        )
+        add(url, name, variable, False, {variable or "": key or ""})
+    elif known and known.key_variables and key:
+        variable = known.key_variables[0]
+    else:
+        hint = "give a hosted provider's name and its key, or a server's address"
+        raise InputError("there is nothing to add", hint)
+    if variable:
+        store_key(variable, key)
+
+
+def remove(name: str) -> None:
+    provider = users_catalog().providers.get(name)
+    if provider is None:
+        raise InputError(f"there is no provider `{name}`", "see the list of providers")
+    for variable in provider.key_variables:
+        store_key(variable, None)
+    settings = sources.of_user()
+
+    def dropped(model: str | None) -> dict[str, None]:
+        return {"model": None} if model and model.startswith(f"{name}/") else {}
+
+    roles = {role: dropped(given.model) for role, given in settings.roles if dropped(given.model)}
+    update(
+        {
+            "providers": {name: None},
+            **dropped(settings.model),
+            **({"roles": roles} if roles else {}),
+        }
+    )
+
+
 def add(
-    bench: Bench,
-    url: str,
-    name: str | None,
-    key_variable: str | None,
-    anthropic: bool,
-    env_file: str | None,
+    url: str, name: str | None, key_variable: str | None, anthropic: bool, env: Mapping[str, str]
 ) -> Provider:
-    """Saves a server that has answered with its models. Only the name of a key is ever saved."""
-    env = sources.environment(env_file)
+    """Saves a server that has answered with its models, and the name of its key's variable."""
     url = _address(url)
     if name is not None and (not re.fullmatch(r"[\w.-]+", name) or name == DEMO.name):
         raise InputError(
@@ -54,13 +98,13 @@ def add(
             f"the server at {base_url} has no chat model", "load one, then add it again"
         )
 
-    name = name or _free_name(base_url, sources.load(bench.root, env))
+    name = name or _free_name(base_url, sources.of_user())
     saved = {
         "base_url": base_url,
         "protocol": "anthropic" if anthropic else "openai",
         "models": models,
     }
-    save_provider(name, saved | {"api_key_env": key_variable})
+    update({"providers": {name: saved | {"api_key_env": key_variable}}})
     return replace(server, name=name, base_url=base_url, models=tuple(models))
 
 

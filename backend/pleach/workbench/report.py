@@ -2,56 +2,18 @@
 
 import time
 from collections import defaultdict
-from typing import Any
-
-from msgspec import Struct, convert
 
 from pleach.engine import events as e
 from pleach.engine.steps import NodeState, Stage, stage_of
 from pleach.graph import state as typed_state
 from pleach.graph.schema import Graph
 from pleach.graph.topology import Topology
-from pleach.nodes.checks import Check, checks_of, failures
+from pleach.nodes.checks import checks_of, failures
 from pleach.nodes.session import graph_of
+from pleach.store.check import Check
 from pleach.store.log import Run
-
-
-class Trouble(Struct, frozen=True):
-    node: str
-    cause: str
-    hint: str
-    detail: str = ""
-
-
-class NodeReport(Struct, frozen=True):
-    status: str
-    steps: int
-    output: dict[str, Any] | None
-    usage: dict[str, float]
-    seconds: float
-    checks: list[Check]
-    hosts: list[str]
-
-
-class RunReport(Struct, frozen=True):
-    id: str
-    status: e.RunStatus
-    goal: str
-    state: dict[str, Any]
-    usage: dict[str, float]
-    seconds: float
-    nodes: dict[str, NodeReport]
-    stages: dict[str, NodeReport]
-    """Pleach's own steps: planning, joins, checks, repair, review and publication."""
-    awaiting_approval: bool
-    check: e.Outcome | None
-    checks: list[Check]
-    review: str | None
-    publication: dict[str, Any] | None
-    undone: bool
-    problems: list[Trouble]
-    warnings: list[Trouble]
-    left_out: tuple[str, ...]
+from pleach.workbench.listing import headline, spent
+from pleach.workbench.reports import NodeReport, NodeStatus, RunReport, Trouble
 
 
 def shown_graph(run: Run) -> tuple[Graph, Topology]:
@@ -65,28 +27,25 @@ def shown_graph(run: Run) -> tuple[Graph, Topology]:
 
 
 def report(run: Run) -> RunReport:
-    status, state, request = run.status(), run.state, run.request
+    head = headline(run)
+    status, state, request = head.status, run.state, run.request
     graph, topology = shown_graph(run)
     nodes = _Nodes(run, status)
     patches = (run.store.blobs.get(step.patch) for step in state.history(state.heads) if step.patch)
     reviews = [run.output(step)["text"] for step in state.finished(Stage.REVIEW)]
+    dropped = status in ("rejected", "cancelled")
     events = [record.event for record in run.records]
     return RunReport(
-        id=run.id,
-        status=status,
-        goal=request.title,
+        **vars(head),
         state=typed_state.patched(graph.state, request.state, patches),
-        usage=state.usage.as_json(),
-        seconds=run.seconds,
         nodes={id: nodes.report(state.node(id)) for id in topology.vertex},
         stages={id: nodes.report(node) for id, node in state.nodes.items() if stage_of(id)},
-        awaiting_approval=status == "waiting" and state.proposal is not None,
+        awaiting_approval=bool(state.proposal and state.policy.manual_approval) and not dropped,
         check=state.check.outcome if state.check else None,
         checks=checks_of(run, state.check),
         review=reviews[-1] if reviews else None,
         publication=run.output(state.published) if state.published else None,
-        undone=state.undone,
-        problems=[] if status in ("running", "finished", "rejected") else _problems(run),
+        problems=[] if dropped else _problems(run),
         warnings=[
             Trouble(event.node, event.problem.cause, event.problem.hint)
             for event in events
@@ -103,7 +62,7 @@ def _problems(run: Run) -> list[Trouble]:
             output = run.output(node.steps[-1]) if node.steps else {}
             detail = output.get("text" if node.exhausted else "detail", "")
             problems.append(Trouble(node.id, node.problem.cause, node.problem.hint, detail))
-    if state.check and state.check.outcome == "failed":
+    if state.check and state.check.outcome == "failed" and state.status != "running":
         hint = f"`pleach diff {run.id}` shows the work; `pleach resume {run.id}` tries again"
         detail = failures(checks_of(run, state.check))
         problems.append(Trouble(Stage.CHECK, "the merged result fails its check", hint, detail))
@@ -130,12 +89,11 @@ class _Nodes:
             match record.event:
                 case e.StepStarted(node=node):
                     started[node] = record.time
-                case (
-                    e.StepFinished(node=node) | e.StepFailed(node=node) | e.StepSuspended(node=node)
-                ):
-                    self._seconds[node] += record.time - started.pop(node)
+                case e.StepFinished() | e.StepFailed() | e.StepSuspended() | e.StepYielded():
+                    node = record.event.node
+                    self._seconds[node] += record.time - started.pop(node, record.time)
                 case e.CheckRan(node=node, detail=detail):
-                    self._checks[node].append(convert(run.store.blobs.get(detail), Check))
+                    self._checks[node].append(run.store.blobs.get_as(detail, Check))
                 case e.HostContacted(node=node, host=host, port=port, allowed=allowed):
                     self._hosts[node].add(f"{host}:{port}{'' if allowed else ' (refused)'}")
         end = time.time() if status == "running" else run.records[-1].time
@@ -143,19 +101,25 @@ class _Nodes:
             self._seconds[node] += end - start
 
     def report(self, node: NodeState) -> NodeReport:
-        status: str = node.status
+        status: NodeStatus = node.status
+        begun = node.steps and not node.steps[-1].done and not node.steps[-1].stale
+        alone = node.id in self._run.state.held
         if status == "running" and self._interrupted:
             status = "interrupted"
+        elif status == "pending" and self._run.state.is_held(node.id) and (begun or alone):
+            status = "paused"
         elif status == "pending" and node.id in self._blocked:
             status = "blocked"
-        elif status == "skipped" and node.steps:  # Skipped only in the last pass of its loop.
+        elif status == "skipped" and self._run.state.finished(
+            node.id
+        ):  # Skipped only in the last pass of its loop.
             status = "finished"
-        last = next((step for step in reversed(node.steps) if step.done), None)
+        last = next(reversed(self._run.state.finished(node.id)), None)
         return NodeReport(
             status=status,
             steps=len(node.steps),
             output=self._run.output(last) if last and not last.failed else None,
-            usage=node.usage.as_json(),
+            usage=spent(node.usage),
             seconds=round(self._seconds[node.id], 3),
             checks=self._checks[node.id],
             hosts=sorted(self._hosts[node.id]),

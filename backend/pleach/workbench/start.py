@@ -19,9 +19,10 @@ from pleach.settings.schema import Role
 from pleach.settings.sources import merged
 from pleach.store.request import Request
 from pleach.workbench.bench import Bench
+from pleach.workbench.context import attach, recollection
 from pleach.workbench.options import Options
 from pleach.workbench.surroundings import remember, require_sandbox, survey
-from pleach.workspace.base import Progress, capture
+from pleach.workspace.base import Progress, capture, unwatched
 from pleach.workspace.commands import detect_tests
 from pleach.workspace.git import git_version
 
@@ -33,7 +34,9 @@ _ROLES: dict[str, tuple[Role, ...]] = {
 
 
 @contextmanager
-def from_goal(bench: Bench, goal: str, options: Options, progress: Progress) -> Iterator[Session]:
+def from_goal(
+    bench: Bench, goal: str, options: Options, progress: Progress = unwatched
+) -> Iterator[Session]:
     goal = goal.strip().encode(errors="replace").decode()
     if not goal:
         raise InputError("the goal is empty", 'say what you want: pleach do "add CSV export"')
@@ -52,9 +55,9 @@ def from_file(
     file: Path,
     compiled: CompiledGraph,
     text: str,
-    inputs: Mapping[str, str],
+    inputs: Mapping[str, Any],
     options: Options,
-    progress: Progress,
+    progress: Progress = unwatched,
 ) -> Iterator[Session]:
     graph = compiled.graph
     request = _request(
@@ -111,6 +114,11 @@ def _start(
     require_sandbox(around.sandbox)
     for role, model in models:
         around.catalog.choose(role, model)
+    if options.after:
+        earlier = bench.run(options.after)
+        conversation = earlier.request.conversation or earlier.id
+        request = replace(request, conversation=conversation, earlier=recollection(earlier))
+    request = replace(request, attachments=attach(bench.store.blobs, options.attachments))
     remember(bench, options)
 
     blobs, base = bench.store.blobs, None

@@ -42,7 +42,10 @@ class _Manifest:
     tracked: list[str] = field(default_factory=list)
 
 
-def capture(project: Project, progress: Progress = lambda *_: None) -> Captured:
+def unwatched(done: int, total: int) -> None: ...
+
+
+def capture(project: Project, progress: Progress = unwatched) -> Captured:
     path = project.store / "base.json"
     with FileLock(path.with_suffix(".lock")):
         last, now = _read_manifest(path), scan(project.root, project.exclude)

@@ -43,13 +43,16 @@ class Workspace(ABC):
     def __init__(self, site: Site) -> None:
         self.site = site
         self._open = AsyncExitStack()
+        self._starting = asyncio.Lock()
         self._sandbox: Sandbox | None = None
         site.scratch.mkdir(parents=True, exist_ok=True)
 
     async def sandbox(self) -> Sandbox:
         """Started on first use, and kept until `release`."""
-        if self._sandbox is None:
-            self._sandbox = await self._open.enter_async_context(self._start(self._workdir))
+        async with self._starting:
+            self._sandbox = self._sandbox or await self._open.enter_async_context(
+                self._start(self._workdir)
+            )
         return self._sandbox
 
     @asynccontextmanager

@@ -1,9 +1,13 @@
+from functools import partial
+
 from pleach.cli.flags import Place, RunFlags, RunName
 
 
 def approve(flags: RunFlags, place: Place, name: RunName) -> None:
     """Say yes to what a run is waiting for, and carry it on."""
-    from pleach.cli.foreground import carry_on
-    from pleach.workbench import control
+    from pleach.cli.foreground import intervene
+    from pleach.workbench import control, wishes
 
-    carry_on(place.bench(), name, control.approve, flags.options(place), flags.as_json)
+    bench = place.bench()
+    alone = partial(control.approve, bench, options=flags.options(place))
+    intervene(bench, name, wishes.Approve(), "Approved.", alone, flags.as_json)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument
 
-from pleach.cli.flags import AsJson, NoSandbox, Place, RunFlags
+from pleach.cli.flags import AsJson, NoSandbox, Place
 
 
 def demo(
@@ -20,20 +20,15 @@ def demo(
     """Run a parallel plan on a small sample project, with no key."""
     from pleach.cli import foreground
     from pleach.cli.terminal import say
+    from pleach.workbench import demo
     from pleach.workbench.bench import Bench
-    from pleach.workbench.demo import GOAL, SETTINGS, make_project
     from pleach.workbench.start import from_goal
 
-    bench = Bench(make_project(target and (place.folder or Path()) / target))
-    real = (
-        "Git, the merges and the checks"
-        if no_sandbox
-        else "Git, the sandbox, the merges and the checks"
-    )
-    say(("The model in this demo is scripted.", "bold"), f" {real} are real.", stderr=as_json)
-    say(
-        f"The sample project, where `pleach diff last` shows the work: {quote(str(bench.root))}\n",
-        stderr=as_json,
-    )
-    options = RunFlags().options(place, no_sandbox, **SETTINGS)
-    foreground.start(bench, partial(from_goal, bench, GOAL, options), as_json)
+    bench = Bench(demo.make_project(target and (place.folder or Path()) / target))
+    options = demo.options(bench, no_sandbox)
+    sandbox = "" if "sandbox" in options.settings else " the sandbox,"
+    real = f" Git,{sandbox} the merges and the checks are real."
+    say(("The model in this demo is scripted.", "bold"), real, stderr=as_json)
+    where = quote(str(bench.root))
+    say(f"The sample project, where `pleach diff last` shows the work: {where}\n", stderr=as_json)
+    foreground.start(bench, partial(from_goal, bench, demo.GOAL, options), as_json)

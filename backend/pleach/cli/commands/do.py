@@ -1,9 +1,12 @@
+from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Annotated, Literal
 
 from typer import Argument, Option
 
 from pleach.cli.flags import Place, RunFlags, StartFlags
+from pleach.errors import InputError
 
 
 def do(
@@ -18,12 +21,25 @@ def do(
     review: Annotated[
         bool | None, Option("--review/--no-review", help="Have the planner review the result.")
     ] = None,
+    after: Annotated[
+        str | None, Option(metavar="RUN", help="Follow up that run's conversation.")
+    ] = None,
+    attach: Annotated[
+        list[Path] | None, Option(metavar="FILE", help="Text, an image or a PDF for the agents.")
+    ] = None,
 ) -> None:
     """Plan a goal, carry it out, check the result and publish it."""
     from pleach.cli import foreground
     from pleach.workbench.start import from_goal
 
     bench, options = place.bench(), starting.options(place, flags, mode=mode, review=review)
+    try:
+        files = [(path.name, place.path(path).read_bytes()) for path in attach or ()]
+    except OSError as error:
+        raise InputError(
+            f"cannot attach `{error.filename}`: {error.strerror}", "correct the path"
+        ) from None
+    options = replace(options, after=after, attachments=files)
     foreground.start(
         bench, partial(from_goal, bench, goal, options), flags.as_json, starting.detach
     )

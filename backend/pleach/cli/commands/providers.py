@@ -23,10 +23,11 @@ def add(
 ) -> None:
     """Add a server, and find its models."""
     from pleach.cli.terminal import say
+    from pleach.settings.sources import environment
     from pleach.workbench import providers
 
     added = providers.add(
-        place.bench(), url, name, api_key_env, protocol == "anthropic", place.env_path
+        url, name, api_key_env, protocol == "anthropic", environment(place.env_path)
     )
     say(
         (f"Added {added.name}", "bold"),
@@ -55,8 +56,7 @@ def list_(place: Place, as_json: AsJson = False) -> None:
         facts = [provider.base_url, ", ".join(provider.models[:5])]
         if provider.key_variables and not provider.key:
             facts.append(f"needs {provider.key_variables[0]}")
-        ready = provider.key or (provider.models and not provider.key_variables)
-        mark = MARKS["finished" if ready else "pending"]
+        mark = MARKS["finished" if provider.ready else "pending"]
         say(mark, (f" {provider.name:<{width}}  ", "bold"), "  ".join(filter(None, facts)))
 
 

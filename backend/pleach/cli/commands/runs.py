@@ -1,3 +1,4 @@
+from dataclasses import asdict
 from datetime import datetime
 from typing import Annotated
 
@@ -13,20 +14,21 @@ def runs(
 ) -> None:
     """List the project's runs, newest first."""
     from pleach.cli.terminal import MARKS, cost, duration, first_line, print_json, say
+    from pleach.workbench.listing import headlines
 
-    found = place.bench().runs(limit)
+    found = headlines(place.bench(), limit)
     if as_json:
-        print_json([run.headline() for run in found], indent=2)
+        print_json([asdict(run) for run in found], indent=2)
         return
     if not found:
         say('This project has no runs. Start one with `pleach do "GOAL"`.')
-    for row in (run.headline() for run in found):
-        mark, style = MARKS[row["status"]]
-        started = datetime.fromisoformat(row["started"]).astimezone()
-        price = cost(row["usage"]) if row["usage"]["cost_usd"] else ""
+    for run in found:
+        mark, style = MARKS[run.status]
+        started = datetime.fromisoformat(run.started).astimezone()
+        price = cost(run.usage) if run.usage.cost_usd else ""
         say(
-            (row["id"], "bold"),
-            (f"  {mark} {'undone' if row['undone'] else row['status']:<11}", style),
-            (f" {started:%Y-%m-%d %H:%M} {duration(row['seconds']):>11} {price:>8}  ", "dim"),
-            first_line(row["goal"], 60),
+            (run.id, "bold"),
+            (f"  {mark} {'undone' if run.undone else run.status:<11}", style),
+            (f" {started:%Y-%m-%d %H:%M} {duration(run.seconds):>11} {price:>8}  ", "dim"),
+            first_line(run.goal, 60),
         )

@@ -7,7 +7,7 @@ from pleach.errors import InputError, suggest
 
 if TYPE_CHECKING:
     from pleach.store.log import Run
-    from pleach.workbench.report import RunReport
+    from pleach.workbench.reports import RunReport
 
 
 def show(
@@ -54,7 +54,7 @@ def _print_node(run: "Run", found: "RunReport", id: str) -> None:
     facts = [node.status, count(node.steps, "step"), duration(node.seconds), spending(node.usage)]
     say(MARKS[node.status], (f" {id}", "bold"), f": {', '.join(filter(None, facts))}")
     for turn in conversation(run, id):
-        say((f"\n{turn.speaker}\n", "bold cyan"), turn.text)
+        say((f"\n{turn.tool if turn.kind == 'call' else turn.kind}\n", "bold cyan"), turn.text)
     for stream in ("stdout", "stderr"):
         if text := (node.output or {}).get(stream):
             say((f"\n{stream}\n", "bold cyan"), text.rstrip("\n"))

@@ -13,11 +13,11 @@ def undo(
 ) -> None:
     """Take back what a run did to the project."""
     from pleach.cli.terminal import say
-    from pleach.workbench import control
     from pleach.workbench.undo import undo
 
     bench = place.bench()
-    with control.reopen(bench, name) as run:
+    id = bench.find(name)
+    with bench.store.own(id) as run:
         undone = undo(bench, run, yes)
     what = (
         f"took back the changes to {listed(undone.files)}" if undone.files else "it changed no file"

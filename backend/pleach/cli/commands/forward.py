@@ -1,0 +1,37 @@
+from contextlib import suppress
+from typing import Annotated
+
+from typer import Argument, Option
+
+from pleach.cli.flags import Place, RunName
+
+
+def forward(
+    place: Place,
+    name: RunName,
+    node: Annotated[str, Argument(help="The node whose server to open.")],
+    port: Annotated[int, Argument(min=1, max=65535, help="Its port, inside the sandbox.")],
+    command: Annotated[
+        str | None, Option(metavar="CMD", help="Start the server, on a finished node's files.")
+    ] = None,
+) -> None:
+    """Open a node's dev server on this machine."""
+    import asyncio
+
+    from pleach.cli.terminal import say
+    from pleach.workbench import preview, wishes
+    from pleach.workbench.reaching import forward_from_owner
+
+    bench = place.bench()
+    if command is None:
+        url = forward_from_owner(bench, bench.find(name), wishes.Forward(node, port))
+        say(f"{url} reaches it, until its agent stops.")
+        return
+
+    async def keep_serving(command: str) -> None:
+        async with preview.preview(preview.site_for(bench, name, node), command, port) as url:
+            say(f"{url} reaches it, until Ctrl-C.")
+            await asyncio.Event().wait()
+
+    with suppress(KeyboardInterrupt):
+        asyncio.run(keep_serving(command))

@@ -1,0 +1,15 @@
+from typing import Annotated
+
+from typer import Argument
+
+from pleach.cli.flags import Place, RunName
+
+
+def replan(
+    place: Place, name: RunName, text: Annotated[str, Argument(help="What should change.")]
+) -> None:
+    """Send a plan that awaits approval back to the planner."""
+    from pleach.cli.foreground import intervene
+    from pleach.workbench import wishes
+
+    intervene(place.bench(), name, wishes.Replan(text), "Sent.")

@@ -1,0 +1,20 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument
+
+from pleach.cli.flags import Place, RunName
+
+
+def revise(
+    place: Place,
+    name: RunName,
+    file: Annotated[Path, Argument(help="The new graph; `pleach save` writes the present one.")],
+) -> None:
+    """Replace a run's graph. Only what has changed runs again."""
+    from pleach.cli.foreground import intervene
+    from pleach.workbench import wishes
+    from pleach.workbench.workflows import compile_file
+
+    definition = compile_file(place.path(file)).graph.as_written()
+    intervene(place.bench(), name, wishes.Revise(definition), "Revised.")

@@ -1,0 +1,47 @@
+"""Works out what must be done again when a person changes a node, or follows one up."""
+
+from collections.abc import Iterable
+
+from pleach.engine.events import NodesReopened
+from pleach.engine.state import RunState
+from pleach.engine.steps import Stage
+
+
+def after_changing(state: RunState, changed: Iterable[str]) -> NodesReopened:
+    """The nodes' steps go stale, with every step descended from them, through feedback too."""
+    nodes, steps = _spread(state, set(changed), kept=set())
+    return NodesReopened(_declared(state, nodes), state.in_order(steps))
+
+
+def after_following_up(state: RunState, id: str) -> NodesReopened:
+    """The node goes on from its last step. What came after that step goes stale."""
+    kept = {step.id for step in state.history([state.nodes[id].steps[-1].id])}
+    nodes, steps = _spread(state, state.topology.downstream(id) - {id}, kept)
+    if id in nodes:  # It is in a loop, which can only be done again as a whole.
+        return after_changing(state, [id])
+    return NodesReopened(_declared(state, nodes), state.in_order(steps), node=id)
+
+
+def _spread(state: RunState, nodes: set[str], kept: set[str]) -> tuple[set[str], set[str]]:
+    topology = state.topology
+    live = [step for step in state.steps.values() if not step.stale and step.id not in kept]
+    while True:
+        steps: set[str] = set()
+        for step in live:  # In the order that they started, so parents come first.
+            descends = not steps.isdisjoint(step.parents)
+            if step.node in nodes or (
+                descends and (step.node in topology.vertex or step.node == Stage.REPAIR)
+            ):
+                steps.add(step.id)
+        reached = {state.steps[id].node for id in steps} & topology.vertex.keys()
+        reached |= {id for id in topology.vertex if state.nodes[id].carried & steps}
+        loops = {head for id in nodes for head in topology.vertex[id].loops}
+        reached |= {id for head in loops for id in topology.loop_bodies[head]}
+        wider = topology.downstream(*nodes, *reached)
+        if wider == nodes:
+            return nodes, steps
+        nodes = wider
+
+
+def _declared(state: RunState, nodes: set[str]) -> tuple[str, ...]:
+    return tuple(id for id in state.topology.vertex if id in nodes)

@@ -1,0 +1,89 @@
+"""Puts the routes, the guard and the page together."""
+
+import asyncio
+import sqlite3
+from collections.abc import AsyncIterator, Collection
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse, PlainTextResponse
+from fastapi.staticfiles import StaticFiles
+from starlette.exceptions import HTTPException
+
+from pleach import __version__
+from pleach.errors import InputError, NeedsPerson, PleachError
+from pleach.server.guard import Guard
+from pleach.server.responses import AnyText
+from pleach.server.routes import actions, projects, runs, settings, streams
+from pleach.server.views import Failure
+from pleach.workbench.bench import Bench
+from pleach.workbench.projects import NotFound
+from pleach_sandbox import SandboxError
+
+PAGE = Path(__file__).with_name("page")
+
+
+def create_app(folder: Path, token: str, hosts: Collection[str] = ()) -> FastAPI:
+    app = FastAPI(
+        title="Pleach",
+        version=__version__,
+        openapi_url="/api/openapi.json",
+        docs_url=None,
+        redoc_url=None,
+        lifespan=_lifespan,
+        responses={"default": {"model": Failure}},
+    )
+    app.state.root = Bench(folder).root
+    app.state.previews = {}
+    for resource in (projects, settings, runs, actions, streams):
+        app.include_router(resource.router, prefix="/api")
+    for kind in (
+        PleachError,
+        SandboxError,
+        OSError,
+        sqlite3.Error,
+        RequestValidationError,
+        HTTPException,
+    ):
+        app.add_exception_handler(kind, _refuse)
+    if (PAGE / "index.html").exists():
+        app.mount("/", StaticFiles(directory=PAGE, html=True))
+    else:
+        missing = PlainTextResponse("The page has not been built. Run ./start.sh.", 503)
+        app.add_api_route("/", lambda: missing, include_in_schema=False)
+    app.add_middleware(Guard, token=token, hosts=hosts)
+    return app
+
+
+@asynccontextmanager
+async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
+    yield
+    for preview in app.state.previews.values():
+        preview.cancel()
+    await asyncio.gather(*app.state.previews.values(), return_exceptions=True)
+
+
+def _refuse(_: Request, error: Exception) -> JSONResponse:
+    match error:
+        case PleachError(cause=cause, hint=hint, detail=detail):
+            kinds = {NotFound: 404, InputError: 400, NeedsPerson: 409}
+            status = next(
+                (status for kind, status in kinds.items() if isinstance(error, kind)), 409
+            )
+            failure = Failure(cause=cause, hint=hint, detail=detail)
+        case SandboxError(cause=cause, hint=hint):
+            status, failure = 409, Failure(cause=cause, hint=hint)
+        case RequestValidationError():
+            # Without the value itself, which may be a key.
+            faults = (
+                f"{'.'.join(map(str, e['loc'][1:])) or 'body'}: {e['msg']}" for e in error.errors()
+            )
+            status, failure = 400, Failure(cause="; ".join(faults), hint="see /api/openapi.json")
+        case HTTPException(status_code=status, detail=cause):
+            failure = Failure(cause=str(cause))
+        case _:
+            hint = "check the permissions and free space of the project and of PLEACH_HOME"
+            status, failure = 500, Failure(cause=str(error), hint=hint)
+    return AnyText(failure.model_dump(), status)

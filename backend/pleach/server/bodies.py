@@ -1,0 +1,121 @@
+"""What requests carry. With `views`, this is the HTTP API's public shape."""
+
+from typing import Any, Literal
+
+from pydantic import Base64Bytes, Field
+
+from pleach.engine.events import PublishMode
+from pleach.graph.schema import Strict
+from pleach.settings.schema import Reasoning
+
+
+class Upload(Strict):
+    name: str = Field(min_length=1, max_length=255)
+    data: Base64Bytes
+
+
+class NewRun(Strict):
+    """Give a `goal` or a `workflow`. What is left out comes from the settings."""
+
+    project: str | None = None
+    goal: str | None = None
+    workflow: str | None = Field(default=None, description="A file's path in the project.")
+    text: str = ""
+    inputs: dict[str, Any] = Field(default_factory=dict)
+    after: str | None = Field(default=None, description="The run that this one follows up.")
+    attachments: list[Upload] = Field(default_factory=list)
+    mode: Literal["graph", "serial", "auto"] | None = None
+    model: str | None = None
+    approve: Literal["auto", "manual"] | None = None
+    review: bool | None = None
+    check: str | None = None
+    publish: PublishMode | None = None
+    workspace: Literal["isolated", "shared"] | None = None
+
+
+class Changes(Strict):
+    """Settings for a run's later steps."""
+
+    model: str | None = None
+    reasoning: Reasoning | None = None
+    temperature: float | None = None
+    jobs: int | None = None
+    max_cost: float | None = None
+    max_tokens: int | None = None
+
+
+class Target(Strict):
+    node: str | None = Field(default=None, description="Without one, the whole run.")
+
+
+class Resume(Target, Changes):
+    yes: bool = False
+
+
+class Publish(Strict):
+    mode: Literal["files", "branch"] | None = None
+    yes: bool = False
+    with_ignored: bool = False
+    include_dirty: bool = False
+
+
+class Undo(Strict):
+    yes: bool = False
+
+
+class Message(Strict):
+    node: str
+    text: str = Field(min_length=1)
+
+
+class Retry(Strict):
+    node: str
+
+
+class Replan(Strict):
+    text: str = Field(min_length=1)
+
+
+class Definition(Strict):
+    graph: dict[str, Any] = Field(description="A whole graph, in the workflow format.")
+
+
+class SaveAs(Strict):
+    path: str = Field(description="Where in the project to write it, such as `export.yaml`.")
+
+
+class LineComment(Strict):
+    path: str
+    line: int = Field(ge=1)
+    side: Literal["new", "old"] = "new"
+    text: str = Field(min_length=1)
+
+
+class Comments(Strict):
+    comments: list[LineComment] = Field(min_length=1)
+
+
+class Forward(Strict):
+    node: str
+    port: int = Field(ge=1, le=65535)
+    command: str | None = Field(
+        default=None,
+        description="Starts the server on a throwaway copy of a finished node's files. Without "
+        "one, the port is that of the node as it runs.",
+    )
+
+
+class NewProject(Strict):
+    path: str
+
+
+class NewProvider(Strict):
+    """A hosted provider's `name` and its `key`; or a server's `url`, perhaps with both."""
+
+    name: str | None = None
+    url: str | None = None
+    key: str | None = None
+
+
+class ModelTest(Strict):
+    model: str

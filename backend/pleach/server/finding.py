@@ -1,0 +1,56 @@
+"""Turns the ids in a request into the project and the run that they name."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+from fastapi import Depends
+from starlette.requests import HTTPConnection
+
+from pleach.errors import InputError
+from pleach.server.responses import AnyText
+from pleach.store.log import Run
+from pleach.workbench import projects
+from pleach.workbench.bench import Bench
+from pleach.workbench.detail import detail
+
+
+def bench_for(request: HTTPConnection, project: str | None = None) -> Bench:
+    own = Bench(request.app.state.root)
+    return own if project in (None, own.id) else projects.by_id(str(project))
+
+
+@dataclass(frozen=True)
+class Found:
+    bench: Bench
+    id: str
+
+    @property
+    def run(self) -> Run:
+        return Run(self.bench.store, self.id)
+
+    def described(self, status: int = 200) -> AnyText:
+        return AnyText(detail(self.bench, self.run), status)
+
+
+def find_run(request: HTTPConnection, id: str) -> Found:
+    """A whole id in any project; or a prefix, or `last`, in the server's own."""
+    try:
+        return Found(projects.holding(id), id)
+    except projects.NotFound as missing:
+        own = bench_for(request)
+        try:
+            return Found(own, own.find(id))
+        except InputError:
+            raise missing from None
+
+
+def inside(bench: Bench, path: str) -> Path:
+    found = None if "\0" in path else (bench.root / path).resolve()
+    if found is None or not found.is_relative_to(bench.root) or ".git" in found.parts:
+        raise InputError(f"`{path}` is outside the project's files", "give a path inside it")
+    return found
+
+
+InProject = Annotated[Bench, Depends(bench_for)]
+TheRun = Annotated[Found, Depends(find_run)]

@@ -1,0 +1,131 @@
+"""What a person does to a run. Whatever then has to run, runs in a process of its own."""
+
+import asyncio
+from functools import partial
+from typing import Any
+
+from fastapi import APIRouter, Request
+
+from pleach.server import bodies, views
+from pleach.server.finding import Found, TheRun
+from pleach.server.responses import AnyText
+from pleach.workbench import comments, control, preview, wishes
+from pleach.workbench.background import then_in_background
+from pleach.workbench.options import Options, given, tuning
+from pleach.workbench.reaching import Operation, forward_from_owner, reach
+from pleach.workbench.reports import RunDetail
+from pleach.workbench.undo import undo
+
+router = APIRouter(prefix="/runs/{id}")
+action = partial(router.post, response_model=RunDetail)
+
+_WHOLE_RUN = bodies.Target()
+_NO_CHANGES = bodies.Resume()
+_AS_SET = bodies.Publish()
+_IF_CERTAIN = bodies.Undo()
+
+
+def _act(found: Found, wish: wishes.Wish | None, instead: Operation | None = None) -> AnyText:
+    with then_in_background(found.bench, reach(found.bench, found.id, wish, instead)):
+        pass
+    return found.described()
+
+
+@action("/approve")
+def approve(found: TheRun) -> AnyText:
+    return _act(found, wishes.Approve(), lambda run: control.approve(found.bench, run, Options()))
+
+
+@action("/reject")
+def reject(found: TheRun) -> AnyText:
+    return _act(found, wishes.Reject())
+
+
+@action("/replan")
+def replan(found: TheRun, body: bodies.Replan) -> AnyText:
+    return _act(found, wishes.Replan(body.text))
+
+
+@action("/revise")
+def revise(found: TheRun, body: bodies.Definition) -> AnyText:
+    return _act(found, wishes.Revise(body.graph))
+
+
+@action("/pause")
+def pause(found: TheRun, body: bodies.Target = _WHOLE_RUN) -> AnyText:
+    return _act(found, wishes.Pause(body.node))
+
+
+@action("/cancel")
+def cancel(found: TheRun, body: bodies.Target = _WHOLE_RUN) -> AnyText:
+    return _act(found, wishes.Cancel(body.node))
+
+
+@action("/resume")
+def resume(found: TheRun, body: bodies.Resume = _NO_CHANGES) -> AnyText:
+    options = Options(tuning(**body.model_dump(exclude={"node", "yes"})), yes=body.yes)
+    wish = wishes.Continue(body.node, options.settings)
+    return _act(found, wish, lambda run: control.resume(found.bench, run, options, body.node))
+
+
+@action("/steer")
+def steer(found: TheRun, body: bodies.Message) -> AnyText:
+    return _act(found, wishes.Steer({body.node: body.text}))
+
+
+@action("/retry")
+def retry(found: TheRun, body: bodies.Retry) -> AnyText:
+    return _act(found, wishes.Retry(body.node))
+
+
+@action("/configure")
+def configure(found: TheRun, body: bodies.Changes) -> AnyText:
+    return _act(found, wishes.Configure(tuning(**body.model_dump())))
+
+
+@action("/publish")
+def publish(found: TheRun, body: bodies.Publish = _AS_SET) -> AnyText:
+    options = Options(given({"publish": body.mode}), **body.model_dump(exclude={"mode"}))
+    return _act(found, None, lambda run: control.publish(found.bench, run, options))
+
+
+@action("/undo")
+def take_back(found: TheRun, body: bodies.Undo = _IF_CERTAIN) -> AnyText:
+    with found.bench.store.own(found.id) as run:
+        undo(found.bench, run, body.yes)
+    return found.described()
+
+
+@router.post("/comments")
+def comment(found: TheRun, body: bodies.Comments) -> views.Delivered:
+    nodes, wish = comments.address(found.bench, found.run, body.comments)
+    _act(found, wish)
+    return views.Delivered(nodes=nodes)
+
+
+@router.post("/forward")
+async def forward(request: Request, found: TheRun, body: bodies.Forward) -> views.Forwarded:
+    if not body.command:
+        wish = wishes.Forward(body.node, body.port)
+        return views.Forwarded(
+            url=await asyncio.to_thread(forward_from_owner, found.bench, found.id, wish)
+        )
+
+    site = await asyncio.to_thread(preview.site_for, found.bench, found.id, body.node)
+    address: asyncio.Future[str] = asyncio.get_running_loop().create_future()
+
+    async def keep_serving(command: str) -> None:
+        async with preview.preview(site, command, body.port) as url:
+            address.set_result(url)
+            await asyncio.Event().wait()
+
+    # One to a node, until the next replaces it or the server stops.
+    previews, key = request.app.state.previews, (found.id, body.node)
+    if key in previews:
+        previews[key].cancel()
+    serving = previews[key] = asyncio.create_task(keep_serving(body.command))
+    either: list[asyncio.Future[Any]] = [address, serving]
+    await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
+    if not address.done():
+        await serving  # For its error.
+    return views.Forwarded(url=address.result())

@@ -1,0 +1,73 @@
+import os
+from pathlib import Path
+
+from fastapi import APIRouter, Request
+
+from pleach import __version__
+from pleach.errors import InputError
+from pleach.server import bodies, views
+from pleach.server.finding import InProject, bench_for
+from pleach.settings.folders import is_repository
+from pleach.store.request import Request as RunRequest
+from pleach.workbench import projects, workflows
+from pleach.workbench.bench import Bench
+from pleach.workbench.surroundings import require_sandbox, survey
+
+router = APIRouter()
+
+
+@router.get("/session")
+def session(request: Request) -> views.Session:
+    own, problem = bench_for(request), None
+    try:
+        require_sandbox(survey(own, RunRequest()).sandbox)
+    except InputError as error:
+        problem = views.Failure(cause=error.cause, hint=error.hint)
+    offered = any(bench.id == own.id for bench in projects.offered(own))
+    return views.Session(
+        version=__version__, project=own.id if offered else None, sandbox_problem=problem
+    )
+
+
+@router.get("/projects")
+def list_projects(request: Request) -> list[views.ProjectView]:
+    return [_view(bench) for bench in projects.offered(bench_for(request))]
+
+
+@router.post("/projects")
+def add_project(body: bodies.NewProject) -> views.ProjectView:
+    return _view(projects.add(_path(body.path)))
+
+
+@router.get("/folders")
+def list_folders(path: str = "~") -> views.FolderListing:
+    folder = _path(path)
+    try:
+        children = sorted(child for child in folder.iterdir() if os.path.isdir(child))
+    except OSError as error:
+        raise InputError(f"cannot open `{path}`: {error.strerror}", "choose another") from None
+    return views.FolderListing(
+        path=str(folder),
+        parent=str(folder.parent) if folder.parent != folder else None,
+        folders=[
+            views.Folder(name=child.name, path=str(child), is_repository=is_repository(child))
+            for child in children
+            if not child.name.startswith(".") and child.name.isprintable()
+        ],
+    )
+
+
+@router.get("/workflows")
+def list_workflows(bench: InProject) -> list[views.Workflow]:
+    return [
+        views.Workflow(path=path, name=graph.name, nodes=len(graph.nodes))
+        for path, graph in workflows.in_project(bench)
+    ]
+
+
+def _path(given: str) -> Path:
+    return Path(os.path.abspath(os.path.expanduser(given.replace("\0", "") or "~")))
+
+
+def _view(bench: Bench) -> views.ProjectView:
+    return views.ProjectView(id=bench.id, name=bench.root.name, path=str(bench.root))

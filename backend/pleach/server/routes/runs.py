@@ -1,0 +1,93 @@
+from fastapi import APIRouter, Query, Request
+
+from pleach.errors import InputError
+from pleach.server import bodies, views
+from pleach.server.finding import Found, InProject, TheRun, bench_for, inside
+from pleach.server.responses import AnyText
+from pleach.workbench import changes, demo, plans, projects, start
+from pleach.workbench.background import then_in_background
+from pleach.workbench.bench import Bench
+from pleach.workbench.conversations import conversation
+from pleach.workbench.detail import step_detail
+from pleach.workbench.listing import headlines
+from pleach.workbench.options import Options
+from pleach.workbench.reports import Diff, GraphReport, Headline, RunDetail, StepDetail, Turn
+from pleach.workbench.workflows import compile_file
+
+router = APIRouter()
+
+_SETTINGS = {"mode", "model", "approve", "review", "check", "publish", "workspace"}
+
+
+@router.get("/runs", response_model=list[Headline])
+def list_runs(bench: InProject, q: str = "", limit: int = Query(200, ge=1)) -> AnyText:
+    return AnyText(headlines(bench, limit, q))
+
+
+@router.post("/runs", response_model=RunDetail, status_code=201)
+def start_run(request: Request, body: bodies.NewRun) -> AnyText:
+    if (body.goal is None) == (body.workflow is None):
+        raise InputError("a run needs a `goal` or a `workflow`", "give one of the two")
+    follows = body.after and not body.project
+    bench = projects.holding(str(body.after)) if follows else bench_for(request, body.project)
+    options = Options(
+        body.model_dump(include=_SETTINGS, exclude_none=True),
+        after=body.after,
+        attachments=[(upload.name, upload.data) for upload in body.attachments],
+    )
+    if body.workflow is None:
+        opening = start.from_goal(bench, body.goal or "", options)
+    else:
+        file = inside(bench, body.workflow)
+        name = file.relative_to(bench.root)
+        opening = start.from_file(bench, name, compile_file(file), body.text, body.inputs, options)
+    with then_in_background(bench, opening) as session:
+        found = Found(bench, session.run.id)
+    return found.described(201)
+
+
+@router.post("/demo", response_model=RunDetail, status_code=201)
+def start_demo() -> AnyText:
+    bench = Bench(demo.make_project(None))
+    with then_in_background(
+        bench, start.from_goal(bench, demo.GOAL, demo.options(bench))
+    ) as session:
+        found = Found(bench, session.run.id)
+    return found.described(201)
+
+
+@router.get("/runs/{id}", response_model=RunDetail)
+def read_run(found: TheRun) -> AnyText:
+    return found.described()
+
+
+@router.get("/runs/{id}/nodes/{node}/conversation", response_model=list[Turn])
+def read_conversation(found: TheRun, node: str, skip: int = Query(0, ge=0)) -> AnyText:
+    run = found.run
+    return AnyText(list(conversation(run, node))[skip:] if node in run.state.nodes else [])
+
+
+@router.get("/runs/{id}/steps/{step}", response_model=StepDetail)
+def read_step(found: TheRun, step: str) -> AnyText:
+    return AnyText(step_detail(found.run, step))
+
+
+@router.get("/runs/{id}/diff", response_model=Diff)
+def read_diff(found: TheRun, node: str | None = None, step: str | None = None) -> AnyText:
+    run = found.run
+    if run.state.base is None:
+        return AnyText(Diff([], ""))
+    patch = changes.patch(found.bench, run, step or node, binary=False).decode(errors="replace")
+    return AnyText(Diff(changes.changed_files(found.bench, run, step or node), patch))
+
+
+@router.post("/runs/{id}/validate", response_model=GraphReport)
+def validate_graph(found: TheRun, body: bodies.Definition) -> AnyText:
+    return AnyText(plans.describe(found.run, body.graph))
+
+
+@router.post("/runs/{id}/save")
+def save_graph(found: TheRun, body: bodies.SaveAs) -> views.Saved:
+    file = inside(found.bench, body.path)
+    plans.save(found.run, file)
+    return views.Saved(path=str(file.relative_to(found.bench.root)))

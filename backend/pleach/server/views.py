@@ -1,0 +1,114 @@
+"""What responses carry, besides the reports that the command line prints too."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from pleach.settings.schema import Settings
+
+
+class View(BaseModel):
+    model_config = ConfigDict(
+        from_attributes=True, json_schema_serialization_defaults_required=True
+    )
+
+
+class Failure(View):
+    """The body of every refusal: 400 bad input, 401, 403, 404, 409 needs a yes, 413, 500."""
+
+    cause: str
+    hint: str = ""
+    detail: str = ""
+
+
+class ProjectView(View):
+    id: str
+    name: str
+    path: str
+
+
+class Folder(View):
+    name: str
+    path: str
+    is_repository: bool
+
+
+class FolderListing(View):
+    path: str
+    parent: str | None
+    folders: list[Folder]
+
+
+class Session(View):
+    version: str
+    project: str | None = Field(description="That of the folder where the server was started.")
+    sandbox_problem: Failure | None
+
+
+class ProviderView(View):
+    name: str
+    base_url: str | None
+    models: list[str]
+    key_variable: str | None = Field(description="Null if it needs no key.")
+    has_key: bool
+    ready: bool = Field(description="It has a model, and its key if it needs one.")
+    saved: bool = Field(description="It, or its key, was added by the user and can be removed.")
+
+
+class SettingsView(View):
+    settings: Settings
+    providers: list[ProviderView]
+    default_model: str | None
+
+
+class Workflow(View):
+    path: str
+    name: str | None
+    nodes: int
+
+
+class Forwarded(View):
+    url: str
+
+
+class Saved(View):
+    path: str
+
+
+class Delivered(View):
+    nodes: list[str] = Field(description="For each comment, the node that it was sent to.")
+
+
+class Activity(View):
+    activity: str = Field(description="One line: the tool that is running, or `thinking`.")
+    text: str = Field(description="The reply that is being streamed, so far.")
+
+
+class Subscribe(View):
+    """What a client sends on `/api/ws`. It replaces the connection's last subscription."""
+
+    run: str
+    after: int = 0
+
+
+class EventsFrame(View):
+    """The events after those already sent, in order, with no gap and no repeat."""
+
+    type: Literal["events"] = "events"
+    run: str
+    events: list[dict[str, Any]]
+
+
+class LiveFrame(View):
+    """What each running node is doing. A change means that its conversation may have grown."""
+
+    type: Literal["live"] = "live"
+    run: str
+    nodes: dict[str, Activity]
+
+
+class ChangedFrame(View):
+    """A project's list of runs has changed, or the status of one of them. Always sent."""
+
+    type: Literal["changed"] = "changed"
+    project: str

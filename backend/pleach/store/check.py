@@ -1,0 +1,11 @@
+"""What one check command did, as it is kept in a blob."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Check:
+    command: str
+    passed: bool
+    seconds: float
+    output: str

@@ -1,0 +1,55 @@
+"""What comes with a goal: the runs before it in its conversation, and attached files."""
+
+import mimetypes
+from base64 import b64encode
+from collections.abc import Iterable
+from contextlib import suppress
+
+from pleach.engine.steps import Stage
+from pleach.errors import InputError
+from pleach.store.blobs import Blobs
+from pleach.store.log import Run
+from pleach.store.request import Attachment
+
+MAX_TEXT_BYTES = 400_000
+MAX_MEDIA_BYTES = 15_000_000
+_LONGEST_RECOLLECTION = 24_000
+_LONGEST_REPLY = 4_000
+_MEDIA = ("image/png", "image/jpeg", "image/gif", "image/webp", "application/pdf")
+
+
+def recollection(earlier: Run) -> str:
+    """The conversation so far, for the agents of the run that follows it up."""
+    state = earlier.state
+    kept = state.published or (not state.policy.isolated and not state.undone)
+    where = "Its changes are not in the project."
+    if kept and state.policy.publish != "branch":
+        where = "Its changes are in the project."
+    lines = [
+        f"## The user asked\n{earlier.request.title}\n\n## That run {earlier.status()}. {where}"
+    ]
+    for id in (*state.topology.vertex, Stage.REVIEW):
+        for step in state.finished(id)[-1:]:
+            if text := earlier.output(step).get("text"):
+                lines.append(f"{id}: {text[:_LONGEST_REPLY]}")
+    whole = f"{earlier.request.earlier}\n\n" + "\n".join(lines)
+    return whole.strip()[-_LONGEST_RECOLLECTION:]
+
+
+def attach(blobs: Blobs, files: Iterable[tuple[str, bytes]]) -> tuple[Attachment, ...]:
+    return tuple(_attachment(blobs, name, data) for name, data in files)
+
+
+def _attachment(blobs: Blobs, name: str, data: bytes) -> Attachment:
+    kind = "image/webp" if name.lower().endswith(".webp") else mimetypes.guess_type(name)[0]
+    most = MAX_MEDIA_BYTES if kind in _MEDIA else MAX_TEXT_BYTES
+    hint = "put it in the project instead, where an agent can look into it with its tools"
+    if len(data) > most:
+        raise InputError(f"`{name}` is larger than {most // 1000:,} KB", hint)
+    if kind in _MEDIA:
+        return Attachment(name, blobs.put(b64encode(data).decode()), kind)
+    with suppress(UnicodeDecodeError):
+        text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+        if "\0" not in text:
+            return Attachment(name, blobs.put(text))
+    raise InputError(f"`{name}` is not text, an image or a PDF", hint)

@@ -1,0 +1,119 @@
+"""All that the page shows of a run: its report, its graph and the timeline of its steps."""
+
+from dataclasses import replace
+from typing import Any
+
+from pleach.engine import events as e
+from pleach.engine.steps import Stage
+from pleach.models.providers import DEMO
+from pleach.settings import sources
+from pleach.store.check import Check
+from pleach.store.log import Run
+from pleach.workbench import plans
+from pleach.workbench.bench import Bench
+from pleach.workbench.listing import spent
+from pleach.workbench.projects import NotFound
+from pleach.workbench.report import report
+from pleach.workbench.reports import NodeReport, RunDetail, StepDetail, StepReport
+
+_LONGEST_TEXT = 8_000
+
+
+def detail(bench: Bench, run: Run) -> RunDetail:
+    found, state, request = report(run), run.state, run.request
+    settings = sources.load(bench.root, {}, request.settings)
+    model = request.settings.get("model") or settings.roles.node.model or request.default_model
+    has_graph = state.proposal or state.graph
+    stopped = found.status != "running"
+    passed = state.check is not None and state.check.outcome != "failed"
+    shortened: dict[str, Any] = {
+        "nodes": {id: _shortened(node) for id, node in found.nodes.items()},
+        "stages": {id: _shortened(node) for id, node in found.stages.items()},
+    }
+    return RunDetail(
+        **vars(found) | shortened,
+        project=bench.id,
+        seq=len(run.records),
+        kind="workflow" if request.file else "serial" if _is_serial(run) else "graph",
+        graph=plans.describe(run, plans.definition_of(run)) if has_graph else None,
+        steps=_timeline(run, stopped),
+        attachments=[attachment.name for attachment in request.attachments],
+        isolated=state.policy.isolated,
+        sandboxed=settings.sandbox.enabled,
+        scripted=str(model).startswith(f"{DEMO.name}/"),
+        model=model,
+        budget_usd=settings.budget.cost_usd,
+        budget_tokens=settings.budget.tokens,
+        awaiting_yes=found.status == "waiting" and state.node(Stage.PUBLISH).status == "waiting",
+        can_publish=stopped and passed and state.policy.isolated and not state.published,
+        can_undo=stopped and bool(state.published or state.changes_in_place),
+    )
+
+
+def step_detail(run: Run, id: str) -> StepDetail:
+    if id not in run.state.steps:
+        raise NotFound(f"run {run.id} has no step `{id}`", "take an id from the run's `steps`")
+    events = (record.event for record in run.records)
+    ran = (event for event in events if isinstance(event, e.CheckRan) and event.step == id)
+    checks = [run.store.blobs.get_as(event.detail, Check) for event in ran]
+    return StepDetail(run.output(run.state.steps[id]), checks)
+
+
+def _is_serial(run: Run) -> bool:
+    proposal = run.state.proposal or run.state.graph
+    alone = proposal is not None and list(proposal.topology.vertex) == ["main"]
+    return alone and not run.state.node(Stage.PLAN).steps
+
+
+def _shortened(node: NodeReport) -> NodeReport:
+    def cut(value: Any) -> Any:
+        return value[:_LONGEST_TEXT] if isinstance(value, str) else value
+
+    output = node.output and {key: cut(value) for key, value in node.output.items()}
+    checks = [replace(check, output=check.output[-_LONGEST_TEXT:]) for check in node.checks]
+    return replace(node, output=output, checks=checks)
+
+
+def _timeline(run: Run, stopped: bool) -> list[StepReport]:
+    started: dict[str, float] = {}
+    ended: dict[str, float] = {}
+    for record in run.records:
+        match record.event:
+            case e.StepStarted(step=id):
+                started.setdefault(id, record.time)
+                ended.pop(id, None)
+            case e.StepFinished() | e.StepFailed() | e.StepSuspended() | e.StepYielded():
+                ended[record.event.step] = record.time
+    if stopped:
+        ended = dict.fromkeys(started, run.records[-1].time) | ended
+    critical = _critical(run, started, ended)
+
+    reports = []
+    for step in run.state.steps.values():
+        at_work = "running" if step.id not in ended else "failed" if step.failed else "stopped"
+        status: Any = (
+            "stale" if step.stale else "finished" if step.done and not step.failed else at_work
+        )
+        times = started[step.id], ended.get(step.id)
+        usage = spent(step.usage)
+        reports.append(
+            StepReport(step.id, step.node, status, *times, step.outcome, usage, step.id in critical)
+        )
+    return reports
+
+
+def _critical(run: Run, started: dict[str, float], ended: dict[str, float]) -> set[str]:
+    """Walks back from the last step to end, each time to what it had been waiting for."""
+    steps, chain = run.state.steps, set[str]()
+    latest = max(started, key=lambda id: ended.get(id, float("inf")), default=None)
+    while latest is not None:
+        chain.add(latest)
+        step = steps[latest]
+        # Stages follow each other with no edge between them, as a check follows its join.
+        stages = (id for id in ended if id.startswith("@") and not id.startswith(Stage.JOIN))
+        causes = {*step.parents, *filter(None, [step.source]), *stages} - chain
+        if step.node != Stage.CHECK:
+            causes.discard(f"{Stage.BASELINE}.1")
+        before = [id for id in causes if ended.get(id, float("inf")) <= started[latest]]
+        latest = max(before, key=ended.__getitem__, default=None)
+    return chain

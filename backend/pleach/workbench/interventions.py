@@ -1,0 +1,198 @@
+"""Grants a wish, in the process that owns the run."""
+
+from typing import Any
+
+from pleach.engine import events as e
+from pleach.engine import staleness
+from pleach.engine.steps import CONCLUDING, NodeState, Stage, stage_of
+from pleach.errors import InputError, suggest
+from pleach.graph.schema import TaskNode
+from pleach.nodes.session import graph_of, propose
+from pleach.runtime.driver import Driver
+from pleach.workbench import plans, wishes
+from pleach.workbench.bench import Bench
+from pleach.workbench.control import reconfigured, refuse_if_dropped, require_a_question
+from pleach.workbench.options import Options
+
+_AGENT_STAGES = (Stage.PARTITION, Stage.PLAN, Stage.JOIN, Stage.REPAIR, Stage.REVIEW)
+
+
+class Interventions:
+    def __init__(self, bench: Bench, driver: Driver) -> None:
+        self._bench = bench
+        self._driver = driver
+        self._session = driver.session
+        self._run = driver.session.run
+        self._state = driver.session.run.state
+        self.made_work = False
+        """A wish has given a run that had stopped something to do."""
+
+    async def grant(self, wish: wishes.Wish) -> Any:
+        refuse_if_dropped(self._run)
+        match wish:
+            case wishes.Approve():
+                self._require_a_plan()
+                self._run.append(e.PlanApproved("person"))
+            case wishes.Reject():
+                require_a_question(self._run)
+                await self._end("rejected")
+            case wishes.Pause(node=node):
+                self._pause(node)
+            case wishes.Continue(node=node, settings=settings):
+                self._continue(node, settings)
+            case wishes.Cancel(node=None):
+                self._require_unfinished()
+                await self._end("cancelled")
+            case wishes.Cancel(node=str(node)):
+                await self._cancel(node)
+            case wishes.Steer(messages=messages):
+                await self._steer(messages)
+            case wishes.Retry(node=node):
+                await self._retry(node)
+            case wishes.Replan(text=text):
+                self._replan(text)
+            case wishes.Revise(definition=definition):
+                await self._revise(definition)
+            case wishes.Configure(settings=settings):
+                self._configure(settings)
+            case wishes.Forward(node=node, port=port):
+                return await self._forward(node, port)
+        return None
+
+    async def _end(self, status: e.RunStatus) -> None:
+        await self._driver.stop(self._state.running)
+        self._run.append(e.RunStopped(status))
+
+    def _pause(self, node: str | None) -> None:
+        self._require_unfinished()
+        if node and self._node(node).settled:
+            raise InputError(f"`{node}` has already ended", "only work to come can be paused")
+        self._run.append(e.PauseRequested(node))
+
+    def _continue(self, node: str | None, settings: dict[str, Any]) -> None:
+        state = self._state
+        nodes = [self._node(node)] if node else list(state.nodes.values())
+        stuck = [each.id for each in nodes if each.stuck]
+        if not stuck and not (state.is_held(node) if node else state.held):
+            hint = f"watch it with `pleach events {self._run.id} --follow`"
+            raise InputError(f"run {self._run.id} is going on in another process", hint)
+        if settings:
+            self._configure(settings)
+        self._run.append(e.PauseLifted(node))
+        for id in stuck:
+            self._run.append(e.NodeRetried(id))
+
+    async def _cancel(self, id: str) -> None:
+        node = self._node(id)
+        if not node.steps or node.steps[-1].done or node.steps[-1].stale:
+            raise InputError(f"`{id}` is not at work", "to drop a node, revise the graph")
+        step = node.steps[-1]
+        await self._driver.stop([step.id])
+        if not step.done:
+            problem = e.Problem("it was cancelled", "retry it, or revise the graph")
+            self._run.append(e.StepFailed(id, step.id, problem))
+
+    async def _steer(self, messages: dict[str, str]) -> None:
+        self._require_unpublished()
+        for id, text in messages.items():
+            node, written = self._node(id), self._session.graph.node.get(id)
+            listens = stage_of(id) in _AGENT_STAGES and node.status != "finished"
+            if not (isinstance(written, TaskNode) or listens) or node.status == "skipped":
+                raise InputError(f"`{id}` has no agent to hear that", "steer a task, or retry it")
+            if not text.strip():
+                raise InputError("the message is empty", "say what should change")
+        # In declared order: once a node is followed up, those after it need only be told.
+        position = self._state.topology.position
+        for id in sorted(messages, key=lambda id: position.get(id, -1)):
+            node = self._state.nodes[id]
+            if node.status in ("finished", "objecting"):
+                await self._reopen(staleness.after_following_up(self._state, id))
+            elif node.stuck:
+                await self._retry(id)
+            self._run.append(e.Steered(id, self._run.store.blobs.put(messages[id])))
+
+    async def _retry(self, id: str) -> None:
+        self._require_unpublished()
+        node = self._node(id)
+        if node.stuck:
+            self._run.append(e.NodeRetried(id))
+            self.made_work = True
+        elif node.steps and not stage_of(id):
+            await self._reopen(staleness.after_changing(self._state, [id]))
+        else:
+            raise InputError(f"`{id}` has nothing to do again", "retry a node that has run")
+
+    def _replan(self, text: str) -> None:
+        self._require_a_plan()
+        if self._run.request.file:
+            raise InputError("a workflow has no planner", "edit the graph, or the file")
+        assert self._state.proposal is not None
+        blobs = self._run.store.blobs
+        note = plans.request_for_changes(graph_of(blobs, self._state.proposal), text)
+        planner = Stage.REVIEW if self._state.graph else Stage.PLAN
+        self._run.append(e.Steered(planner, blobs.put(note)))
+        self._run.append(e.PlanWithdrawn())
+        self.made_work = True
+
+    async def _revise(self, definition: dict[str, Any]) -> None:
+        self._require_unpublished()
+        state, undecided = self._state, self._state.proposal
+        if not undecided and not state.graph:
+            raise InputError("there is no graph to revise yet", "wait for the planner")
+        compiled = plans.compile_for(self._run, definition)
+        if state.graph:
+            changed = plans.changed_nodes(self._session.graph, compiled.graph)
+            await self._reopen(staleness.after_changing(state, changed))
+        on_result = bool(undecided and undecided.on_result)
+        self._run.append(e.PlanProposed(propose(self._run.store.blobs, compiled, on_result)))
+        if undecided:
+            self.made_work = False
+        else:
+            self._run.append(e.PlanApproved("person"))
+
+    def _configure(self, settings: dict[str, Any]) -> None:
+        request, around, policy = reconfigured(self._bench, self._run, Options(settings))
+        self._session.around = around
+        self._run.append(e.RunConfigured(self._run.store.blobs.put(request), policy))
+
+    async def _forward(self, id: str, port: int) -> str:
+        context = self._driver.context_of(self._node(id).id)
+        if context is None or context.open_workspace is None:
+            raise InputError(f"`{id}` is not running", "give the command that starts its server")
+        return await (await context.open_workspace.sandbox()).forward(port)
+
+    async def _reopen(self, reopened: e.NodesReopened) -> None:
+        state = self._state
+        if reopened.stale and not state.policy.isolated:
+            cause = "that would redo work that was done in the project itself"
+            raise InputError(cause, "undo the run, or start a new one")
+        # Whatever was concluding the run was working on a result that no longer stands.
+        moot = (step for step in state.running if stage_of(state.steps[step].node) in CONCLUDING)
+        await self._driver.stop([*reopened.stale, *moot])
+        self._require_unpublished()
+        self._run.append(reopened)
+        self.made_work = True
+
+    def _node(self, id: str) -> NodeState:
+        known = [
+            name
+            for name in self._state.nodes
+            if name in self._state.topology.vertex or stage_of(name)
+        ]
+        if id not in known:
+            raise InputError(f"run {self._run.id} has no node `{id}`", suggest(id, known))
+        return self._state.nodes[id]
+
+    def _require_a_plan(self) -> None:
+        if self._state.proposal is None:
+            hint = f"`pleach show {self._run.id}` says where it stands"
+            raise InputError(f"run {self._run.id} has no plan that awaits approval", hint)
+
+    def _require_unfinished(self) -> None:
+        if self._state.status == "finished":
+            raise InputError(f"run {self._run.id} has finished", "`pleach undo` takes it back")
+
+    def _require_unpublished(self) -> None:
+        if self._state.published:
+            hint = f"undo it first, or build on it with `pleach do --after {self._run.id}`"
+            raise InputError(f"run {self._run.id} is published", hint)

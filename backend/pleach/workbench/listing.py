@@ -1,0 +1,42 @@
+"""Lists a project's runs. It is quick to import, since `pleach runs` needs nothing else."""
+
+from pleach.engine.events import Usage
+from pleach.store.log import Run
+from pleach.workbench.bench import Bench
+from pleach.workbench.reports import Headline, Spent
+
+
+def headlines(bench: Bench, most: int, query: str = "") -> list[Headline]:
+    """Newest first. With a query: the runs of each conversation whose goals or replies have it."""
+    runs = bench.runs(most)
+    if words := query.casefold().split():
+        texts = ((run, _searchable(run).casefold()) for run in runs)
+        found = {_conversation(run) for run, text in texts if all(word in text for word in words)}
+        runs = [run for run in runs if _conversation(run) in found]
+    return [headline(run) for run in runs]
+
+
+def headline(run: Run) -> Headline:
+    return Headline(
+        id=run.id,
+        conversation=_conversation(run),
+        status=run.status(),
+        goal=run.request.title,
+        started=run.records[0].as_json()["time"],
+        seconds=run.seconds,
+        usage=spent(run.state.usage),
+        undone=run.state.undone,
+    )
+
+
+def spent(usage: Usage) -> Spent:
+    return Spent(usage.tokens, **{name: getattr(usage, name) for name in usage.__struct_fields__})
+
+
+def _conversation(run: Run) -> str:
+    return run.request.conversation or run.id
+
+
+def _searchable(run: Run) -> str:
+    replies = (str(run.output(step).get("text", "")) for step in run.state.steps.values())
+    return "\n".join([run.id, run.request.title, *run.state.topology.vertex, *replies])

@@ -1,0 +1,105 @@
+"""A run's graph as something to read, edit and keep."""
+
+import io
+import json
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML
+
+from pleach.errors import InputError
+from pleach.graph.compiler import CompiledGraph, compile_graph
+from pleach.graph.diagnostics import InvalidGraph, Source
+from pleach.graph.schema import Graph
+from pleach.store.log import Run
+from pleach.workbench.reports import DrawnEdge, GraphReport
+
+
+def definition_of(run: Run) -> dict[str, Any]:
+    """That of the graph that awaits approval, or else of the approved one."""
+    proposal = run.state.proposal or run.state.graph
+    if proposal is None:
+        raise InputError(f"run {run.id} has no graph yet", "wait for the planner")
+    return dict(run.store.blobs.get(proposal.definition))
+
+
+def compile_for(run: Run, definition: dict[str, Any]) -> CompiledGraph:
+    compiled = compile_graph(Source(definition), plan=not run.request.file)
+    if compiled.graph.state.keys() != run.request.state.keys():
+        raise InputError("a revision cannot add or remove state keys", "start a new run")
+    if compiled.graph.has_coding_tasks and run.state.base is None:
+        raise InputError("this run takes no snapshots, so it cannot gain a task", "start a new run")
+    return compiled
+
+
+def describe(run: Run, definition: dict[str, Any]) -> GraphReport:
+    try:
+        compiled = compile_for(run, definition)
+    except InvalidGraph as invalid:
+        return GraphReport(definition, list(invalid.diagnostics), [], [], [], 0)
+    topology = compiled.topology
+    links = (link for link in topology.links if link.target in topology.vertex)
+    edges = [
+        DrawnEdge(link.source, link.target, "loop" if link.back else "forward") for link in links
+    ]
+    edges += [DrawnEdge(v.id, v.feedback_to, "feedback") for v in topology.nodes if v.feedback_to]
+    batches, path = [list(batch) for batch in compiled.batches], list(compiled.critical_path)
+    return GraphReport(
+        definition, list(compiled.warnings), edges, batches, path, compiled.most_steps
+    )
+
+
+def changed_nodes(old: Graph, new: Graph) -> list[str]:
+    """The nodes of `old` that `new` lacks, or defines or wires in another way."""
+    before, after = _signatures(old), _signatures(new)
+    return [id for id in before if before[id] != after.get(id)]
+
+
+def _signatures(graph: Graph) -> dict[str, list[object]]:
+    found: dict[str, list[object]] = {
+        node.id: [node.model_dump(exclude={"needs", "files"}), graph.access, node.id in graph.entry]
+        for node in graph.nodes
+    }
+    for route in sorted(graph.routes(), key=lambda route: (route.source, route.target)):
+        # A condition is decided when its source ends, so it is part of what the source did.
+        for id in (route.target,) if route.certain else (route.target, route.source):
+            found.get(id, []).append((route.source, route.target, route.on, route.when))
+    return found
+
+
+def request_for_changes(graph: Graph, text: str) -> str:
+    plan = json.dumps(graph.as_written(), ensure_ascii=False)
+    return f"{text}\n\nSubmit the plan again, with that change. As it stands, it is:\n{plan}"
+
+
+def save(run: Run, path: Path) -> None:
+    """Writes the graph as a new workflow file."""
+    definition = definition_of(run)
+    if check := run.request.settings.get("check"):
+        definition["check"] = check
+    definition["nodes"] = [
+        {
+            "id": node["id"],
+            **{key: node[key] for key in node if (key, node[key]) != ("type", "task")},
+        }
+        for node in definition.pop("nodes")
+    ]
+    # A planner's shell commands were written for copies of the project, not the project itself.
+    if run.state.policy.isolated and all("type" in node for node in definition["nodes"]):
+        definition = {"workspace": "isolated", **definition}
+    compile_graph(Source(definition))  # In a file, text that looks like a reference is one.
+
+    text = io.StringIO()
+    if path.suffix == ".json":
+        json.dump(definition, text, indent=2, ensure_ascii=False)
+    else:
+        yaml = YAML()
+        yaml.width = 100
+        yaml.indent(mapping=2, sequence=4, offset=2)
+        yaml.dump(definition, text)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with path.open("x", encoding="utf-8") as file:
+            file.write(text.getvalue())
+    except FileExistsError:
+        raise InputError(f"{path} already exists", "choose another name") from None

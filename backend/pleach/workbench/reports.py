@@ -1,0 +1,162 @@
+"""The shapes in which a run is described, to the command line and the HTTP API alike."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from pleach.engine.events import Outcome, RunStatus
+from pleach.graph.diagnostics import Diagnostic
+from pleach.store.check import Check
+
+NodeStatus = Literal[
+    "pending", "running", "finished", "skipped", "objecting", "failed", "paused", "waiting",
+    "blocked", "interrupted",
+]  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Spent:
+    tokens: int
+    requests: int
+    input_tokens: int
+    cached_tokens: int
+    output_tokens: int
+    cost_usd: float
+    unpriced_requests: int
+
+
+@dataclass(frozen=True)
+class Trouble:
+    node: str
+    cause: str
+    hint: str
+    detail: str = ""
+
+
+@dataclass(frozen=True)
+class Headline:
+    id: str
+    conversation: str
+    """The id of the first run in its conversation."""
+    status: RunStatus
+    goal: str
+    started: str
+    seconds: float
+    usage: Spent
+    undone: bool
+
+
+@dataclass(frozen=True)
+class NodeReport:
+    status: NodeStatus
+    steps: int
+    output: dict[str, Any] | None
+    usage: Spent
+    seconds: float
+    checks: list[Check]
+    hosts: list[str]
+
+
+@dataclass(frozen=True)
+class RunReport(Headline):
+    state: dict[str, Any]
+    nodes: dict[str, NodeReport]
+    stages: dict[str, NodeReport]
+    """Pleach's own steps, such as `@plan`, `@join-…`, `@check` and `@publish`."""
+    awaiting_approval: bool
+    check: Outcome | None
+    checks: list[Check]
+    review: str | None
+    publication: dict[str, Any] | None
+    problems: list[Trouble]
+    warnings: list[Trouble]
+    left_out: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class StepReport:
+    id: str
+    node: str
+    status: Literal["running", "finished", "failed", "stopped", "stale"]
+    started: float
+    ended: float | None
+    """Both in seconds since 1970."""
+    outcome: Outcome | None
+    usage: Spent
+    critical: bool
+    """It is on the chain of steps that decided how long the run took."""
+
+
+@dataclass(frozen=True)
+class DrawnEdge:
+    source: str
+    target: str
+    kind: Literal["forward", "loop", "feedback"]
+
+
+@dataclass(frozen=True)
+class GraphReport:
+    """With errors among its `diagnostics`, the rest is empty."""
+
+    definition: dict[str, Any]
+    """In the workflow format."""
+    diagnostics: list[Diagnostic]
+    edges: list[DrawnEdge]
+    batches: list[list[str]]
+    critical_path: list[str]
+    most_steps: int
+
+
+@dataclass(frozen=True)
+class RunDetail(RunReport):
+    """Long texts in `output` and `checks` are cut short here; a step's own report has them all."""
+
+    project: str
+    seq: int
+    """That of the last event which it reflects."""
+    kind: Literal["graph", "serial", "workflow"]
+    graph: GraphReport | None
+    steps: list[StepReport]
+    attachments: list[str]
+    isolated: bool
+    sandboxed: bool
+    scripted: bool
+    """It is the demo, whose model is scripted."""
+    model: str | None
+    budget_usd: float
+    budget_tokens: int
+    awaiting_yes: bool
+    can_publish: bool
+    can_undo: bool
+
+
+@dataclass(frozen=True)
+class StepDetail:
+    output: dict[str, Any]
+    """`text` and `files`; `stdout`, `stderr` and `returncode`; or, after a failure, `detail`."""
+    checks: list[Check]
+
+
+@dataclass(frozen=True)
+class Turn:
+    step: str
+    kind: Literal["brief", "person", "agent", "thinking", "call", "result", "note"]
+    """`brief` is what Pleach told the agent, and `person` what the user did."""
+    text: str
+    """For a call, its arguments as JSON."""
+    tool: str | None = None
+    call_id: str | None = None
+    """Pairs a result with its call."""
+
+
+@dataclass(frozen=True)
+class FileChange:
+    path: str
+    added: int = 0
+    removed: int = 0
+
+
+@dataclass(frozen=True)
+class Diff:
+    files: list[FileChange]
+    patch: str
+    """As `git diff` prints it."""

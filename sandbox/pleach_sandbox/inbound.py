@@ -1,0 +1,50 @@
+"""Lets this machine reach a server inside a sandbox, which has a network of its own."""
+
+import asyncio
+import socket
+from contextlib import suppress
+from functools import partial
+
+from pleach_sandbox.proxy import Connections, Streams, relay
+
+
+class Inbound:
+    def __init__(self, channel: socket.socket | None) -> None:
+        """The helper answers a port on `channel` with a connection. Unconfined, there is none."""
+        self._channel = channel
+        self._one_at_a_time = asyncio.Lock()
+        self._connections = Connections()
+        self._urls: dict[int, str] = {}
+
+    async def forward(self, port: int) -> str:
+        if port not in self._urls:
+            listener = socket.create_server(("127.0.0.1", 0))
+            self._urls[port] = f"http://127.0.0.1:{listener.getsockname()[1]}/"
+            await self._connections.accept(listener, partial(self._relay, port))
+        return self._urls[port]
+
+    async def is_listening(self, port: int) -> bool:
+        if connection := await self._connect(port):
+            connection.close()
+        return connection is not None
+
+    async def close(self) -> None:
+        await self._connections.close()
+
+    async def _relay(self, port: int, client: Streams) -> None:
+        if connection := await self._connect(port):
+            await relay(client, await asyncio.open_connection(sock=connection))
+
+    async def _connect(self, port: int) -> socket.socket | None:
+        async with self._one_at_a_time:
+            return await asyncio.to_thread(self._ask, port)
+
+    def _ask(self, port: int) -> socket.socket | None:
+        with suppress(OSError):
+            if self._channel is None:
+                return socket.create_connection(("localhost", port))
+            self._channel.settimeout(10)
+            self._channel.sendall(port.to_bytes(2))
+            for descriptor in socket.recv_fds(self._channel, 1, 1)[1]:
+                return socket.socket(fileno=descriptor)
+        return None
