@@ -1,0 +1,55 @@
+import { forgetToken, token } from "./token";
+import type { Failure } from "./types";
+
+export class Refusal extends Error {
+  constructor(
+    readonly status: number,
+    readonly failure: Failure,
+  ) {
+    super(failure.cause);
+  }
+
+  get needsYes() {
+    return this.status === 409;
+  }
+}
+
+const UNREACHABLE: Failure = {
+  cause: "the server does not answer",
+  hint: "start it again with `pleach serve`; runs go on without it",
+  detail: "",
+};
+
+type Method = "GET" | "POST" | "PATCH" | "DELETE";
+
+export async function request<Reply>(method: Method, path: string, body?: object): Promise<Reply> {
+  const sent = token.value;
+  const response = await fetch(`/api${path}`, {
+    method,
+    headers: { Authorization: `Bearer ${sent}`, "Content-Type": "application/json" },
+    body: body && JSON.stringify(body),
+  }).catch(() => {
+    throw new Refusal(0, UNREACHABLE);
+  });
+  if (response.ok) return response.json();
+  if (response.status === 401) forgetToken(sent);
+  const told: Partial<Failure> = await response.json().catch(() => ({}));
+  throw new Refusal(response.status, {
+    cause: told.cause ?? `the server answered ${response.status}`,
+    hint: told.hint ?? "",
+    detail: typeof told.detail === "string" ? told.detail : "",
+  });
+}
+
+type Query = Record<string, string | number | undefined>;
+
+export function withQuery(path: string, query: Query): string {
+  const given = Object.entries(query).filter(([, value]) => value !== undefined && value !== "");
+  const search = new URLSearchParams(given.map(([name, value]) => [name, String(value)]));
+  return given.length ? `${path}?${search}` : path;
+}
+
+export const get = <Reply>(path: string, query: Query = {}) =>
+  request<Reply>("GET", withQuery(path, query));
+
+export const post = <Reply>(path: string, body?: object) => request<Reply>("POST", path, body);

@@ -1,0 +1,95 @@
+import { keepPreviousData, QueryClient, queryOptions, skipToken } from "@tanstack/react-query";
+import { get, Refusal } from "./client";
+import type { Diff, Headline, Project, Run, Schemas, SettingsView, Turn } from "./types";
+
+export const cache = new QueryClient({
+  defaultOptions: {
+    // The server is on this machine, so it is there even when the browser is offline.
+    queries: {
+      networkMode: "always",
+      staleTime: 1000,
+      retry: (failures, error) => error instanceof Refusal && error.status === 0 && failures < 2,
+    },
+    mutations: { networkMode: "always" },
+  },
+});
+
+export const sessionQuery = queryOptions({
+  queryKey: ["session"],
+  queryFn: () => get<Schemas["Session"]>("/session"),
+});
+
+export const projectsQuery = queryOptions({
+  queryKey: ["projects"],
+  queryFn: () => get<Project[]>("/projects"),
+});
+
+export const settingsQuery = queryOptions({
+  queryKey: ["settings"],
+  queryFn: () => get<SettingsView>("/settings"),
+});
+
+export const foldersQuery = (path: string | undefined) =>
+  queryOptions({
+    queryKey: ["folders", path],
+    queryFn: () => get<Schemas["FolderListing"]>("/folders", { path }),
+    placeholderData: keepPreviousData,
+  });
+
+export const workflowsQuery = (project: string) =>
+  queryOptions({
+    queryKey: ["workflows", project],
+    queryFn: () => get<Schemas["Workflow"][]>("/workflows", { project }),
+  });
+
+export const runsQuery = (project: string | undefined, q = "") =>
+  queryOptions({
+    queryKey: ["runs", project, q],
+    queryFn: project ? () => get<Headline[]>("/runs", { project, q }) : skipToken,
+  });
+
+export const runQuery = (id: string | undefined) =>
+  queryOptions({
+    queryKey: ["run", id],
+    queryFn: id ? async () => newer(await get<Run>(`/runs/${id}`)) : skipToken,
+  });
+
+export function rememberRun(run: Run) {
+  cache.setQueryData(["run", run.id], newer(run));
+  void cache.invalidateQueries({ queryKey: ["runs", run.project] });
+}
+
+/** An action's reply and a refetch can overtake each other. */
+function newer(run: Run): Run {
+  const known = cache.getQueryData<Run>(["run", run.id]);
+  return known && known.seq > run.seq ? known : run;
+}
+
+export const turnsQuery = (run: string, node: string) =>
+  queryOptions({
+    queryKey: ["turns", run, node],
+    staleTime: 0,
+    structuralSharing: false,
+    queryFn: async ({ queryKey }) => {
+      const known = cache.getQueryData<Turn[]>(queryKey) ?? [];
+      const path = `/runs/${run}/nodes/${encodeURIComponent(node)}/conversation`;
+      const fresh = await get<Turn[]>(path, { skip: known.length });
+      return fresh.length ? [...known, ...fresh] : known;
+    },
+  });
+
+/** `version` is anything that changes when the answer may have. */
+export const stepQuery = (run: string, step: string, version: string) =>
+  queryOptions({
+    queryKey: ["step", run, step, version],
+    queryFn: () => get<Schemas["StepDetail"]>(`/runs/${run}/steps/${encodeURIComponent(step)}`),
+    staleTime: Infinity,
+  });
+
+export const diffQuery = (run: Run, of: { node?: string; step?: string } = {}) =>
+  queryOptions({
+    queryKey: ["diff", run.id, of, run.steps.filter((step) => step.ended !== null).length],
+    queryFn: () => get<Diff>(`/runs/${run.id}/diff`, of),
+    placeholderData: keepPreviousData,
+    staleTime: Infinity,
+  });

@@ -1,0 +1,48 @@
+import type { components } from "./schema";
+
+export type Schemas = components["schemas"];
+
+export type Activity = Schemas["Activity"];
+export type Check = Schemas["Check"];
+export type Diagnostic = Schemas["Diagnostic"];
+export type Diff = Schemas["Diff"];
+export type DrawnEdge = Schemas["DrawnEdge"];
+export type Failure = Schemas["Failure"];
+export type GraphReport = Schemas["GraphReport"];
+export type Headline = Schemas["Headline"];
+export type LineComment = Schemas["LineComment"];
+export type NewRun = Schemas["NewRun"];
+export type NodeReport = Schemas["NodeReport"];
+export type Project = Schemas["ProjectView"];
+export type Run = Schemas["RunDetail"];
+export type SettingsView = Schemas["SettingsView"];
+export type Step = Schemas["StepReport"];
+export type Turn = Schemas["Turn"];
+
+export type NodeStatus = NodeReport["status"];
+export type Status = NodeStatus | Run["status"] | Step["status"];
+
+// The schema leaves the shapes below open, so they are spelled out here.
+
+export interface RunEvent {
+  seq: number;
+  type: string;
+  node?: string;
+  outcome?: string;
+  status?: string;
+}
+
+export type Frame =
+  | { type: "events"; run: string; events: RunEvent[] }
+  | { type: "live"; run: string; nodes: Record<string, Activity> }
+  | { type: "changed"; project: string };
+
+export interface Publication {
+  mode: "files" | "branch";
+  files: string[];
+  ignored?: string[];
+  withheld?: string[];
+  setup?: string | null;
+  branch?: string;
+  left_out?: string[];
+}

@@ -1,0 +1,175 @@
+import "./compose.css";
+import { useQuery } from "@tanstack/react-query";
+import { ArrowUp, FileText, Image, Mic, Paperclip, X } from "lucide-react";
+import { useEffect, useRef, useState } from "react";
+import { settingsQuery } from "../api/queries";
+import type { NewRun } from "../api/types";
+import { modelsOf } from "../settings/models";
+import { Button, IconButton } from "../ui/Button";
+import { submitOnEnter } from "../ui/keys";
+import { Refused } from "../ui/Notice";
+import { Segmented } from "../ui/Segmented";
+import { useRemembered } from "../ui/useRemembered";
+import { useDictation } from "./useDictation";
+import { useStart } from "./useStart";
+
+type Mode = NonNullable<NewRun["mode"]>;
+
+const EXPLAINED: Record<Mode, string> = {
+  serial: "One agent does the whole goal, in a chat with you.",
+  graph: "A planner splits the goal into nodes that work side by side.",
+  auto: "A model chooses between one agent and a graph.",
+};
+
+interface Props {
+  project: string;
+  /** The run that this follows up. */
+  after?: string;
+  startMode?: Mode;
+}
+
+export function Composer({ project, after, startMode }: Props) {
+  const view = useQuery(settingsQuery).data;
+  const [goal, setGoal] = useRemembered(`goal.${after ?? project}`, "");
+  const [chosenMode, setMode] = useState(startMode);
+  const [model, setModel] = useState("");
+  const [approve, setApprove] = useState<NewRun["approve"]>();
+  const [files, setFiles] = useState<File[]>([]);
+  const picker = useRef<HTMLInputElement>(null);
+  const box = useRef<HTMLTextAreaElement>(null);
+  const start = useStart();
+  const dictation = useDictation((words) => setGoal((sofar) => `${sofar} ${words}`.trimStart()));
+
+  useEffect(() => {
+    if (!after) box.current?.focus({ preventScroll: true });
+  }, [after]);
+
+  const offersAuto = view?.settings.offer_auto;
+  const preferred = chosenMode ?? view?.settings.mode ?? "graph";
+  const mode = preferred === "auto" && !offersAuto ? "graph" : preferred;
+  const attach = (more: FileList | null) => setFiles([...files, ...(more ?? [])]);
+
+  function submit() {
+    if (!goal.trim() || start.isPending) return;
+    start.mutate(
+      { project, after, goal: goal.trim(), mode, approve, files, model: model || undefined },
+      { onSuccess: () => setGoal("") },
+    );
+  }
+
+  return (
+    <div className="stack tight">
+      <form
+        className={after ? "composer compact" : "composer"}
+        onSubmit={(event) => {
+          event.preventDefault();
+          submit();
+        }}
+        onDragOver={(event) => event.preventDefault()}
+        onDrop={(event) => {
+          if (event.dataTransfer.files.length) event.preventDefault();
+          attach(event.dataTransfer.files);
+        }}
+      >
+        <textarea
+          ref={box}
+          aria-label={after ? "Follow-up" : "Goal"}
+          placeholder={after ? "Follow up with another goal…" : "Describe a goal…"}
+          value={goal}
+          onChange={(event) => setGoal(event.target.value)}
+          onKeyDown={submitOnEnter}
+          onPaste={(event) => attach(event.clipboardData.files)}
+        />
+        <Attachments files={files} onChange={setFiles} />
+        <div className="row wrap">
+          <Segmented<Mode>
+            label="Mode"
+            options={{ serial: "Serial", graph: "Graph", ...(offersAuto && { auto: "Auto" }) }}
+            value={mode}
+            onChange={setMode}
+          />
+          <select
+            className="bare"
+            aria-label="Model"
+            value={model}
+            onChange={(event) => setModel(event.target.value)}
+          >
+            <option value="">{view?.default_model ?? "Default model"}</option>
+            {modelsOf(view)
+              .filter((name) => name !== view?.default_model)
+              .map((name) => (
+                <option key={name}>{name}</option>
+              ))}
+          </select>
+          {mode !== "serial" && (
+            <label className="row small quiet">
+              <input
+                type="checkbox"
+                checked={(approve ?? view?.settings.approve) === "manual"}
+                onChange={(event) => setApprove(event.target.checked ? "manual" : "auto")}
+              />
+              Ask before running
+            </label>
+          )}
+          <div className="row end grow">
+            <input
+              ref={picker}
+              type="file"
+              multiple
+              hidden
+              onChange={(event) => {
+                attach(event.target.files);
+                event.target.value = "";
+              }}
+            />
+            <IconButton
+              icon={Paperclip}
+              label="Attach files"
+              onClick={() => picker.current?.click()}
+            />
+            {dictation.available && (
+              <IconButton
+                icon={Mic}
+                label="Dictate"
+                title="Dictate. Your browser may send the sound to its maker."
+                aria-pressed={dictation.listening}
+                onClick={dictation.toggle}
+              />
+            )}
+            <Button
+              type="submit"
+              look="primary"
+              icon={ArrowUp}
+              busy={start.isPending}
+              disabled={!goal.trim()}
+            >
+              {after ? "Follow up" : "Start"}
+            </Button>
+          </div>
+        </div>
+      </form>
+      {!after && <p className="small quiet">{EXPLAINED[mode]}</p>}
+      <Refused error={start.error ?? dictation.error} />
+    </div>
+  );
+}
+
+function Attachments({ files, onChange }: { files: File[]; onChange(files: File[]): void }) {
+  if (!files.length) return null;
+  return (
+    <ul className="row wrap" aria-label="Attachments">
+      {files.map((file, index) => (
+        // biome-ignore lint/suspicious/noArrayIndexKey: pasted images all have the same name
+        <li key={index} className="chip">
+          {file.type.startsWith("image/") ? <Image /> : <FileText />}
+          <span className="clipped">{file.name}</span>
+          <IconButton
+            icon={X}
+            label={`Remove ${file.name}`}
+            onClick={() => onChange(files.toSpliced(index, 1))}
+          />
+        </li>
+      ))}
+    </ul>
+  );
+}

@@ -1,0 +1,41 @@
+import { useEffect, useEffectEvent, useState } from "react";
+
+/** The part of the Web Speech API that is used here. TypeScript does not declare it. */
+interface Recognition {
+  continuous: boolean;
+  lang: string;
+  onresult(event: { resultIndex: number; results: SpeechRecognitionResultList }): void;
+  onerror(event: { error: string }): void;
+  onend(): void;
+  start(): void;
+  stop(): void;
+}
+
+const vendors = window as unknown as Record<string, (new () => Recognition) | undefined>;
+const Recogniser = vendors.SpeechRecognition ?? vendors.webkitSpeechRecognition;
+
+export function useDictation(onWords: (words: string) => void) {
+  const [listening, setListening] = useState(false);
+  const [error, setError] = useState<Error | null>(null);
+  const hear = useEffectEvent(onWords);
+
+  useEffect(() => {
+    if (!listening || !Recogniser) return;
+    const recognition = new Recogniser();
+    recognition.continuous = true;
+    recognition.lang = navigator.language;
+    recognition.onresult = ({ resultIndex, results }) => {
+      for (const result of Array.from(results).slice(resultIndex)) {
+        hear(result[0]?.transcript.trim() ?? "");
+      }
+    };
+    recognition.onerror = ({ error }) => setError(new Error(`Dictation stopped: ${error}`));
+    recognition.onend = () => setListening(false);
+    setError(null);
+    recognition.start();
+    return () => recognition.stop();
+  }, [listening]);
+
+  const toggle = () => setListening(!listening);
+  return { available: Boolean(Recogniser), listening, error, toggle };
+}

@@ -1,0 +1,23 @@
+import { createContext } from "react";
+import type { NodeStatus } from "../api/types";
+
+export interface Card {
+  summary: string;
+  status: NodeStatus;
+  shell: boolean;
+  /** A few words in its corner, such as how long it took. */
+  note?: string;
+  flaw?: "error" | "warning";
+}
+
+/**
+ * What changes while a graph keeps its shape. It goes around React Flow, whose own nodes then
+ * stay the same objects and are never measured again.
+ */
+export interface Scene {
+  cards: Map<string, Card>;
+  selected?: string;
+  onSelect(node: string | undefined): void;
+}
+
+export const SceneContext = createContext<Scene>({ cards: new Map(), onSelect() {} });

@@ -1,0 +1,95 @@
+import { useMutation } from "@tanstack/react-query";
+import { Globe, Pause, Play, RotateCcw, Square } from "lucide-react";
+import { useState } from "react";
+import { post } from "../api/client";
+import type { NodeStatus, Run, Schemas } from "../api/types";
+import { isDropped, isPublished } from "../run/standing";
+import { useAction } from "../run/useAction";
+import { Button } from "../ui/Button";
+import { Dialog, textOf } from "../ui/Dialog";
+import { Field } from "../ui/Field";
+import { Refused } from "../ui/Notice";
+
+interface Props {
+  run: Run;
+  node: string;
+  status: NodeStatus;
+}
+
+export function NodeControls({ run, node, status }: Props) {
+  const action = useAction(run);
+  const [forwarding, setForwarding] = useState(false);
+  const live = !isDropped(run);
+  return (
+    <>
+      <div className="row wrap">
+        {status === "running" && (
+          <Button icon={Pause} {...action.button({ verb: "pause", node })}>
+            Pause node
+          </Button>
+        )}
+        {live && status === "paused" && (
+          <Button icon={Play} {...action.button({ verb: "resume", node })}>
+            Continue node
+          </Button>
+        )}
+        {live && (status === "running" || status === "paused") && (
+          <Button icon={Square} {...action.button({ verb: "cancel", node })}>
+            Cancel node
+          </Button>
+        )}
+        {live && (status === "failed" || status === "finished") && (
+          <Button icon={RotateCcw} {...action.button({ verb: "retry", node })}>
+            {isPublished(run) ? "Undo and retry" : "Retry node"}
+          </Button>
+        )}
+        {(status === "running" || status === "finished") && (
+          <Button icon={Globe} onClick={() => setForwarding(true)}>
+            Open a port
+          </Button>
+        )}
+      </div>
+      <Refused error={action.error} onYes={action.confirm} />
+      {forwarding && (
+        <ForwardDialog {...{ run, node, status }} onClose={() => setForwarding(false)} />
+      )}
+    </>
+  );
+}
+
+function ForwardDialog({ run, node, status, onClose }: Props & { onClose(): void }) {
+  const forward = useMutation({
+    mutationFn: (form: FormData) =>
+      post<Schemas["Forwarded"]>(`/runs/${run.id}/forward`, {
+        node,
+        port: Number(textOf(form, "port")),
+        command: textOf(form, "command") || undefined,
+      }),
+  });
+  return (
+    <Dialog
+      title={`Open a dev server of ${node}`}
+      action="Forward"
+      request={forward}
+      onSubmit={forward.mutate}
+      onClose={onClose}
+    >
+      <Field label="Port" hint="The one that the server listens on, inside the sandbox.">
+        <input name="port" type="number" min={1} max={65535} required placeholder="3000" />
+      </Field>
+      {status !== "running" && (
+        <Field label="Command" hint="Starts the server on a throwaway copy of the node's files.">
+          <input name="command" className="mono" required placeholder="npm run dev" />
+        </Field>
+      )}
+      {forward.data && (
+        <p role="status">
+          It is at{" "}
+          <a href={forward.data.url} target="_blank" rel="noreferrer">
+            {forward.data.url}
+          </a>
+        </p>
+      )}
+    </Dialog>
+  );
+}

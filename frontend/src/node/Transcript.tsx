@@ -1,0 +1,109 @@
+import { useQuery } from "@tanstack/react-query";
+import { memo, useMemo } from "react";
+import { turnsQuery } from "../api/queries";
+import type { Run, Turn } from "../api/types";
+import { useActivity } from "../run/activity";
+import { reportOf } from "../run/standing";
+import { Awaited } from "../ui/Empty";
+import { Fold } from "../ui/Fold";
+import { capitalised, visible } from "../ui/format";
+import { Log } from "../ui/Log";
+import { Prose } from "../ui/Prose";
+import { StatusIcon } from "../ui/StatusIcon";
+import { argumentsOf, type Entry, entriesOf } from "./turns";
+
+interface Props {
+  run: Run;
+  node: string;
+  /** It is of an earlier run than the one that is being followed. */
+  earlier?: boolean;
+}
+
+export function Transcript({ run, node, earlier }: Props) {
+  const { data: turns, error } = useQuery(turnsQuery(run.id, node));
+  const entries = useMemo(() => entriesOf(turns ?? []), [turns]);
+  if (!turns) return <Awaited error={error} />;
+  const running = !earlier && reportOf(run, node)?.status === "running";
+  return (
+    <div className="transcript">
+      {entries.map((entry) => (
+        <Said key={entry.index} {...entry} />
+      ))}
+      {running && <Streaming node={node} stored={turns.findLast(({ kind }) => kind === "agent")} />}
+      {!running && !turns.length && <p className="quiet">No agent has spoken here.</p>}
+    </div>
+  );
+}
+
+function Streaming({ node, stored }: { node: string; stored?: Turn }) {
+  const text = useActivity(node, "text");
+  const activity = useActivity(node, "activity");
+  return (
+    <>
+      {text && text !== stored?.text && <Prose text={text} />}
+      <p className="row small quiet">
+        <StatusIcon status="running" />
+        <span className="clipped">{visible(activity || "working")}</span>
+      </p>
+    </>
+  );
+}
+
+const Said = memo(function Said({ turn, result, opensStep }: Entry) {
+  return (
+    <>
+      {opensStep && <p className="step-rule">Step {turn.step}</p>}
+      <Content turn={turn} result={result} />
+    </>
+  );
+});
+
+const FOLDED = { brief: "Brief from Pleach", thinking: "Thinking", result: "Result" };
+
+function Content({ turn, result }: Pick<Entry, "turn" | "result">) {
+  switch (turn.kind) {
+    case "agent":
+      return <Prose text={turn.text} />;
+    case "person":
+      return <p className="said">{visible(turn.text)}</p>;
+    case "note":
+      return <p className="small quiet">{visible(turn.text)}</p>;
+    case "call":
+      return <ToolCall call={turn} result={result} />;
+    default:
+      return (
+        <Fold summary={<span className="quiet">{FOLDED[turn.kind]}</span>}>
+          <Log label={FOLDED[turn.kind]} text={turn.text} />
+        </Fold>
+      );
+  }
+}
+
+function ToolCall({ call, result }: { call: Turn; result?: Turn }) {
+  const { path, ...given } = argumentsOf(call);
+  const subject = given.command ?? path ?? "";
+  return (
+    <Fold
+      summary={
+        <>
+          <strong>{call.tool}</strong>{" "}
+          <span className="mono quiet clipped">{visible(subject)}</span>
+        </>
+      }
+    >
+      {Object.entries(given).map(([name, value]) => (
+        <Labelled key={name} label={capitalised(name)} text={value} />
+      ))}
+      {result && <Labelled label="Output" text={result.text} />}
+    </Fold>
+  );
+}
+
+export function Labelled({ label, text }: { label: string; text: string }) {
+  return (
+    <div className="labelled">
+      <p className="small quiet">{label}</p>
+      <Log label={label} text={text} />
+    </div>
+  );
+}

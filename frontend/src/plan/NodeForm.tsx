@@ -1,0 +1,150 @@
+import { Trash2, X } from "lucide-react";
+import { useState } from "react";
+import { SidePanel } from "../node/SidePanel";
+import { ModelInput } from "../settings/ModelInput";
+import { adjust } from "../shell/route";
+import { Button, IconButton } from "../ui/Button";
+import { Field } from "../ui/Field";
+import { Scroller } from "../ui/Scroller";
+import {
+  addEdge,
+  changeNode,
+  type Definition,
+  type PlanNode,
+  parentsOf,
+  removeEdge,
+  removeNode,
+  summaryOf,
+} from "./definition";
+
+interface Props {
+  plan: Definition;
+  node: PlanNode;
+  onChange(plan: Definition): void;
+}
+
+export function NodeForm({ plan, node, onChange }: Props) {
+  const change = (part: Partial<PlanNode>) => onChange(changeNode(plan, node.id, part));
+  const shell = node.type === "shell";
+
+  function remove() {
+    onChange(removeNode(plan, node.id));
+    adjust({ node: undefined });
+  }
+
+  return (
+    <SidePanel node={node.id}>
+      <Scroller label="Node's definition">
+        <Field label={shell ? "Command" : "Task"}>
+          <textarea
+            rows={7}
+            className={shell ? "mono" : undefined}
+            value={summaryOf(node)}
+            onChange={({ target }) => change({ [shell ? "command" : "task"]: target.value })}
+          />
+        </Field>
+        <Parents plan={plan} node={node} onChange={onChange} />
+        <Field label="Check" hint="A command that must pass when the node is done.">
+          <input
+            className="mono"
+            value={typeof node.check === "string" ? node.check : ""}
+            onChange={({ target }) => change({ check: target.value || undefined })}
+          />
+        </Field>
+        {!shell && <TaskFields plan={plan} node={node} change={change} />}
+        <div className="row">
+          <Button look="danger" icon={Trash2} onClick={remove}>
+            Remove node
+          </Button>
+        </div>
+      </Scroller>
+    </SidePanel>
+  );
+}
+
+function Parents({ plan, node, onChange }: Props) {
+  const parents = parentsOf(plan, node.id);
+  const others = plan.nodes.filter(({ id }) => id !== node.id && !parents.includes(id));
+  return (
+    <fieldset className="field">
+      <legend>Needs</legend>
+      <div className="row wrap">
+        {parents.map((parent) => (
+          <span key={parent} className="chip">
+            {parent}
+            <IconButton
+              icon={X}
+              label={`Remove the edge from ${parent}`}
+              onClick={() => onChange(removeEdge(plan, parent, node.id))}
+            />
+          </span>
+        ))}
+        <select
+          className="bare"
+          aria-label="Add an edge from"
+          value=""
+          onChange={({ target }) => onChange(addEdge(plan, target.value, node.id))}
+        >
+          <option value="">Add an edge from…</option>
+          {others.map(({ id }) => (
+            <option key={id}>{id}</option>
+          ))}
+        </select>
+      </div>
+    </fieldset>
+  );
+}
+
+function TaskFields(props: Omit<Props, "onChange"> & { change(part: Partial<PlanNode>): void }) {
+  const { plan, node, change } = props;
+  const { feedback } = node;
+  // Kept as typed, or a comma would vanish before the next name could follow it.
+  const [files, setFiles] = useState(node.files?.join(", ") ?? "");
+  return (
+    <>
+      <Field label="Files" hint="What it expects to change, separated by commas.">
+        <input
+          className="mono"
+          value={files}
+          onChange={({ target }) => {
+            setFiles(target.value);
+            change({ files: target.value.split(",").flatMap((name) => name.trim() || []) });
+          }}
+        />
+      </Field>
+      <Field label="Model">
+        <ModelInput
+          placeholder="The run's"
+          value={node.model ?? ""}
+          onChange={({ target }) => change({ model: target.value || undefined })}
+        />
+      </Field>
+      <div className="columns">
+        <Field label="Sends feedback to">
+          <select
+            value={feedback?.to ?? ""}
+            onChange={({ target: { value: to } }) =>
+              change({ feedback: to ? { ...feedback, to } : undefined })
+            }
+          >
+            <option value="">No node</option>
+            {plan.nodes.map(({ id }) => id !== node.id && <option key={id}>{id}</option>)}
+          </select>
+        </Field>
+        {feedback && (
+          <Field label="Most rounds">
+            <input
+              type="number"
+              min={1}
+              placeholder="3"
+              value={feedback.max_rounds ?? ""}
+              onChange={({ target }) =>
+                change({ feedback: { ...feedback, max_rounds: Number(target.value) || undefined } })
+              }
+            />
+          </Field>
+        )}
+      </div>
+    </>
+  );
+}

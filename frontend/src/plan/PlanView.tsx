@@ -1,0 +1,128 @@
+import "./plan.css";
+import { FileDown, Pencil, Plus } from "lucide-react";
+import { useMemo, useState } from "react";
+import type { GraphReport, Run } from "../api/types";
+import { GraphCanvas } from "../graph/GraphCanvas";
+import type { Card } from "../graph/scene";
+import { isDropped, isPublished } from "../run/standing";
+import { useAction } from "../run/useAction";
+import { adjust } from "../shell/route";
+import { Button } from "../ui/Button";
+import { count, duration } from "../ui/format";
+import { Refused } from "../ui/Notice";
+import { Diagnostics } from "./Diagnostics";
+import { addEdge, type Definition, isError, type PlanNode, sketch, summaryOf } from "./definition";
+import { NewNodeDialog, SaveDialog } from "./dialogs";
+import type { Draft } from "./useDraft";
+
+interface Props {
+  run: Run;
+  graph: GraphReport;
+  draft: Draft;
+  selected?: string;
+}
+
+const onSelect = (node: string | undefined) => adjust({ node });
+
+export function PlanView({ run, graph, draft, selected }: Props) {
+  const { plan } = draft;
+  const report = draft.report ?? graph;
+  const { nodes } = plan ?? (graph.definition as Definition);
+  const shape = useMemo(() => (plan ? sketch(plan) : graph), [plan, graph]);
+  const scene = useMemo(() => {
+    const cards = new Map(nodes.map((node) => [node.id, cardOf(node, run, report)]));
+    return { cards, selected, onSelect };
+  }, [nodes, run, report, selected]);
+
+  const facts = [
+    count(nodes.length, "node"),
+    count(shape.batches.length, "batch", "batches"),
+    !draft.hasErrors && `at most ${count(report.most_steps, "step")}`,
+  ];
+
+  return (
+    <>
+      <div className="plan-bar row wrap">
+        <span className="small quiet">{facts.filter(Boolean).join(" · ")}</span>
+        {shape.edges.some((edge) => edge.kind !== "forward") && (
+          <span className="legend feedback">feedback or loop</span>
+        )}
+        {plan ? (
+          <EditingTools run={run} draft={draft} plan={plan} selected={selected} />
+        ) : (
+          <ViewingTools run={run} onEdit={draft.begin} />
+        )}
+      </div>
+      <GraphCanvas
+        shape={shape}
+        scene={scene}
+        onConnect={plan ? (from, to) => draft.change(addEdge(plan, from, to)) : undefined}
+      />
+      {(plan || run.awaiting_approval) && <Diagnostics found={report.diagnostics} />}
+    </>
+  );
+}
+
+function cardOf(node: PlanNode, run: Run, graph: GraphReport): Card {
+  const { status = "pending", steps = 0, seconds = 0 } = run.nodes[node.id] ?? {};
+  const found = graph.diagnostics.filter((diagnostic) => diagnostic.node === node.id);
+  const took = steps > 0 && status !== "running" ? duration(seconds) : undefined;
+  return {
+    summary: summaryOf(node),
+    status,
+    shell: node.type === "shell",
+    note: steps > 1 ? `×${steps}` : took,
+    flaw: found.some(isError) ? "error" : found.length && !steps ? "warning" : undefined,
+  };
+}
+
+function ViewingTools({ run, onEdit }: { run: Run; onEdit(): void }) {
+  const [saving, setSaving] = useState(false);
+  return (
+    <div className="row end grow">
+      {!isDropped(run) && !isPublished(run) && (
+        <Button look="ghost" icon={Pencil} onClick={onEdit}>
+          {run.awaiting_approval ? "Edit plan" : "Revise graph"}
+        </Button>
+      )}
+      <Button look="ghost" icon={FileDown} onClick={() => setSaving(true)}>
+        Save as workflow
+      </Button>
+      {saving && <SaveDialog run={run} onClose={() => setSaving(false)} />}
+    </div>
+  );
+}
+
+function EditingTools({ run, draft, plan, selected }: Omit<Props, "graph"> & { plan: Definition }) {
+  const [adding, setAdding] = useState(false);
+  const action = useAction(run);
+  return (
+    <>
+      <div className="row end grow">
+        <Button icon={Plus} onClick={() => setAdding(true)}>
+          Add node
+        </Button>
+        <Button onClick={draft.discard}>Discard changes</Button>
+        <Button
+          look="primary"
+          busy={action.isPending}
+          disabled={draft.hasErrors}
+          onClick={() =>
+            action.mutate({ verb: "revise", graph: plan }, { onSuccess: draft.discard })
+          }
+        >
+          Apply changes
+        </Button>
+      </div>
+      <Refused error={action.error ?? draft.error} />
+      {adding && (
+        <NewNodeDialog
+          plan={plan}
+          parent={selected}
+          onChange={draft.change}
+          onClose={() => setAdding(false)}
+        />
+      )}
+    </>
+  );
+}

@@ -1,0 +1,91 @@
+import { useMutation } from "@tanstack/react-query";
+import { Send, X } from "lucide-react";
+import { useEffect, useRef } from "react";
+import { post } from "../api/client";
+import { refreshRun } from "../api/connection";
+import type { LineComment, Run, Schemas } from "../api/types";
+import { isPublished } from "../run/standing";
+import { undoIfPublished } from "../run/useAction";
+import { Button, IconButton } from "../ui/Button";
+import { textOf } from "../ui/Dialog";
+import { count } from "../ui/format";
+import { submitOnEnter } from "../ui/keys";
+import { Notice, Refused } from "../ui/Notice";
+
+export function CommentForm({ onAdd, onCancel }: { onAdd(text: string): void; onCancel(): void }) {
+  const box = useRef<HTMLTextAreaElement>(null);
+  useEffect(() => box.current?.focus(), []);
+  return (
+    <form
+      className="stack tight"
+      onKeyDown={(event) => event.key === "Escape" && onCancel()}
+      onSubmit={(event) => {
+        event.preventDefault();
+        const text = textOf(new FormData(event.currentTarget), "text");
+        if (text) onAdd(text);
+      }}
+    >
+      <textarea
+        ref={box}
+        name="text"
+        rows={2}
+        aria-label="Comment"
+        placeholder="This goes to the node that wrote the line."
+        onKeyDown={submitOnEnter}
+      />
+      <div className="row end">
+        <Button look="ghost" onClick={onCancel}>
+          Cancel
+        </Button>
+        <Button type="submit" look="primary">
+          Add comment
+        </Button>
+      </div>
+    </form>
+  );
+}
+
+export function PendingComment({ text, onRemove }: { text: string; onRemove(): void }) {
+  return (
+    <div className="row">
+      <span className="badge accent">Not sent</span>
+      <p className="grow task">{text}</p>
+      <IconButton icon={X} label="Remove the comment" onClick={onRemove} />
+    </div>
+  );
+}
+
+export function Outbox(props: { run: Run; comments: LineComment[]; onEmptied(): void }) {
+  const { run, comments, onEmptied } = props;
+  const send = useMutation({
+    async mutationFn() {
+      await undoIfPublished(run);
+      return post<Schemas["Delivered"]>(`/runs/${run.id}/comments`, { comments });
+    },
+    onSuccess: onEmptied,
+    onSettled: refreshRun,
+  });
+  const readers = [...new Set(send.data?.nodes)].map((node) => `\`${node}\``);
+
+  return (
+    <div className="gate outbox">
+      <Refused error={send.error} />
+      {comments.length > 0 ? (
+        <Notice
+          tone="accent"
+          cause={`${count(comments.length, "comment")} to send`}
+          hint="Each goes to the node that wrote its line."
+        >
+          <Button look="ghost" onClick={onEmptied}>
+            Discard
+          </Button>
+          <Button look="primary" icon={Send} busy={send.isPending} onClick={() => send.mutate()}>
+            {isPublished(run) ? "Undo and send" : "Send comments"}
+          </Button>
+        </Notice>
+      ) : (
+        send.data && <Notice role="status" tone="good" cause={`Sent to ${readers.join(", ")}`} />
+      )}
+    </div>
+  );
+}

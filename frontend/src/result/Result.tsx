@@ -1,0 +1,71 @@
+import "./result.css";
+import { useQuery } from "@tanstack/react-query";
+import { useMemo } from "react";
+import type { ViewType } from "react-diff-view";
+import { diffQuery } from "../api/queries";
+import type { LineComment, Run } from "../api/types";
+import { hasEnded, isDropped } from "../run/standing";
+import { Awaited, Empty } from "../ui/Empty";
+import { count } from "../ui/format";
+import { Scroller } from "../ui/Scroller";
+import { Segmented } from "../ui/Segmented";
+import { useRemembered } from "../ui/useRemembered";
+import { Outbox } from "./Comments";
+import { FileDiff, LineCounts } from "./FileDiff";
+import { FileTree } from "./FileTree";
+import { filesOf, openAtFirst } from "./patch";
+import { Verdicts } from "./Verdicts";
+
+export default function Result({ run }: { run: Run }) {
+  const begun = Object.values(run.nodes).some((node) => node.steps > 0);
+  const { data, error } = useQuery({ ...diffQuery(run), enabled: begun });
+  const patch = data?.patch ?? "";
+  const files = useMemo(() => filesOf(patch), [patch]);
+  const [layout, setLayout] = useRemembered<ViewType>("diff", "unified");
+  const [comments, setComments] = useRemembered<LineComment[]>(`comments.${run.id}`, []);
+  const open = openAtFirst(files);
+  const total = (side: "added" | "removed") => files.reduce((sum, file) => sum + file[side], 0);
+
+  return (
+    <>
+      <div className="result">
+        {files.length > 1 && <FileTree files={files} />}
+        <Scroller label="Changes">
+          <Verdicts run={run} />
+          {begun && !data ? (
+            <Awaited error={error} />
+          ) : files.length ? (
+            <div className="row">
+              <h2>{count(files.length, "file")} changed</h2>
+              <LineCounts added={total("added")} removed={total("removed")} />
+              <span className="small quiet grow clipped">
+                Click a line's number to comment on it.
+              </span>
+              <Segmented
+                label="Layout of the diff"
+                options={{ unified: "Unified", split: "Split" }}
+                value={layout}
+                onChange={setLayout}
+              />
+            </div>
+          ) : hasEnded(run) ? (
+            <Empty title="No file was changed">The timeline leads to each step's output.</Empty>
+          ) : (
+            <Empty title="No changes yet">The diff appears here once nodes have finished.</Empty>
+          )}
+          {files.map((file) => (
+            <FileDiff
+              key={file.anchor + file.path}
+              file={file}
+              layout={layout}
+              startOpen={open.has(file)}
+              comments={comments}
+              onComments={isDropped(run) ? undefined : setComments}
+            />
+          ))}
+        </Scroller>
+      </div>
+      <Outbox run={run} comments={comments} onEmptied={() => setComments([])} />
+    </>
+  );
+}

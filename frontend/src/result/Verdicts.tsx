@@ -1,0 +1,60 @@
+import type { Run } from "../api/types";
+import { Checks } from "../node/Checks";
+import { publicationOf } from "../run/standing";
+import { Notice } from "../ui/Notice";
+import { Prose } from "../ui/Prose";
+
+const OUTCOMES: Record<string, [string, string]> = {
+  passed: ["Passed", "good"],
+  failed: ["Failed", "bad"],
+  failed_before: ["Failed before the run too", "warn"],
+  unchecked: ["Unchecked", "warn"],
+};
+
+/** What the checks and the planner made of the result, and what did not go with it. */
+export function Verdicts({ run }: { run: Run }) {
+  const [outcome, tone] = OUTCOMES[run.check ?? ""] ?? [];
+  const { withheld, setup, left_out } = publicationOf(run) ?? {};
+  return (
+    <>
+      {(outcome || run.review) && (
+        <div className="verdicts">
+          {run.review && (
+            <section className="card padded stack tight" aria-label="The planner's review">
+              <h2>The planner's review</h2>
+              <Prose text={run.review} />
+            </section>
+          )}
+          {outcome && (
+            <section className="card padded stack tight" aria-label="Checks of the result">
+              <div className="row">
+                <h2>Checks</h2>
+                <span className={`badge ${tone}`}>{outcome}</span>
+              </div>
+              {run.checks.length ? (
+                <Checks run={run} node="@check" checks={run.checks} />
+              ) : (
+                <p className="quiet">No tests were found, and the graph names no check.</p>
+              )}
+            </section>
+          )}
+        </div>
+      )}
+      <Listed
+        cause={`Ignored files that were not delivered${setup ? `; \`${setup}\` makes them` : ""}`}
+        paths={withheld}
+      />
+      <Listed cause="Ignored files that are not on the branch" paths={left_out} />
+      <Listed cause="Left out of the run's copy of the project" paths={run.left_out} />
+      {[...new Map(run.warnings.map((warning) => [warning.cause, warning])).values()].map(
+        (warning) => (
+          <Notice key={warning.cause} tone="warn" {...warning} />
+        ),
+      )}
+    </>
+  );
+}
+
+function Listed({ cause, paths }: { cause: string; paths?: string[] }) {
+  return paths?.length ? <Notice tone="quiet" cause={cause} detail={paths.join("\n")} /> : null;
+}

@@ -1,0 +1,58 @@
+import { useQuery } from "@tanstack/react-query";
+import { runQuery } from "../api/queries";
+import type { Run } from "../api/types";
+import { Composer } from "../compose/Composer";
+import { MessageBox } from "../node/MessageBox";
+import { Transcript } from "../node/Transcript";
+import { href } from "../shell/route";
+import { visible } from "../ui/format";
+import { Prose } from "../ui/Prose";
+import { Scroller } from "../ui/Scroller";
+import { hasEnded, reportOf } from "./standing";
+import { useConversation } from "./useConversation";
+
+const AGENT = "main";
+
+/** A serial run, after the earlier runs of its conversation. */
+export function Chat({ run }: { run: Run }) {
+  const runs = useConversation(run);
+  const position = runs.findIndex(({ id }) => id === run.id);
+  return (
+    <div className="reading">
+      <Scroller label="Chat" follow>
+        {runs.slice(0, Math.max(position, 0)).map(({ id }) => (
+          <EarlierExchange key={id} id={id} />
+        ))}
+        <Exchange run={run} />
+      </Scroller>
+      <div className="dock">
+        {hasEnded(run) ? (
+          <Composer project={run.project} after={runs.at(-1)?.id ?? run.id} startMode="serial" />
+        ) : (
+          <MessageBox run={run} node={AGENT} />
+        )}
+      </div>
+    </div>
+  );
+}
+
+function EarlierExchange({ id }: { id: string }) {
+  const run = useQuery(runQuery(id)).data;
+  return run && <Exchange run={run} earlier />;
+}
+
+function Exchange({ run, earlier }: { run: Run; earlier?: boolean }) {
+  return (
+    <>
+      <p className="said">{visible(run.goal)}</p>
+      {run.kind !== "serial" ? (
+        <div>
+          {run.review && <Prose text={run.review} />}
+          <a href={href({ page: "run", run: run.id })}>Open this run's graph</a>
+        </div>
+      ) : (
+        reportOf(run, AGENT) && <Transcript run={run} node={AGENT} earlier={earlier} />
+      )}
+    </>
+  );
+}

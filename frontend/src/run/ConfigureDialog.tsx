@@ -1,0 +1,83 @@
+import type { Run } from "../api/types";
+import { ModelInput } from "../settings/ModelInput";
+import { REASONING, type Reasoning } from "../settings/models";
+import { Dialog, numberOf, textOf } from "../ui/Dialog";
+import { Field } from "../ui/Field";
+import { useAction } from "./useAction";
+
+interface Props {
+  run: Run;
+  /** `resume` also continues the run, and suggests twice the budget that it has used up. */
+  verb: "configure" | "resume";
+  onClose(): void;
+}
+
+export function ConfigureDialog({ run, verb, onClose }: Props) {
+  const action = useAction(run);
+  const raised = (spent: number, limit: number) =>
+    verb === "resume" && spent >= limit ? Math.ceil(spent * 2) : undefined;
+
+  function submit(form: FormData) {
+    const changes = {
+      model: textOf(form, "model") || undefined,
+      reasoning: (textOf(form, "reasoning") as Reasoning) || undefined,
+      temperature: numberOf(form, "temperature"),
+      jobs: numberOf(form, "jobs"),
+      max_cost: numberOf(form, "max_cost"),
+      max_tokens: numberOf(form, "max_tokens"),
+    };
+    action.mutate({ verb, ...changes }, { onSuccess: onClose });
+  }
+
+  return (
+    <Dialog
+      title="Model and budget"
+      action={verb === "resume" ? "Continue" : "Apply"}
+      request={action}
+      onSubmit={submit}
+      onClose={onClose}
+    >
+      <p className="quiet">For this run's later steps. What you leave empty stays as it is.</p>
+      <Field label="Model">
+        <ModelInput name="model" placeholder={run.model ?? ""} />
+      </Field>
+      <div className="columns">
+        <Field label="Reasoning">
+          <select name="reasoning">
+            <option value="">Unchanged</option>
+            {REASONING.map((level) => (
+              <option key={level}>{level}</option>
+            ))}
+          </select>
+        </Field>
+        <Field label="Temperature">
+          <input name="temperature" type="number" min={0} max={2} step="any" />
+        </Field>
+        <Field label="Parallel steps">
+          <input name="jobs" type="number" min={1} />
+        </Field>
+      </div>
+      <div className="columns">
+        <Field label="Cost limit" hint="In US dollars.">
+          <input
+            name="max_cost"
+            type="number"
+            min={0}
+            step="any"
+            placeholder={String(run.budget_usd)}
+            defaultValue={raised(run.usage.cost_usd, run.budget_usd)}
+          />
+        </Field>
+        <Field label="Token limit">
+          <input
+            name="max_tokens"
+            type="number"
+            min={1}
+            placeholder={String(run.budget_tokens)}
+            defaultValue={raised(run.usage.tokens, run.budget_tokens)}
+          />
+        </Field>
+      </div>
+    </Dialog>
+  );
+}

@@ -1,0 +1,173 @@
+import { Check, GitBranch, MessageSquare, Undo2, Upload } from "lucide-react";
+import { type ReactNode, useState } from "react";
+import type { Publication, Run, Schemas } from "../api/types";
+import { ReplanDialog } from "../plan/dialogs";
+import { adjust } from "../shell/route";
+import { Button } from "../ui/Button";
+import { count } from "../ui/format";
+import { Notice, Refused } from "../ui/Notice";
+import { ConfigureDialog } from "./ConfigureDialog";
+import { isDropped, publicationOf, reportOf } from "./standing";
+import { useAction } from "./useAction";
+
+interface Props {
+  run: Run;
+  editing: boolean;
+  showsResult: boolean;
+}
+
+interface Question {
+  run: Run;
+  action: ReturnType<typeof useAction>;
+}
+
+/** Where the run stands, and whatever it is waiting for a person to decide. */
+export function Gate({ run, editing, showsResult }: Props) {
+  const action = useAction(run);
+  const asked = { run, action };
+  const seeResult = !showsResult && (
+    <Button onClick={() => adjust({ view: "result", node: undefined })}>See the result</Button>
+  );
+
+  function question() {
+    if (run.status === "running") return null;
+    if (run.awaiting_approval) return <Approval {...asked} editing={editing} />;
+    if (run.awaiting_yes) return <Consent {...asked}>{seeResult}</Consent>;
+    if (run.status === "paused" && isOverBudget(run)) return <Budget run={run} />;
+    return (
+      <>
+        {!isDropped(run) && <Problems run={run} />}
+        <Ending {...asked}>{seeResult}</Ending>
+      </>
+    );
+  }
+
+  return (
+    <div className="gate">
+      {question()}
+      <Refused error={action.error} onYes={action.confirm} />
+    </div>
+  );
+}
+
+const isOverBudget = ({ usage, budget_usd, budget_tokens }: Run) =>
+  usage.cost_usd >= budget_usd || usage.tokens >= budget_tokens;
+
+function Approval({ run, action, editing }: Question & { editing: boolean }) {
+  const [asking, setAsking] = useState(false);
+  const revision = run.check !== null;
+  const advice = revision ? "The review added nodes." : "Nothing has touched your project.";
+  return (
+    <>
+      <Notice
+        tone="accent"
+        cause={`This ${revision ? "revision" : "plan"} is waiting for you`}
+        hint={editing ? "Apply or discard your changes first." : advice}
+      >
+        <Button look="ghost" {...action.button({ verb: "reject" })}>
+          Reject
+        </Button>
+        {run.can_publish && (
+          <Button {...action.button({ verb: "publish" })}>Publish as it is</Button>
+        )}
+        {run.kind === "graph" && (
+          <Button icon={MessageSquare} disabled={editing} onClick={() => setAsking(true)}>
+            Ask for changes
+          </Button>
+        )}
+        <Button
+          look="primary"
+          icon={Check}
+          {...action.button({ verb: "approve" })}
+          disabled={editing || action.isPending}
+        >
+          Approve
+        </Button>
+      </Notice>
+      {asking && <ReplanDialog run={run} onClose={() => setAsking(false)} />}
+    </>
+  );
+}
+
+function Consent({ run, action, children }: Question & { children: ReactNode }) {
+  const question = run.problems.find(({ node }) => node === "@publish") ?? run.problems[0];
+  return (
+    <Notice tone="warn" cause="Publication needs a yes" {...question}>
+      {children}
+      <Button {...action.button({ verb: "reject" })}>Reject</Button>
+      <Button look="primary" {...action.button({ verb: "approve" })}>
+        Yes, publish
+      </Button>
+    </Notice>
+  );
+}
+
+function Budget({ run }: { run: Run }) {
+  const [raising, setRaising] = useState(false);
+  return (
+    <>
+      <Notice tone="warn" cause="The run has reached its budget" hint="Its work so far is kept.">
+        <Button look="primary" onClick={() => setRaising(true)}>
+          Raise the budget
+        </Button>
+      </Notice>
+      {raising && <ConfigureDialog run={run} verb="resume" onClose={() => setRaising(false)} />}
+    </>
+  );
+}
+
+function Problems({ run }: { run: Run }) {
+  if (run.status === "interrupted") {
+    const hint = "Continue it, and no finished step runs again.";
+    return <Notice tone="warn" cause="The run was interrupted" hint={hint} />;
+  }
+  const worthTelling = ({ node }: Schemas["Trouble"]) => reportOf(run, node)?.status !== "paused";
+  return run.problems.filter(worthTelling).map(({ node, cause, hint }) => (
+    <Notice key={node + cause} tone={run.status === "failed" ? "bad" : "warn"} {...{ cause, hint }}>
+      <Button onClick={() => adjust({ node })}>Open {node}</Button>
+    </Notice>
+  ));
+}
+
+function Ending({ run, action, children }: Question & { children: ReactNode }) {
+  const publication = publicationOf(run);
+  if (publication || run.can_undo) {
+    const cause = publication ? describe(publication) : "The changes are in your files";
+    return (
+      <Notice role="status" tone="good" cause={cause}>
+        {children}
+        {run.can_undo && (
+          <Button icon={Undo2} {...action.button({ verb: "undo" })}>
+            Undo
+          </Button>
+        )}
+      </Notice>
+    );
+  }
+  if (!run.can_publish) {
+    return run.undone ? <Notice role="status" tone="quiet" cause="Undone" /> : null;
+  }
+  const failed = reportOf(run, "@publish")?.status === "failed";
+  return (
+    <Notice
+      role="status"
+      tone={run.undone ? "quiet" : "accent"}
+      cause={run.undone ? "Undone" : "The result is ready"}
+      hint={run.undone ? "The result is kept." : "It is not in your project yet."}
+    >
+      {children}
+      <Button icon={GitBranch} {...action.button({ verb: "publish", mode: "branch" })} busy={false}>
+        To a branch
+      </Button>
+      <Button look="primary" icon={Upload} {...action.button({ verb: "publish" })}>
+        {failed ? "Retry publication" : "Publish"}
+      </Button>
+    </Notice>
+  );
+}
+
+function describe({ files, ignored = [], branch }: Publication): string {
+  const changed = files.length + ignored.length;
+  if (!changed) return "Finished, with nothing to publish";
+  return `Published ${count(changed, "file")} to ${branch ? `\`${branch}\`` : "your project"}`;
+}

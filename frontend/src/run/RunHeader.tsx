@@ -1,0 +1,127 @@
+import { Paperclip, Pause, Play, ShieldOff, SlidersHorizontal, Square } from "lucide-react";
+import { useState } from "react";
+import type { Run } from "../api/types";
+import { href } from "../shell/route";
+import { Button, IconButton } from "../ui/Button";
+import { Dialog } from "../ui/Dialog";
+import { count } from "../ui/format";
+import { Refused } from "../ui/Notice";
+import { StatusBadge, StatusIcon } from "../ui/StatusIcon";
+import { Usage } from "../ui/Usage";
+import { useNow } from "../ui/useNow";
+import { ConfigureDialog } from "./ConfigureDialog";
+import { hasEnded, isDropped, isPublished } from "./standing";
+import { useAction } from "./useAction";
+import { useConversation } from "./useConversation";
+
+export function RunHeader({ run }: { run: Run }) {
+  const action = useAction(run);
+  const [dialog, setDialog] = useState<"configure" | "cancel">();
+  const close = () => setDialog(undefined);
+  const asking = run.awaiting_approval || run.awaiting_yes;
+  const resumable = !asking && ["paused", "interrupted", "failed", "waiting"].includes(run.status);
+
+  return (
+    <header className="run-header stack tight">
+      <EarlierAndLater run={run} />
+      <div className="row top">
+        <h1 className="grow" title={run.goal}>
+          {run.goal}
+        </h1>
+        {run.status === "running" && (
+          <Button icon={Pause} {...action.button({ verb: "pause" })}>
+            Pause run
+          </Button>
+        )}
+        {resumable && (
+          <Button look="primary" icon={Play} {...action.button({ verb: "resume" })}>
+            {run.status === "failed" ? "Retry run" : "Continue run"}
+          </Button>
+        )}
+        {!hasEnded(run) && !asking && (
+          <Button icon={Square} onClick={() => setDialog("cancel")}>
+            Cancel run
+          </Button>
+        )}
+        {!isDropped(run) && !isPublished(run) && (
+          <IconButton
+            icon={SlidersHorizontal}
+            label="Model and budget"
+            onClick={() => setDialog("configure")}
+          />
+        )}
+      </div>
+      <Facts run={run} />
+      <Refused error={action.error} onYes={action.confirm} />
+      {dialog === "configure" && <ConfigureDialog run={run} verb="configure" onClose={close} />}
+      {dialog === "cancel" && <CancelDialog run={run} onClose={close} />}
+    </header>
+  );
+}
+
+function Facts({ run }: { run: Run }) {
+  return (
+    <div className="row wrap small quiet facts">
+      <span role="status" aria-label="Run status">
+        <StatusBadge status={run.status} />
+      </span>
+      {run.scripted && <span className="badge accent">Demo: scripted model</span>}
+      {!run.sandboxed && (
+        <span className="badge warn" title="Its steps can reach everything that you can.">
+          <ShieldOff /> No sandbox
+        </span>
+      )}
+      {!run.isolated && <span className="badge quiet">Works in your files</span>}
+      {run.model && !run.scripted && <span>{run.model}</span>}
+      {/* Remounted by each report, so that the clock counts from that report's time. */}
+      <Clock key={run.seconds} run={run} />
+      {run.attachments.length > 0 && (
+        <span className="row" title={run.attachments.join("\n")}>
+          <Paperclip /> {count(run.attachments.length, "attachment")}
+        </span>
+      )}
+      <span className="mono">{run.id}</span>
+    </div>
+  );
+}
+
+function Clock({ run }: { run: Run }) {
+  const now = useNow(run.status === "running");
+  const [reportedAt] = useState(now);
+  return <Usage usage={run.usage} seconds={run.seconds + now - reportedAt} />;
+}
+
+function EarlierAndLater({ run }: { run: Run }) {
+  const runs = useConversation(run);
+  if (runs.length < 2) return null;
+  return (
+    <nav className="row wrap" aria-label="Runs of this conversation">
+      {runs.map(({ id, goal, status }) => (
+        <a
+          key={id}
+          className="chip"
+          href={href({ page: "run", run: id })}
+          aria-current={id === run.id ? "page" : undefined}
+        >
+          <StatusIcon status={status} />
+          <span className="clipped">{goal}</span>
+        </a>
+      ))}
+    </nav>
+  );
+}
+
+function CancelDialog({ run, onClose }: { run: Run; onClose(): void }) {
+  const action = useAction(run);
+  return (
+    <Dialog
+      title="Cancel this run?"
+      action="Yes, cancel it"
+      request={action}
+      onClose={onClose}
+      onSubmit={() => action.mutate({ verb: "cancel" }, { onSuccess: onClose })}
+    >
+      <p>Its steps stop, and it cannot be continued. To come back to it later, pause it instead.</p>
+    </Dialog>
+  );
+}

@@ -1,0 +1,98 @@
+import "./run.css";
+import { useQuery } from "@tanstack/react-query";
+import { lazy, Suspense, useEffect } from "react";
+import { runQuery } from "../api/queries";
+import type { Run } from "../api/types";
+import { Composer } from "../compose/Composer";
+import { NodePanel } from "../node/NodePanel";
+import { NodeForm } from "../plan/NodeForm";
+import { PlanView } from "../plan/PlanView";
+import { useDraft } from "../plan/useDraft";
+import { adjust } from "../shell/route";
+import { Timeline } from "../timeline/Timeline";
+import { Awaited } from "../ui/Empty";
+import { Tabs } from "../ui/Tabs";
+import { Chat } from "./Chat";
+import { Gate } from "./Gate";
+import { Planning } from "./Planning";
+import { Progress } from "./Progress";
+import { RunHeader } from "./RunHeader";
+import { hasEnded } from "./standing";
+import { useLiveRun } from "./useLiveRun";
+
+// The diff viewer and its grammars are large, and not needed until there is a result.
+const Result = lazy(() => import("../result/Result"));
+
+type View = "chat" | "graph" | "timeline" | "result";
+
+interface Place {
+  view?: string;
+  node?: string;
+}
+
+export function RunPage({ id, ...place }: Place & { id: string }) {
+  const { data, error } = useQuery(runQuery(id));
+  return data ? <LiveRun reported={data} {...place} /> : <Awaited error={error} />;
+}
+
+function LiveRun({ reported, view: asked, node }: Place & { reported: Run }) {
+  const run = useLiveRun(reported);
+  const draft = useDraft(run.id, run.graph);
+  const serial = run.kind === "serial";
+  const tabs: Partial<Record<View, string>> = {
+    ...(serial ? { chat: "Chat" } : { graph: "Graph" }),
+    timeline: "Timeline",
+    result: "Result",
+  };
+  const opening = serial ? "chat" : run.status === "finished" && run.check ? "result" : "graph";
+  const view = asked && Object.hasOwn(tabs, asked) ? (asked as View) : opening;
+  const edited = view === "graph" && draft.plan?.nodes.find(({ id }) => id === node);
+
+  // Pinned in the address, so that the run's end does not take the reader elsewhere.
+  useEffect(() => {
+    if (view !== asked) adjust({ view });
+  }, [view, asked]);
+
+  return (
+    <div className="run" data-seq={run.seq} data-run-status={run.status}>
+      <title>{`${run.goal.slice(0, 60)} · Pleach`}</title>
+      <RunHeader run={run} />
+      <Gate run={run} editing={draft.plan !== null} showsResult={view === "result"} />
+      <div className="run-body">
+        <div className="run-view">
+          <Tabs<View>
+            label="Views of the run"
+            tabs={tabs}
+            current={view}
+            onChange={(next) => adjust({ view: next, node: next === "result" ? undefined : node })}
+            aside={<Progress run={run} />}
+          >
+            {view === "chat" && <Chat run={run} />}
+            {view === "graph" &&
+              (run.graph ? (
+                <PlanView run={run} graph={run.graph} draft={draft} selected={node} />
+              ) : (
+                <Planning run={run} />
+              ))}
+            {view === "timeline" && <Timeline run={run} selected={node} />}
+            {view === "result" && (
+              <Suspense fallback={<Awaited error={null} />}>
+                <Result run={run} />
+              </Suspense>
+            )}
+          </Tabs>
+          {!serial && hasEnded(run) && !draft.plan && (
+            <div className="dock">
+              <Composer project={run.project} after={run.id} />
+            </div>
+          )}
+        </div>
+        {edited && draft.plan ? (
+          <NodeForm key={node} plan={draft.plan} node={edited} onChange={draft.change} />
+        ) : (
+          node && <NodePanel key={node} run={run} node={node} />
+        )}
+      </div>
+    </div>
+  );
+}

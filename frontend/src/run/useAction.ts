@@ -1,0 +1,53 @@
+import { useMutation } from "@tanstack/react-query";
+import { post } from "../api/client";
+import { refreshRun, refreshTurns } from "../api/connection";
+import { rememberRun } from "../api/queries";
+import type { Run, Schemas } from "../api/types";
+import { isPublished } from "./standing";
+
+export type Action =
+  | { verb: "approve" | "reject" }
+  | ({ verb: "replan" } & Schemas["Replan"])
+  | ({ verb: "revise" } & Schemas["Definition"])
+  | ({ verb: "pause" | "cancel" } & Schemas["Target"])
+  | ({ verb: "resume" } & Schemas["Resume"])
+  | ({ verb: "steer" } & Schemas["Message"])
+  | ({ verb: "retry" } & Schemas["Retry"])
+  | ({ verb: "configure" } & Schemas["Changes"])
+  | ({ verb: "publish" } & Schemas["Publish"])
+  | ({ verb: "undo" } & Schemas["Undo"]);
+
+/** A published run takes no more work until it is undone. Buttons that lead here say so. */
+export async function undoIfPublished(run: Run) {
+  if (isPublished(run)) rememberRun(await post<Run>(`/runs/${run.id}/undo`, {}));
+}
+
+export function useAction(run: Run) {
+  const mutation = useMutation({
+    async mutationFn({ verb, ...body }: Action) {
+      if (verb === "steer" || verb === "retry") await undoIfPublished(run);
+      return post<Run>(`/runs/${run.id}/${verb}`, body);
+    },
+    onSuccess(changed) {
+      rememberRun(changed);
+      refreshTurns();
+    },
+    onError: refreshRun,
+  });
+  const last = mutation.variables;
+
+  return {
+    ...mutation,
+    /** The props of a button that takes the action. */
+    button: (action: Action) => ({
+      onClick: () => mutation.mutate(action),
+      busy: mutation.isPending && last?.verb === action.verb,
+      disabled: mutation.isPending,
+    }),
+    /** Repeats a refused action with a yes, if it is one that takes a yes. */
+    confirm:
+      last?.verb === "resume" || last?.verb === "publish" || last?.verb === "undo"
+        ? () => mutation.mutate({ ...last, yes: true })
+        : undefined,
+  };
+}

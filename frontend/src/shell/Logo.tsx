@@ -1,0 +1,3 @@
+export function Logo() {
+  return <img className="logo" src="/icon.svg" alt="" />;
+}

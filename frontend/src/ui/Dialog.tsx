@@ -1,0 +1,59 @@
+import { X } from "lucide-react";
+import { type ReactNode, useEffect, useId, useRef } from "react";
+import { Button, IconButton } from "./Button";
+import { Refused } from "./Notice";
+
+interface Props {
+  title: string;
+  /** The label of the button that submits it. */
+  action: string;
+  request: { isPending: boolean; error: Error | null };
+  onSubmit(form: FormData): void;
+  onClose(): void;
+  children: ReactNode;
+}
+
+/** A modal form, open for as long as it is mounted. */
+export function Dialog({ title, action, request, onSubmit, onClose, children }: Props) {
+  const dialog = useRef<HTMLDialogElement>(null);
+  const heading = useId();
+  useEffect(() => {
+    const opener = document.activeElement;
+    dialog.current?.showModal();
+    dialog.current?.querySelector<HTMLElement>("input, textarea, select")?.focus();
+    return () => {
+      if (opener instanceof HTMLElement) opener.focus();
+    };
+  }, []);
+
+  return (
+    <dialog ref={dialog} aria-labelledby={heading} onClose={onClose}>
+      <form
+        className="stack"
+        onSubmit={(event) => {
+          event.preventDefault();
+          onSubmit(new FormData(event.currentTarget));
+        }}
+      >
+        <div className="row">
+          <h2 id={heading} className="grow">
+            {title}
+          </h2>
+          <IconButton icon={X} label="Close" onClick={onClose} />
+        </div>
+        {children}
+        <Refused error={request.error} />
+        <div className="row end">
+          <Button type="submit" look="primary" busy={request.isPending}>
+            {action}
+          </Button>
+        </div>
+      </form>
+    </dialog>
+  );
+}
+
+export const textOf = (form: FormData, name: string) => String(form.get(name) ?? "").trim();
+
+export const numberOf = (form: FormData, name: string) =>
+  textOf(form, name) ? Number(textOf(form, name)) : undefined;

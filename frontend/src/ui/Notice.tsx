@@ -1,0 +1,66 @@
+import { CircleAlert, CircleCheck, CircleHelp, Info, TriangleAlert } from "lucide-react";
+import type { ReactNode } from "react";
+import { Refusal } from "../api/client";
+import { Button } from "./Button";
+import { capitalised } from "./format";
+import { Log } from "./Log";
+import type { Tone } from "./StatusIcon";
+
+const ICONS = {
+  quiet: Info,
+  accent: CircleHelp,
+  good: CircleCheck,
+  warn: TriangleAlert,
+  bad: CircleAlert,
+};
+
+interface Props {
+  tone: Tone;
+  cause: string;
+  hint?: string;
+  detail?: string;
+  role?: "alert" | "status";
+  /** What can be done about it. */
+  children?: ReactNode;
+}
+
+export function Notice({ tone, cause, hint, detail, role, children }: Props) {
+  const Icon = ICONS[tone];
+  return (
+    <div className={`notice ${tone}`} role={role}>
+      <Icon />
+      <div className="notice-text">
+        <strong>
+          <Sentence text={cause} />
+        </strong>
+        {hint && (
+          <p>
+            <Sentence text={hint} />
+          </p>
+        )}
+        {detail && <Log label="Details" text={detail} />}
+      </div>
+      {children && <div className="row">{children}</div>}
+    </div>
+  );
+}
+
+/** One of Pleach's own messages, which put names and commands between backticks. */
+export function Sentence({ text }: { text: string }) {
+  return capitalised(text)
+    .split(/`([^`]+)`/)
+    .map((piece, index) =>
+      // biome-ignore lint/suspicious/noArrayIndexKey: the pieces of a text have no other identity
+      index % 2 ? <code key={index}>{piece}</code> : piece,
+    );
+}
+
+export function Refused({ error, onYes }: { error: Error | null; onYes?: () => void }) {
+  if (!error) return null;
+  if (!(error instanceof Refusal)) return <Notice role="alert" tone="bad" cause={error.message} />;
+  return (
+    <Notice role="alert" tone={error.needsYes ? "warn" : "bad"} {...error.failure}>
+      {error.needsYes && onYes && <Button onClick={onYes}>Yes, go ahead</Button>}
+    </Notice>
+  );
+}
