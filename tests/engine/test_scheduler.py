@@ -145,3 +145,21 @@ def test_a_failing_check_is_repaired_a_bounded_number_of_times():
     run = Simulation({"nodes": DIAMOND}, {f"@check.{n}": "check fails" for n in range(9)}).run()
     assert len(run.state.finished("@repair")) == 2
     assert (run.state.status, run.state.published) == ("failed", None)
+
+
+@pytest.mark.parametrize("seed", range(300))
+def test_after_any_meddling_a_run_ends_and_its_result_rests_on_nothing_stale(seed):
+    graph, results = random_graph(random.Random(seed), failures=False)
+    run = Simulation(graph, results, seed=seed)
+    for _ in range(4):
+        run.advance(run.random.randint(1, 25))
+        if not run.state.published:
+            run.meddle()
+    run.log(e.PauseLifted())
+    state = run.resume().state
+
+    assert state.status == "finished" or any(node.exhausted for node in state.nodes.values())
+    assert not any(step.stale for step in state.history(state.heads))
+    results = {step.id for id in state.topology.vertex for step in state.finished(id)}
+    assert {step.id for step in state.history(state.heads)} == results
+    assert run.replayed().outcome() == run.outcome()

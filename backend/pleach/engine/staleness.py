@@ -17,7 +17,7 @@ def after_following_up(state: RunState, id: str) -> NodesReopened:
     """The node goes on from its last step. What came after that step goes stale."""
     kept = {step.id for step in state.history([state.nodes[id].steps[-1].id])}
     nodes, steps = _spread(state, state.topology.downstream(id) - {id}, kept)
-    if id in nodes:  # It is in a loop, which can only be done again as a whole.
+    if id in nodes or state.topology.vertex[id].loops:  # A loop is done again only as a whole.
         return after_changing(state, [id])
     return NodesReopened(_declared(state, nodes), state.in_order(steps), node=id)
 

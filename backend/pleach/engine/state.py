@@ -174,7 +174,8 @@ class RunState:
         for id in event.stale:
             self.steps[id].stale = True
         for node in map(self.nodes.__getitem__, event.nodes):
-            node.carried, node.feedback, node.passes, node.rounds = frozenset(), (), 0, 0
+            node.carried, node.feedback, node.passes_on = frozenset(), (), ()
+            node.passes = node.rounds = 0
         reopened = {*event.nodes}
         if event.node:
             self.nodes[event.node].carried = frozenset([self.nodes[event.node].steps[-1].id])

@@ -47,7 +47,9 @@ async def execute(context: StepContext) -> None:
     unheard = len(run.state.messages[step.node]) > context.heard
     if unheard and isinstance(ending, e.StepFinished) and step.node in context.graph.node:
         # The message came while the step was being checked, too late for its agent.
-        run.append(after_following_up(run.state, step.node))
+        follow_up = after_following_up(run.state, step.node)
+        if follow_up.node:  # In a loop, it is heard on the next pass instead.
+            run.append(follow_up)
     if step.done:
         await asyncio.to_thread(context.clean_up)
 
