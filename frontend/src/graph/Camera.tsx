@@ -1,4 +1,4 @@
-import { Panel, useReactFlow, useReactFlowStore } from "@xyflow/react";
+import { Panel, useOptionsStore, useReactFlow, useViewportStore } from "@xyflow/react";
 import { Maximize, Minus, Plus } from "lucide-react";
 import { useEffect, useEffectEvent } from "react";
 import { IconButton } from "../ui/Button";
@@ -14,10 +14,10 @@ const GUTTER = 64;
 export function Camera(props: { layout: Layout; moved: boolean; onMoved(moved: boolean): void }) {
   const { layout, moved, onMoved } = props;
   const flow = useReactFlow();
-  const width = useReactFlowStore((state) => state.width);
-  const height = useReactFlowStore((state) => state.height);
-  const canvas = useReactFlowStore((state) => state.domNode);
-  const ready = useReactFlowStore((state) => state.panZoom !== null);
+  const width = useViewportStore((state) => state.width);
+  const height = useViewportStore((state) => state.height);
+  const canvas = useOptionsStore((state) => state.domNode);
+  const ready = flow.viewportInitialized;
 
   useEffect(() => {
     if (moved || !ready || !width || !height) return;
