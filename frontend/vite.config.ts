@@ -10,7 +10,7 @@ export default defineConfig({
     emptyOutDir: true,
     // The content security policy refuses fonts that are inlined as data.
     assetsInlineLimit: 0,
-    chunkSizeWarningLimit: 800,
+    chunkSizeWarningLimit: 1000,
   },
   server: {
     host: "127.0.0.1",

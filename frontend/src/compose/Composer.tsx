@@ -21,6 +21,9 @@ const EXPLAINED: Record<Mode, string> = {
   auto: "A model chooses between one agent and a graph.",
 };
 
+/** Where the unsent goal of a project, or follow-up to a run, is remembered. */
+export const goalKey = (owner: string) => `goal.${owner}`;
+
 interface Props {
   project: string;
   /** The run that this follows up. */
@@ -30,11 +33,13 @@ interface Props {
 
 export function Composer({ project, after, startMode }: Props) {
   const view = useQuery(settingsQuery).data;
-  const [goal, setGoal] = useRemembered(`goal.${after ?? project}`, "");
+  const [goal, setGoal] = useRemembered(goalKey(after ?? project), "");
   const [chosenMode, setMode] = useState(startMode);
   const [model, setModel] = useState("");
   const [approve, setApprove] = useState<NewRun["approve"]>();
   const [files, setFiles] = useState<File[]>([]);
+  // A follow-up is one line until it is used, which leaves the room to the run.
+  const [unfolded, setUnfolded] = useState(!after || Boolean(startMode));
   const picker = useRef<HTMLInputElement>(null);
   const box = useRef<HTMLTextAreaElement>(null);
   const start = useStart();
@@ -77,11 +82,12 @@ export function Composer({ project, after, startMode }: Props) {
           placeholder={after ? "Follow up with another goal…" : "Describe a goal…"}
           value={goal}
           onChange={(event) => setGoal(event.target.value)}
+          onFocus={() => setUnfolded(true)}
           onKeyDown={submitOnEnter}
           onPaste={(event) => attach(event.clipboardData.files)}
         />
         <Attachments files={files} onChange={setFiles} />
-        <div className="row wrap">
+        <div className="row wrap" hidden={!unfolded && !goal && !files.length}>
           <Segmented<Mode>
             label="Mode"
             options={{ serial: "Serial", graph: "Graph", ...(offersAuto && { auto: "Auto" }) }}

@@ -51,7 +51,7 @@ export function GraphCanvas({ shape, scene, onConnect }: Props) {
           <ViewportPortal>
             {layout.rows.map((top, index) => (
               <span key={top} className="batch-label" style={{ top: top + CARD.height / 2 }}>
-                Batch {index + 1}
+                <span>Batch</span> {index + 1}
               </span>
             ))}
           </ViewportPortal>

@@ -43,16 +43,16 @@ const Face = memo(function Face(props: Props) {
         data-node={id}
         data-status={status}
         data-flaw={flaw}
-        aria-label={[id, status, flaw].filter(Boolean).join(", ")}
+        title={id}
         aria-pressed={selected}
         onClick={() => onSelect(id)}
       >
         <span className="row">
-          <StatusIcon status={status} />
           <strong className="grow clipped">{id}</strong>
-          {shell && <SquareTerminal className="quiet" />}
-          {flaw === "error" && <CircleAlert className="bad" />}
-          {flaw === "warning" && <TriangleAlert className="warn" />}
+          <StatusIcon status={status} />
+          {shell && <SquareTerminal className="quiet node-note" />}
+          {flaw === "error" && <CircleAlert className="bad" aria-label="has an error" />}
+          {flaw === "warning" && <TriangleAlert className="warn" aria-label="has a warning" />}
           {note && <span className="node-note">{note}</span>}
         </span>
         <span className="node-summary">{visible(text.slice(0, LONGEST_SUMMARY))}</span>

@@ -1,4 +1,7 @@
+import { useQuery } from "@tanstack/react-query";
 import { ArrowUp } from "lucide-react";
+import { useState } from "react";
+import { turnsQuery } from "../api/queries";
 import type { Run } from "../api/types";
 import { isPublished, reportOf } from "../run/standing";
 import { useAction } from "../run/useAction";
@@ -7,14 +10,29 @@ import { submitOnEnter } from "../ui/keys";
 import { Refused } from "../ui/Notice";
 import { useRemembered } from "../ui/useRemembered";
 
-export function MessageBox({ run, node, onSent }: { run: Run; node: string; onSent?(): void }) {
-  const [text, setText] = useRemembered(`message.${run.id}.${node}`, "");
+interface Props {
+  run: Run;
+  node: string;
+  rememberAs?: string;
+  onSent?(): void;
+}
+
+export function MessageBox({ run, node, rememberAs, onSent }: Props) {
+  const [text, setText] = useRemembered(rememberAs ?? `message.${run.id}.${node}`, "");
   const action = useAction(run);
   const finished = reportOf(run, node)?.status === "finished";
+
+  const turns = useQuery(turnsQuery(run.id, node)).data ?? [];
+  const [sent, setSent] = useState<{ text: string; after: number }[]>([]);
+  const unread = sent.filter(
+    ({ text, after }) =>
+      !turns.slice(after).some((turn) => turn.kind === "person" && turn.text.includes(text)),
+  );
 
   function send() {
     if (!text.trim() || action.isPending) return;
     const onSuccess = () => {
+      setSent([...unread, { text: text.trim(), after: turns.length }]);
       setText("");
       onSent?.();
     };
@@ -23,6 +41,12 @@ export function MessageBox({ run, node, onSent }: { run: Run; node: string; onSe
 
   return (
     <div className="stack tight">
+      {unread.length > 0 && (
+        <p className="said" role="status">
+          <span className="small quiet">Sent, and not read yet</span>
+          {unread.map((message) => `\n${message.text}`)}
+        </p>
+      )}
       <Refused error={action.error} />
       <form
         className="composer compact"
@@ -39,10 +63,10 @@ export function MessageBox({ run, node, onSent }: { run: Run; node: string; onSe
           onKeyDown={submitOnEnter}
         />
         <div className="row">
-          <span className="small quiet grow" role="status">
+          <span className="small quiet grow">
             {finished
               ? "The nodes after it will run again."
-              : `${action.isSuccess ? "Sent. " : ""}It reads this before its next request.`}
+              : "It reads this before its next request."}
           </span>
           <Button
             type="submit"

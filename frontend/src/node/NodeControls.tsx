@@ -1,5 +1,5 @@
 import { useMutation } from "@tanstack/react-query";
-import { Globe, Pause, Play, RotateCcw, Square } from "lucide-react";
+import { CircleStop, Globe, Pause, Play, RotateCcw } from "lucide-react";
 import { useState } from "react";
 import { post } from "../api/client";
 import type { NodeStatus, Run, Schemas } from "../api/types";
@@ -34,7 +34,7 @@ export function NodeControls({ run, node, status }: Props) {
           </Button>
         )}
         {live && (status === "running" || status === "paused") && (
-          <Button icon={Square} {...action.button({ verb: "cancel", node })}>
+          <Button icon={CircleStop} {...action.button({ verb: "cancel", node })}>
             Cancel node
           </Button>
         )}

@@ -39,11 +39,8 @@ function Inside({ run, node, report }: { run: Run; node: string; report: NodeRep
   const talks = definition?.type !== "shell" && !SILENT_STAGES.includes(node);
   const steps = run.steps.filter((step) => step.node === node);
   const last = steps.at(-1);
-  const work = talks ? "conversation" : "output";
   const [chosen, choose] = useState<Tab>();
-  const tab =
-    chosen ??
-    (!last ? "details" : !talks && isStage(node) && report.checks.length ? "checks" : work);
+  const tab = chosen ?? openingTab(node, report, talks);
   const problem = run.problems.find((trouble) => trouble.node === node);
 
   return (
@@ -52,7 +49,11 @@ function Inside({ run, node, report }: { run: Run; node: string; report: NodeRep
         <div className="node-head stack tight">
           <p className="small quiet">
             {isStage(node) && `${describeStage(node)} · `}
-            <Usage usage={report.usage} seconds={report.seconds} />
+            <Usage
+              usage={report.usage}
+              seconds={report.seconds}
+              running={report.status === "running"}
+            />
           </p>
           {!isStage(node) && <NodeControls run={run} node={node} status={report.status} />}
           {problem && report.status !== "paused" && (
@@ -95,4 +96,10 @@ function Inside({ run, node, report }: { run: Run; node: string; report: NodeRep
       )}
     </>
   );
+}
+
+function openingTab(node: string, report: NodeReport, talks: boolean): Tab {
+  if (!report.steps) return "details";
+  if (talks) return "conversation";
+  return isStage(node) && report.checks.length ? "checks" : "output";
 }

@@ -1,7 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
 import { runQuery } from "../api/queries";
 import type { Run } from "../api/types";
-import { Composer } from "../compose/Composer";
+import { Composer, goalKey } from "../compose/Composer";
 import { MessageBox } from "../node/MessageBox";
 import { Transcript } from "../node/Transcript";
 import { href } from "../shell/route";
@@ -29,7 +29,8 @@ export function Chat({ run }: { run: Run }) {
         {hasEnded(run) ? (
           <Composer project={run.project} after={runs.at(-1)?.id ?? run.id} startMode="serial" />
         ) : (
-          <MessageBox run={run} node={AGENT} />
+          // What is half typed when the run ends becomes the follow-up.
+          <MessageBox run={run} node={AGENT} rememberAs={goalKey(run.id)} />
         )}
       </div>
     </div>

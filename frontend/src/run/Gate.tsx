@@ -1,4 +1,4 @@
-import { Check, GitBranch, MessageSquare, Undo2, Upload } from "lucide-react";
+import { Check, MessageSquare, Undo2, Upload } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import type { Publication, Run, Schemas } from "../api/types";
 import { ReplanDialog } from "../plan/dialogs";
@@ -7,6 +7,7 @@ import { Button } from "../ui/Button";
 import { count } from "../ui/format";
 import { Notice, Refused } from "../ui/Notice";
 import { ConfigureDialog } from "./ConfigureDialog";
+import { PublishDialog } from "./PublishDialog";
 import { isDropped, publicationOf, reportOf } from "./standing";
 import { useAction } from "./useAction";
 
@@ -130,6 +131,7 @@ function Problems({ run }: { run: Run }) {
 }
 
 function Ending({ run, action, children }: Question & { children: ReactNode }) {
+  const [choosing, setChoosing] = useState(false);
   const publication = publicationOf(run);
   if (publication || run.can_undo) {
     const cause = publication ? describe(publication) : "The changes are in your files";
@@ -149,20 +151,21 @@ function Ending({ run, action, children }: Question & { children: ReactNode }) {
   }
   const failed = reportOf(run, "@publish")?.status === "failed";
   return (
-    <Notice
-      role="status"
-      tone={run.undone ? "quiet" : "accent"}
-      cause={run.undone ? "Undone" : "The result is ready"}
-      hint={run.undone ? "The result is kept." : "It is not in your project yet."}
-    >
-      {children}
-      <Button icon={GitBranch} {...action.button({ verb: "publish", mode: "branch" })} busy={false}>
-        To a branch
-      </Button>
-      <Button look="primary" icon={Upload} {...action.button({ verb: "publish" })}>
-        {failed ? "Retry publication" : "Publish"}
-      </Button>
-    </Notice>
+    <>
+      <Notice
+        role="status"
+        tone={run.undone ? "quiet" : "accent"}
+        cause={run.undone ? "Undone" : "The result is ready"}
+        hint={run.undone ? "The result is kept." : "It is not in your project yet."}
+      >
+        {children}
+        <Button onClick={() => setChoosing(true)}>Options</Button>
+        <Button look="primary" icon={Upload} {...action.button({ verb: "publish" })}>
+          {failed ? "Retry publication" : "Publish"}
+        </Button>
+      </Notice>
+      {choosing && <PublishDialog run={run} onClose={() => setChoosing(false)} />}
+    </>
   );
 }
 

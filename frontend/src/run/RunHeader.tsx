@@ -1,4 +1,4 @@
-import { Paperclip, Pause, Play, ShieldOff, SlidersHorizontal, Square } from "lucide-react";
+import { CircleStop, Paperclip, Pause, Play, ShieldOff, SlidersHorizontal } from "lucide-react";
 import { useState } from "react";
 import type { Run } from "../api/types";
 import { href } from "../shell/route";
@@ -8,7 +8,6 @@ import { count } from "../ui/format";
 import { Refused } from "../ui/Notice";
 import { StatusBadge, StatusIcon } from "../ui/StatusIcon";
 import { Usage } from "../ui/Usage";
-import { useNow } from "../ui/useNow";
 import { ConfigureDialog } from "./ConfigureDialog";
 import { hasEnded, isDropped, isPublished } from "./standing";
 import { useAction } from "./useAction";
@@ -39,7 +38,7 @@ export function RunHeader({ run }: { run: Run }) {
           </Button>
         )}
         {!hasEnded(run) && !asking && (
-          <Button icon={Square} onClick={() => setDialog("cancel")}>
+          <Button icon={CircleStop} onClick={() => setDialog("cancel")}>
             Cancel run
           </Button>
         )}
@@ -73,8 +72,7 @@ function Facts({ run }: { run: Run }) {
       )}
       {!run.isolated && <span className="badge quiet">Works in your files</span>}
       {run.model && !run.scripted && <span>{run.model}</span>}
-      {/* Remounted by each report, so that the clock counts from that report's time. */}
-      <Clock key={run.seconds} run={run} />
+      <Usage usage={run.usage} seconds={run.seconds} running={run.status === "running"} />
       {run.attachments.length > 0 && (
         <span className="row" title={run.attachments.join("\n")}>
           <Paperclip /> {count(run.attachments.length, "attachment")}
@@ -83,12 +81,6 @@ function Facts({ run }: { run: Run }) {
       <span className="mono">{run.id}</span>
     </div>
   );
-}
-
-function Clock({ run }: { run: Run }) {
-  const now = useNow(run.status === "running");
-  const [reportedAt] = useState(now);
-  return <Usage usage={run.usage} seconds={run.seconds + now - reportedAt} />;
 }
 
 function EarlierAndLater({ run }: { run: Run }) {

@@ -45,11 +45,31 @@ function RunDialog(props: { project: string; workflow: string; onClose(): void }
       action="Run workflow"
       request={start}
       onClose={onClose}
-      onSubmit={(form) => start.mutate({ project, workflow, text: textOf(form, "text") })}
+      onSubmit={(form) =>
+        start.mutate({
+          project,
+          workflow,
+          text: textOf(form, "text"),
+          inputs: pairsOf(textOf(form, "inputs")),
+        })
+      }
     >
       <Field label="Text" hint="Optional. What you would give after the file to pleach run.">
         <textarea name="text" rows={3} />
       </Field>
+      <Field label="Inputs" hint="Optional. One KEY=VALUE a line, for the workflow's state.">
+        <textarea name="inputs" className="mono" rows={2} />
+      </Field>
     </Dialog>
+  );
+}
+
+function pairsOf(text: string): Record<string, string> {
+  const lines = text.split("\n").filter((line) => line.trim());
+  return Object.fromEntries(
+    lines.map((line) => {
+      const [key = "", ...value] = line.split("=");
+      return [key.trim(), value.join("=")];
+    }),
   );
 }

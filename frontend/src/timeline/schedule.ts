@@ -11,6 +11,7 @@ export interface Schedule {
   lanes: Map<string, Bar[]>;
   /** How many steps were running, for each stretch of time. */
   load: { from: number; to: number; steps: number }[];
+  peak: number;
   seconds: number;
 }
 
@@ -29,7 +30,9 @@ export function scheduleOf(steps: Step[], now: number): Schedule {
     const bar = { step, from: step.started - idle, to: ended - idle };
     lanes.set(step.node, [...(lanes.get(step.node) ?? []), bar]);
   }
-  return { lanes, load: loadOf([...lanes.values()].flat()), seconds: busyUntil - idle };
+  const load = loadOf([...lanes.values()].flat());
+  const peak = Math.max(1, ...load.map((stretch) => stretch.steps));
+  return { lanes, load, peak, seconds: busyUntil - idle };
 }
 
 function loadOf(bars: Bar[]): Schedule["load"] {

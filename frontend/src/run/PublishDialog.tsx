@@ -1,0 +1,47 @@
+import { useState } from "react";
+import type { Run } from "../api/types";
+import { Dialog } from "../ui/Dialog";
+import { Segmented } from "../ui/Segmented";
+import { useAction } from "./useAction";
+
+const MODES = {
+  files: {
+    effect: "Writes the result into your work tree. HEAD and the index stay as they are.",
+    flag: "with_ignored",
+    offer: "Also deliver ignored files that exist already, and dependency folders",
+  },
+  branch: {
+    effect: "Commits the result to a new branch. No file of yours is touched.",
+    flag: "include_dirty",
+    offer: "Add my uncommitted work as its first commit",
+  },
+};
+
+export function PublishDialog({ run, onClose }: { run: Run; onClose(): void }) {
+  const action = useAction(run);
+  const [mode, setMode] = useState<keyof typeof MODES>("files");
+  const { effect, flag, offer } = MODES[mode];
+  return (
+    <Dialog
+      title="Publish the result"
+      action="Publish"
+      request={action}
+      onClose={onClose}
+      onSubmit={(form) =>
+        action.mutate({ verb: "publish", mode, [flag]: form.has(flag) }, { onSuccess: onClose })
+      }
+    >
+      <Segmented
+        label="Where to"
+        options={{ files: "Into my files", branch: "Onto a branch" }}
+        value={mode}
+        onChange={setMode}
+      />
+      <p className="quiet">{effect}</p>
+      <label key={flag} className="row">
+        <input type="checkbox" name={flag} />
+        {offer}
+      </label>
+    </Dialog>
+  );
+}
