@@ -21,19 +21,17 @@ const EXPLAINED: Record<Mode, string> = {
   auto: "A model chooses between one agent and a graph.",
 };
 
-/** Where the unsent goal of a project, or follow-up to a run, is remembered. */
-export const goalKey = (owner: string) => `goal.${owner}`;
-
 interface Props {
   project: string;
   /** The run that this follows up. */
   after?: string;
+  rememberAs?: string;
   startMode?: Mode;
 }
 
-export function Composer({ project, after, startMode }: Props) {
+export function Composer({ project, after, rememberAs, startMode }: Props) {
   const view = useQuery(settingsQuery).data;
-  const [goal, setGoal] = useRemembered(goalKey(after ?? project), "");
+  const [goal, setGoal] = useRemembered(rememberAs ?? `goal.${project}`, "");
   const [chosenMode, setMode] = useState(startMode);
   const [model, setModel] = useState("");
   const [approve, setApprove] = useState<NewRun["approve"]>();
@@ -43,7 +41,7 @@ export function Composer({ project, after, startMode }: Props) {
   const picker = useRef<HTMLInputElement>(null);
   const box = useRef<HTMLTextAreaElement>(null);
   const start = useStart();
-  const dictation = useDictation((words) => setGoal((sofar) => `${sofar} ${words}`.trimStart()));
+  const dictation = useDictation((words) => setGoal(`${goal} ${words}`.trimStart()));
 
   useEffect(() => {
     if (!after) box.current?.focus({ preventScroll: true });

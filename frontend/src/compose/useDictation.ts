@@ -25,9 +25,8 @@ export function useDictation(onWords: (words: string) => void) {
     recognition.continuous = true;
     recognition.lang = navigator.language;
     recognition.onresult = ({ resultIndex, results }) => {
-      for (const result of Array.from(results).slice(resultIndex)) {
-        hear(result[0]?.transcript.trim() ?? "");
-      }
+      const fresh = Array.from(results).slice(resultIndex);
+      hear(fresh.map((result) => result[0]?.transcript.trim()).join(" "));
     };
     recognition.onerror = ({ error }) => setError(new Error(`Dictation stopped: ${error}`));
     recognition.onend = () => setListening(false);

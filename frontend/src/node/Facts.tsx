@@ -2,7 +2,7 @@ import type { NodeReport, Run } from "../api/types";
 import { type Definition, type PlanNode, parentsOf, summaryOf } from "../plan/definition";
 import { adjust } from "../shell/route";
 import { cost, count, visible } from "../ui/format";
-import { Log } from "../ui/Log";
+
 import { Notice } from "../ui/Notice";
 
 interface Props {
@@ -16,7 +16,7 @@ export function Facts({ run, node, report, definition }: Props) {
   const { usage, hosts } = report;
   const { check, feedback, files, model } = definition ?? {};
   const parents = definition ? parentsOf(run.graph?.definition as Definition, node) : [];
-  const detail = run.problems.find((trouble) => trouble.node === node)?.detail;
+
   const [input, cached, output] = [
     usage.input_tokens,
     usage.cached_tokens,
@@ -54,7 +54,7 @@ export function Facts({ run, node, report, definition }: Props) {
             </div>
           ))}
       </dl>
-      {detail && <Log label="What went wrong" text={detail} />}
+
       {run.warnings
         .filter((warning) => warning.node === node)
         .map((warning) => (

@@ -65,7 +65,7 @@ export function MessageBox({ run, node, rememberAs, onSent }: Props) {
         <div className="row">
           <span className="small quiet grow">
             {finished
-              ? "The nodes after it will run again."
+              ? "What comes after it runs again."
               : "It reads this before its next request."}
           </span>
           <Button

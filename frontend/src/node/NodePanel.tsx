@@ -57,7 +57,7 @@ function Inside({ run, node, report }: { run: Run; node: string; report: NodeRep
           </p>
           {!isStage(node) && <NodeControls run={run} node={node} status={report.status} />}
           {problem && report.status !== "paused" && (
-            <Notice tone="bad" cause={problem.cause} hint={problem.hint} />
+            <Notice tone={report.status === "failed" ? "bad" : "warn"} {...problem} />
           )}
         </div>
       )}

@@ -82,6 +82,10 @@ function Content({ turn, result }: Pick<Entry, "turn" | "result">) {
 function ToolCall({ call, result }: { call: Turn; result?: Turn }) {
   const { path, ...given } = argumentsOf(call);
   const subject = given.command ?? path ?? "";
+  // A short command is whole in the summary already.
+  const unsaid = Object.entries(given).filter(
+    ([, value]) => value !== subject || !/^.{0,36}$/.test(value),
+  );
   return (
     <Fold
       summary={
@@ -91,7 +95,7 @@ function ToolCall({ call, result }: { call: Turn; result?: Turn }) {
         </>
       }
     >
-      {Object.entries(given).map(([name, value]) => (
+      {unsaid.map(([name, value]) => (
         <Labelled key={name} label={capitalised(name)} text={value} />
       ))}
       {result && <Labelled label="Output" text={result.text} />}

@@ -1,13 +1,13 @@
 import { useQuery } from "@tanstack/react-query";
 import { runQuery } from "../api/queries";
 import type { Run } from "../api/types";
-import { Composer, goalKey } from "../compose/Composer";
 import { MessageBox } from "../node/MessageBox";
 import { Transcript } from "../node/Transcript";
 import { href } from "../shell/route";
 import { visible } from "../ui/format";
 import { Prose } from "../ui/Prose";
 import { Scroller } from "../ui/Scroller";
+import { FollowUp, followUpKey } from "./FollowUp";
 import { hasEnded, reportOf } from "./standing";
 import { useConversation } from "./useConversation";
 
@@ -27,10 +27,10 @@ export function Chat({ run }: { run: Run }) {
       </Scroller>
       <div className="dock">
         {hasEnded(run) ? (
-          <Composer project={run.project} after={runs.at(-1)?.id ?? run.id} startMode="serial" />
+          <FollowUp run={run} />
         ) : (
           // What is half typed when the run ends becomes the follow-up.
-          <MessageBox run={run} node={AGENT} rememberAs={goalKey(run.id)} />
+          <MessageBox run={run} node={AGENT} rememberAs={followUpKey(run)} />
         )}
       </div>
     </div>

@@ -93,7 +93,12 @@ function Approval({ run, action, editing }: Question & { editing: boolean }) {
 function Consent({ run, action, children }: Question & { children: ReactNode }) {
   const question = run.problems.find(({ node }) => node === "@publish") ?? run.problems[0];
   return (
-    <Notice tone="warn" cause="Publication needs a yes" {...question}>
+    <Notice
+      tone="warn"
+      cause="Publication needs a yes"
+      {...question}
+      hint="Look at the result before you agree."
+    >
       {children}
       <Button {...action.button({ verb: "reject" })}>Reject</Button>
       <Button look="primary" {...action.button({ verb: "approve" })}>

@@ -3,7 +3,6 @@ import { useQuery } from "@tanstack/react-query";
 import { lazy, Suspense, useEffect } from "react";
 import { runQuery } from "../api/queries";
 import type { Run } from "../api/types";
-import { Composer } from "../compose/Composer";
 import { NodePanel } from "../node/NodePanel";
 import { NodeForm } from "../plan/NodeForm";
 import { PlanView } from "../plan/PlanView";
@@ -13,6 +12,7 @@ import { Timeline } from "../timeline/Timeline";
 import { Awaited } from "../ui/Empty";
 import { Tabs } from "../ui/Tabs";
 import { Chat } from "./Chat";
+import { FollowUp } from "./FollowUp";
 import { Gate } from "./Gate";
 import { Planning } from "./Planning";
 import { Progress } from "./Progress";
@@ -83,7 +83,7 @@ function LiveRun({ reported, view: asked, node }: Place & { reported: Run }) {
           </Tabs>
           {!serial && hasEnded(run) && !draft.plan && (
             <div className="dock">
-              <Composer project={run.project} after={run.id} />
+              <FollowUp run={run} />
             </div>
           )}
         </div>

@@ -29,7 +29,9 @@ export function age(started: string, now: number): string {
   return minutes < 1440 ? `${Math.floor(minutes / 60)}h` : `${Math.floor(minutes / 1440)}d`;
 }
 
-export const capitalised = (text: string) => text.charAt(0).toUpperCase() + text.slice(1);
+/** Leaves a name, such as `local/model` or `a.py`, as it is. */
+export const capitalised = (text: string) =>
+  text.replace(/^[a-z](?=[a-z']*(\s|$))/, (first) => first.toUpperCase());
 
 /** Swaps control characters, which a browser would hide, for their pictures: ␛ for an escape. */
 export function visible(text: string): string {

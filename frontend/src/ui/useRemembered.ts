@@ -1,15 +1,22 @@
-import { useEffect, useState } from "react";
+import { useCallback, useState } from "react";
 
 /** State that survives a reload. A component that changes `name` must be remounted. */
 export function useRemembered<Value>(name: string, initial: Value) {
   const key = `pleach.${name}`;
+  const blank = JSON.stringify(initial);
   const [value, setValue] = useState<Value>(() => recall(key) ?? initial);
-  const [text, initialText] = [JSON.stringify(value), JSON.stringify(initial)];
-  useEffect(() => {
-    if (text === initialText) localStorage.removeItem(key);
-    else localStorage.setItem(key, text);
-  }, [key, text, initialText]);
-  return [value, setValue] as const;
+
+  // Stored at once, not in an effect: sending a goal clears it and unmounts its composer together.
+  const remember = useCallback(
+    (next: Value) => {
+      setValue(next);
+      const text = JSON.stringify(next);
+      if (text === blank) localStorage.removeItem(key);
+      else localStorage.setItem(key, text);
+    },
+    [key, blank],
+  );
+  return [value, remember] as const;
 }
 
 function recall(key: string) {

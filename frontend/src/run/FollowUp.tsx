@@ -1,0 +1,18 @@
+import type { Run } from "../api/types";
+import { Composer } from "../compose/Composer";
+import { useConversation } from "./useConversation";
+
+/** Where an unsent follow-up is remembered. */
+export const followUpKey = (run: Run) => `follow-up.${run.id}`;
+
+/** Continues the conversation from its last run, whichever of its runs is open. */
+export function FollowUp({ run }: { run: Run }) {
+  return (
+    <Composer
+      project={run.project}
+      after={useConversation(run).at(-1)?.id ?? run.id}
+      rememberAs={followUpKey(run)}
+      startMode={run.kind === "serial" ? "serial" : undefined}
+    />
+  );
+}
