@@ -10,12 +10,6 @@ const MARGIN = 24;
 /** Room on the left for the batches' labels. */
 const GUTTER = 64;
 
-/** From afar, the style sheet trades a card's summary for a name that can still be read. */
-function distanceAt(zoom: number) {
-  if (zoom >= 0.72) return "near";
-  return zoom >= 0.48 ? "far" : "farthest";
-}
-
 /** Keeps the whole graph in view, until the user takes the camera somewhere else. */
 export function Camera(props: { layout: Layout; moved: boolean; onMoved(moved: boolean): void }) {
   const { layout, moved, onMoved } = props;
@@ -23,7 +17,6 @@ export function Camera(props: { layout: Layout; moved: boolean; onMoved(moved: b
   const width = useViewportStore((state) => state.width);
   const height = useViewportStore((state) => state.height);
   const canvas = useOptionsStore((state) => state.domNode);
-  const distance = useViewportStore(({ transform: [, , zoom] }) => distanceAt(zoom));
   const ready = flow.viewportInitialized;
 
   useEffect(() => {
@@ -54,7 +47,7 @@ export function Camera(props: { layout: Layout; moved: boolean; onMoved(moved: b
   }
 
   return (
-    <Panel position="bottom-left" className="camera" data-distance={distance}>
+    <Panel position="bottom-left" className="camera">
       <IconButton icon={Plus} label="Zoom in" onClick={() => zoomBy(1.4)} />
       <IconButton icon={Minus} label="Zoom out" onClick={() => zoomBy(1 / 1.4)} />
       <IconButton icon={Maximize} label="Fit the graph" onClick={() => onMoved(false)} />

@@ -1,7 +1,7 @@
 import "@xyflow/react/base.css";
 import "./graph.css";
 import { type Node, ReactFlow, ViewportPortal } from "@xyflow/react";
-import { useMemo, useState } from "react";
+import { useEffect, useMemo, useState } from "react";
 import { Camera, SMALLEST_ZOOM } from "./Camera";
 import { Arrowhead, Link, type LinkEdge } from "./Link";
 import { CARD, type Layout, layOut, type Shape, shapeKey } from "./layout";
@@ -10,6 +10,8 @@ import { type Scene, SceneContext } from "./scene";
 
 const NODE_TYPES = { card: NodeCard };
 const EDGE_TYPES = { link: Link };
+/** With more cards, a spinner anywhere on the page costs milliseconds in every frame. */
+const MOST_ANIMATED = 60;
 
 interface Props {
   shape: Shape;
@@ -24,9 +26,15 @@ export function GraphCanvas({ shape, scene, onConnect }: Props) {
   const layout = useMemo(() => layOut(shape), [key]);
   const { nodes, edges } = useMemo(() => elementsOf(layout), [layout]);
   const [moved, setMoved] = useState(false);
+  const [distance, setDistance] = useState("near");
+
+  useEffect(() => {
+    document.body.classList.toggle("still", nodes.length > MOST_ANIMATED);
+    return () => document.body.classList.remove("still");
+  }, [nodes]);
 
   return (
-    <section className="canvas" aria-label="Graph">
+    <section className="canvas" aria-label="Graph" data-distance={distance}>
       <Arrowhead />
       <SceneContext value={scene}>
         <ReactFlow
@@ -46,7 +54,10 @@ export function GraphCanvas({ shape, scene, onConnect }: Props) {
           // Space would otherwise pan, and never reach a card or a button.
           panActivationKeyCode={null}
           onConnect={onConnect && (({ source, target }) => onConnect(source, target))}
-          onMove={(byUser) => byUser && setMoved(true)}
+          onMove={(byUser, { zoom }) => {
+            if (byUser) setMoved(true);
+            setDistance(distanceAt(zoom));
+          }}
         >
           <ViewportPortal>
             {layout.rows.map((top, index) => (
@@ -81,4 +92,10 @@ function elementsOf(layout: Layout): { nodes: Node[]; edges: LinkEdge[] } {
       ariaLabel: `${kind} edge from ${source} to ${target}`,
     })),
   };
+}
+
+/** From afar, the style sheet trades a card's summary for a name that can still be read. */
+function distanceAt(zoom: number) {
+  if (zoom >= 0.72) return "near";
+  return zoom >= 0.48 ? "far" : "farthest";
 }

@@ -27,7 +27,7 @@ const onSelect = (node: string | undefined) => adjust({ node });
 export function PlanView({ run, graph, draft, selected }: Props) {
   const { plan } = draft;
   const report = draft.report ?? graph;
-  const { nodes } = plan ?? (graph.definition as Definition);
+  const { nodes, check } = plan ?? (graph.definition as Definition);
   const shape = useMemo(() => (plan ? sketch(plan) : graph), [plan, graph]);
   const scene = useMemo(() => {
     const cards = new Map(nodes.map((node) => [node.id, cardOf(node, run, report)]));
@@ -46,6 +46,11 @@ export function PlanView({ run, graph, draft, selected }: Props) {
         <span className="small quiet">{facts.filter(Boolean).join(" · ")}</span>
         {shape.edges.some((edge) => edge.kind !== "forward") && (
           <span className="legend feedback">feedback or loop</span>
+        )}
+        {check && run.awaiting_approval && !plan && (
+          <span className="small quiet clipped plan-check" title={check}>
+            Check: <code>{check}</code>
+          </span>
         )}
         {plan ? (
           <EditingTools run={run} draft={draft} plan={plan} selected={selected} />

@@ -17,7 +17,7 @@ export type PlanNode = {
 };
 
 export type Definition = {
-  name?: string;
+  check?: string;
   nodes: PlanNode[];
   edges?: { from: string; to: string }[];
   entry?: string[];

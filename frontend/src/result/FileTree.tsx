@@ -11,36 +11,44 @@ export function FileTree({ files }: { files: PatchedFile[] }) {
   );
 }
 
+/** In the order of the diff, so that the two are read alike. */
 function Level({ files, depth }: { files: PatchedFile[]; depth: number }) {
-  const below = (file: PatchedFile) => file.path.split("/").slice(depth);
-  const nested = files.filter((file) => below(file).length > 1);
-  const folders = [...new Set(nested.map((file) => below(file)[0] ?? ""))];
+  const nameOf = (file: PatchedFile) => file.path.split("/")[depth] ?? "";
+  const nested = files.filter((file) => file.path.split("/").length > depth + 1);
+  const folders = Map.groupBy(nested, nameOf);
+  const inFolder = new Set(nested);
+
   return (
     <ul>
-      {folders.map((folder) => (
-        <li key={`${folder}/`}>
-          <span className="row quiet">
-            <Folder />
-            <span className="clipped">{visible(folder)}</span>
-          </span>
-          <Level files={nested.filter((file) => below(file)[0] === folder)} depth={depth + 1} />
-        </li>
-      ))}
-      {files
-        .filter((file) => below(file).length === 1)
-        .map((file) => (
+      {files.map((file) => {
+        const name = <span className="clipped grow">{visible(nameOf(file))}</span>;
+        if (!inFolder.has(file)) {
+          return (
+            <li key={file.anchor}>
+              <button
+                type="button"
+                className="row"
+                title={file.path}
+                onClick={() => reveal(file.anchor)}
+              >
+                {name}
+                <LineCounts {...file} />
+              </button>
+            </li>
+          );
+        }
+        const contents = folders.get(nameOf(file));
+        if (contents?.[0] !== file) return null;
+        return (
           <li key={file.anchor}>
-            <button
-              type="button"
-              className="row"
-              title={file.path}
-              onClick={() => reveal(file.anchor)}
-            >
-              <span className="clipped grow">{visible(below(file)[0] ?? "")}</span>
-              <LineCounts {...file} />
-            </button>
+            <span className="row quiet">
+              <Folder />
+              {name}
+            </span>
+            <Level files={contents} depth={depth + 1} />
           </li>
-        ))}
+        );
+      })}
     </ul>
   );
 }

@@ -1,5 +1,6 @@
 import { type ChangeData, type FileData, parseDiff } from "react-diff-view";
 import type { LineComment } from "../api/types";
+import { visible } from "../ui/format";
 
 export interface PatchedFile {
   path: string;
@@ -13,7 +14,7 @@ export interface PatchedFile {
 export function filesOf(patch: string): PatchedFile[] {
   const sections = patch.split(/(?<=\n)(?=diff --git )/).filter((text) => text.startsWith("diff "));
   return sections.flatMap((section, index) =>
-    parseDiff(section, { nearbySequences: "zip" }).map((data) => {
+    parseDiff(visible(section), { nearbySequences: "zip" }).map((data) => {
       const changes = data.hunks.flatMap((hunk) => hunk.changes);
       const total = (type: string) => changes.filter((change) => change.type === type).length;
       const path = pathOf(section);

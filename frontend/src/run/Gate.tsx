@@ -139,7 +139,9 @@ function Ending({ run, action, children }: Question & { children: ReactNode }) {
   const [choosing, setChoosing] = useState(false);
   const publication = publicationOf(run);
   if (publication || run.can_undo) {
-    const cause = publication ? describe(publication) : "The changes are in your files";
+    const cause = publication
+      ? describe(publication, run.scripted)
+      : "The changes are in your files";
     return (
       <Notice role="status" tone="good" cause={cause}>
         {children}
@@ -174,8 +176,9 @@ function Ending({ run, action, children }: Question & { children: ReactNode }) {
   );
 }
 
-function describe({ files, ignored = [], branch }: Publication): string {
+function describe({ files, ignored = [], branch }: Publication, demo: boolean): string {
   const changed = files.length + ignored.length;
   if (!changed) return "Finished, with nothing to publish";
-  return `Published ${count(changed, "file")} to ${branch ? `\`${branch}\`` : "your project"}`;
+  const project = demo ? "the sample project" : "your project";
+  return `Published ${count(changed, "file")} to ${branch ? `\`${branch}\`` : project}`;
 }

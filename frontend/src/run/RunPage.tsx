@@ -81,7 +81,7 @@ function LiveRun({ reported, view: asked, node }: Place & { reported: Run }) {
               </Suspense>
             )}
           </Tabs>
-          {!serial && hasEnded(run) && !draft.plan && (
+          {view !== "chat" && hasEnded(run) && !draft.plan && (
             <div className="dock">
               <FollowUp run={run} />
             </div>
