@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from pleach.errors import InputError
 from pleach.models.catalog import Catalog
-from pleach.models.discovery import chat_models, list_models
+from pleach.models.discovery import chat_models, list_models, scan
 from pleach.models.providers import DEMO, LOCAL, Provider
 from pleach.settings import sources
 from pleach.settings.editing import update
@@ -24,6 +24,14 @@ def catalog(bench: Bench, env_file: str | None) -> Catalog:
 
 def users_catalog() -> Catalog:
     return Catalog(sources.of_user(), sources.environment())
+
+
+def with_models() -> list[Provider]:
+    """The providers. A server that is set up with no list of models is asked for one."""
+    settings, known = sources.of_user(), users_catalog().providers.values()
+    set_up = (p for p in known if p.key or p.name in settings.providers)
+    found = scan(p for p in set_up if p.lists_models and not p.models)
+    return [replace(p, models=p.models or tuple(chat_models(found.get(p.name, ())))) for p in known]
 
 
 def connect(name: str | None, url: str | None, key: str | None) -> None:

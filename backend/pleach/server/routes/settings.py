@@ -13,7 +13,7 @@ router = APIRouter()
 
 @router.get("/settings")
 def read_settings() -> views.SettingsView:
-    settings, catalog, stored = sources.of_user(), providers.users_catalog(), keys.stored_keys()
+    settings, stored = sources.of_user(), keys.stored_keys()
     listed = [
         views.ProviderView(
             name=provider.name,
@@ -25,7 +25,7 @@ def read_settings() -> views.SettingsView:
             saved=provider.name in settings.providers
             or not stored.keys().isdisjoint(provider.key_variables),
         )
-        for provider in catalog.providers.values()
+        for provider in providers.with_models()
     ]
     first = next((f"{p.name}/{p.models[0]}" for p in listed if p.ready), None)
     default = sources.environment().get("PLEACH_MODEL") or settings.model or first
