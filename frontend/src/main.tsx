@@ -1,6 +1,7 @@
 import "@fontsource-variable/inter/wght.css";
 import "./ui/theme.css";
 import "./ui/controls.css";
+import "./ui/fields.css";
 import "./ui/content.css";
 import { QueryClientProvider } from "@tanstack/react-query";
 import { createRoot } from "react-dom/client";

@@ -33,7 +33,7 @@ interface Props extends Card {
 const Face = memo(function Face(props: Props) {
   const { id, summary, status, shell, note, flaw, selected, editable, onSelect } = props;
   const activity = useActivity(id, "activity");
-  const text = (status === "running" && activity) || summary;
+  const text = (status === "running" && activity !== "thinking" && activity) || summary;
   return (
     <>
       <Handle type="target" position={Position.Top} isConnectable={editable} />

@@ -1,10 +1,10 @@
 import "./plan.css";
 import { FileDown, Pencil, Plus } from "lucide-react";
 import { useMemo, useState } from "react";
-import type { GraphReport, Run } from "../api/types";
+import type { GraphReport, NodeReport, Run, Step } from "../api/types";
 import { GraphCanvas } from "../graph/GraphCanvas";
 import type { Card } from "../graph/scene";
-import { isDropped, isPublished } from "../run/standing";
+import { isDropped, isPublished, reportOf } from "../run/standing";
 import { useAction } from "../run/useAction";
 import { adjust } from "../shell/route";
 import { Button } from "../ui/Button";
@@ -69,16 +69,28 @@ export function PlanView({ run, graph, draft, selected }: Props) {
 }
 
 function cardOf(node: PlanNode, run: Run, graph: GraphReport): Card {
-  const { status = "pending", steps = 0, seconds = 0 } = run.nodes[node.id] ?? {};
+  const report = reportOf(run, node.id);
+  const { status = "pending", steps = 0 } = report ?? {};
   const found = graph.diagnostics.filter((diagnostic) => diagnostic.node === node.id);
-  const took = steps > 0 && status !== "running" ? duration(seconds) : undefined;
+
   return {
     summary: summaryOf(node),
     status,
     shell: node.type === "shell",
-    note: steps > 1 ? `×${steps}` : took,
+    note:
+      report &&
+      noteOn(
+        report,
+        run.steps.findLast((step) => step.node === node.id),
+      ),
     flaw: found.some(isError) ? "error" : found.length && !steps ? "warning" : undefined,
   };
+}
+
+function noteOn({ status, steps, seconds }: NodeReport, last?: Step): string | undefined {
+  if (last?.status === "stale") return "stale";
+  if (steps > 1) return `×${steps}`;
+  return steps && status !== "running" ? duration(seconds) : undefined;
 }
 
 function ViewingTools({ run, onEdit }: { run: Run; onEdit(): void }) {

@@ -1,6 +1,5 @@
 import type { Run } from "../api/types";
 import { Transcript } from "../node/Transcript";
-import { Empty } from "../ui/Empty";
 import { Scroller } from "../ui/Scroller";
 import { reportOf } from "./standing";
 
@@ -10,9 +9,14 @@ export function Planning({ run }: { run: Run }) {
   return (
     <div className="reading">
       <Scroller label="The planner's conversation" follow>
-        <Empty title={running ? "The planner is reading your project" : "There is no plan"}>
-          {running ? "Its graph will appear here." : "The run stopped before the planner gave one."}
-        </Empty>
+        <div>
+          <h2>{running ? "Making a plan" : "There is no plan yet"}</h2>
+          <p className="quiet">
+            {running
+              ? "The planner is reading a copy of your project. Its graph will appear here."
+              : "The run stopped before the planner gave one."}
+          </p>
+        </div>
         {Boolean(reportOf(run, "@plan")?.steps) && <Transcript run={run} node="@plan" />}
       </Scroller>
     </div>

@@ -18,7 +18,11 @@ export function RunHeader({ run }: { run: Run }) {
   const [dialog, setDialog] = useState<"configure" | "cancel">();
   const close = () => setDialog(undefined);
   const asking = run.awaiting_approval || run.awaiting_yes;
-  const resumable = !asking && ["paused", "interrupted", "failed", "waiting"].includes(run.status);
+  // With a result that only failed to be published, the gate below offers that alone.
+  const resumable =
+    !asking &&
+    !(run.status === "failed" && run.can_publish) &&
+    ["paused", "interrupted", "failed", "waiting"].includes(run.status);
 
   return (
     <header className="run-header stack tight">

@@ -91,7 +91,12 @@ function Workbench({ startedIn, projects, settings }: Props) {
           onClick={() => setDrawerOpenAt(drawerOpen ? null : route)}
         />
       </header>
-      <Sidebar projects={projects} project={project} route={route} />
+      <Sidebar
+        projects={projects}
+        project={project}
+        route={route}
+        onReveal={() => setDrawerOpenAt(route)}
+      />
       <main onPointerDown={() => setDrawerOpenAt(null)}>
         {offline && (
           <Notice

@@ -1,6 +1,7 @@
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { FolderPlus, Search, Settings, SquarePen } from "lucide-react";
 import { useRef, useState } from "react";
+import { flushSync } from "react-dom";
 import { runsQuery } from "../api/queries";
 import type { Project } from "../api/types";
 import { ProjectDialog } from "../start/ProjectDialog";
@@ -20,9 +21,11 @@ interface Props {
   projects: Project[];
   project: Project | undefined;
   route: Route;
+  /** Opens the sidebar, where it is a drawer. */
+  onReveal(): void;
 }
 
-export function Sidebar({ projects, project, route }: Props) {
+export function Sidebar({ projects, project, route, onReveal }: Props) {
   const [adding, setAdding] = useState(false);
   const linkTo = (page: Route["page"]) => ({
     className: "sidebar-link",
@@ -59,7 +62,7 @@ export function Sidebar({ projects, project, route }: Props) {
         <span className="grow">New goal</span>
         <kbd aria-hidden>N</kbd>
       </a>
-      <Conversations key={project?.id} project={project?.id} open={route.run} />
+      <Conversations key={project?.id} project={project?.id} open={route.run} onReveal={onReveal} />
       <div className="row">
         <a {...linkTo("settings")}>
           <Settings />
@@ -72,14 +75,18 @@ export function Sidebar({ projects, project, route }: Props) {
   );
 }
 
-function Conversations({ project, open }: { project?: string; open?: string }) {
+function Conversations(props: { project?: string; open?: string; onReveal(): void }) {
+  const { project, open, onReveal } = props;
   const [typed, setTyped] = useState("");
   const words = useSettled(typed.trim());
   const runs = useQuery({ ...runsQuery(project, words), placeholderData: keepPreviousData });
   const current = runs.data?.find((run) => run.id === open)?.conversation;
   const now = useNow(true, 30_000);
   const search = useRef<HTMLInputElement>(null);
-  useShortcut("/", () => search.current?.focus());
+  useShortcut("/", () => {
+    flushSync(onReveal);
+    search.current?.focus();
+  });
 
   return (
     <>
