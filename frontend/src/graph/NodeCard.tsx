@@ -43,7 +43,7 @@ const Face = memo(function Face(props: Props) {
         data-node={id}
         data-status={status}
         data-flaw={flaw}
-        title={id}
+        title={visible(`${id}: ${summary.slice(0, LONGEST_SUMMARY)}`)}
         aria-pressed={selected}
         onClick={() => onSelect(id)}
       >

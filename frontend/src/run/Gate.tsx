@@ -8,7 +8,7 @@ import { count } from "../ui/format";
 import { Notice, Refused } from "../ui/Notice";
 import { ConfigureDialog } from "./ConfigureDialog";
 import { PublishDialog } from "./PublishDialog";
-import { isDropped, publicationOf, reportOf } from "./standing";
+import { isDropped, isStage, publicationOf, reportOf } from "./standing";
 import { useAction } from "./useAction";
 
 interface Props {
@@ -129,7 +129,12 @@ function Problems({ run }: { run: Run }) {
   }
   const worthTelling = ({ node }: Schemas["Trouble"]) => reportOf(run, node)?.status !== "paused";
   return run.problems.filter(worthTelling).map(({ node, cause, hint }) => (
-    <Notice key={node + cause} tone={run.status === "failed" ? "bad" : "warn"} {...{ cause, hint }}>
+    <Notice
+      key={node + cause}
+      tone={run.status === "failed" ? "bad" : "warn"}
+      cause={isStage(node) ? cause : `\`${node}\`: ${cause}`}
+      hint={hint}
+    >
       <Button onClick={() => adjust({ node })}>Open {node}</Button>
     </Notice>
   ));
