@@ -27,7 +27,8 @@ FRAMES = """async ([selector, move]) => {
     const moves = {
         scroll: () => { target.scrollTop += 4000 },
         pan: n => target.dispatchEvent(new WheelEvent("wheel", {
-            deltaY: n % 120 < 60 ? 12 : -12, clientX: 700, clientY: 500, bubbles: true, cancelable: true,
+            deltaY: n % 120 < 60 ? 12 : -12, clientX: 700, clientY: 500,
+            bubbles: true, cancelable: true,
         })),
     };
     const frame = () => new Promise(requestAnimationFrame);

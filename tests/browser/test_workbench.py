@@ -205,7 +205,8 @@ def test_a_page_with_no_token_or_on_another_origin_gets_nothing(user, server, ta
         tab.page.goto(elsewhere)
         opened = tab.page.evaluate(
             """async ([url, token]) => {
-                await fetch(`${url}/api/runs/last/undo?token=${token}`, {method: "POST", mode: "no-cors"});
+                const blind = {method: "POST", mode: "no-cors"};
+                await fetch(`${url}/api/runs/last/undo?token=${token}`, blind);
                 const socket = new WebSocket(`${url.replace("http", "ws")}/api/ws?token=${token}`);
                 return new Promise(done => { socket.onopen = socket.onerror = e => done(e.type) });
             }""",
