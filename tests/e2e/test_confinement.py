@@ -130,6 +130,9 @@ def test_without_bubblewrap_the_run_and_doctor_say_how_to_get_it_before_any_mode
     assert model.count == 0
     assert "bubblewrap is not installed" in user.pleach("doctor", expect=2).out
 
+    (tools / "sh").symlink_to(shutil.which("sh"))
+    assert "there is no sandbox" in user.pleach("demo").err
+
 
 def test_when_user_namespaces_are_forbidden_the_run_says_so(user, model):
     outer = ["bwrap", "--dev-bind", "/", "/", "--unshare-user", "--disable-userns"]

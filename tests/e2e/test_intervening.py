@@ -123,3 +123,54 @@ def test_a_node_is_cancelled_and_retried_with_another_model_while_the_run_goes_o
 
     retried = model.requests["do a"][1]
     assert (retried["model"], retried["temperature"], user.has("a")) == ("second", 0.5, True)
+
+
+def test_a_revision_changes_the_check_and_a_steered_task_can_become_a_command(user, model):
+    model.on("do a")
+    user.run(task("a"), check="true", flags=["--publish", "none"])
+    user.pleach("steer", "last", "a", "Anything.")
+
+    revised = user.workflow(shell("a", "touch a"), check="test ! -e a")
+    assert "fails its check" in user.pleach("revise", "last", revised, expect=1).err
+
+    assert user.show()["nodes"]["a"]["steps"] == 3
+
+
+def test_a_follow_up_leaves_a_paused_run_paused(user, model):
+    model.on("do a")
+    model.on("do b", thinking := Held(say("lost")))
+    running = begin(user, task("a"), task("b", "a"))
+    thinking.wait()
+    user.pleach("pause", "last")
+    user.finish(running, expect=3)
+
+    user.pleach("steer", "last", "a", "One more thing.")
+
+    assert (user.show()["status"], len(model.requests["do a"])) == ("paused", 1)
+
+
+def test_a_run_that_died_while_publishing_must_be_resumed_or_undone_first(user, model):
+    model.on("do a", bash("touch $(seq 1000 3000)"))
+    running = begin(user, task("a"))
+    wait_until(lambda: user.has("1000"))
+    running.kill()
+    user.finish(running, -9)
+
+    for args in (("steer", "last", "a", "More."), ("cancel", "last")):
+        assert "undo it" in user.pleach(*args, expect=2).err
+    user.pleach("undo", "last")
+    assert user.git("status", "--porcelain") == ""
+
+
+def test_cancelling_a_crashed_shared_run_keeps_its_undo_and_then_it_cannot_go_on(user, model):
+    model.on("the job", write("README.md", "theirs"), thinking := Held(say("lost")))
+    running = user.start("do", "the job", "--mode", "serial", "--workspace", "shared")
+    thinking.wait()
+    running.kill()
+    user.finish(running, -9)
+
+    user.pleach("cancel", "last", "main")
+    user.pleach("undo", "last", "--yes")
+
+    assert user.read("README.md") == "A project.\n"
+    assert "its work is gone" in user.pleach("resume", "last", expect=2).err

@@ -138,7 +138,11 @@ def test_settings_persist_and_a_key_is_used_but_never_sent_back(stranger, model)
         server.post("/providers", name="groq", key=KEY)
         changes = {"jobs": 2, "roles": {"planner": {"reasoning": "high"}}}
         server.http.patch("/settings", json=changes)
-        assert server.http.patch("/settings", json={"jobs": 0}).status_code == 400
+        moved = {"providers": {"box": {"base_url": "http://127.0.0.1:1"}}}
+        for bad in ({"jobs": 0}, {"exclude": [None]}, {"check": "\ud800"}, moved):
+            as_json = {"Content-Type": "application/json"}
+            sent = server.http.patch("/settings", content=json.dumps(bad), headers=as_json)
+            assert sent.status_code == 400
 
         server.stop()
         server.start()

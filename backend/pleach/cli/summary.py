@@ -155,6 +155,8 @@ def _print_publication(run: Run, report: RunReport, files: list[FileChange]) -> 
             if files
             else "\nThere are no changes."
         )
+    elif run.journal.exists():
+        say(f"\nIt has begun to write to your files. Resume it, or `pleach undo {id}`.")
     elif report.status != "running":
         say("\nNothing was published.")
 

@@ -160,6 +160,7 @@ class RunState:
         assert self.proposal is not None
         self.graph, self.proposal = self.proposal, None
         added = self.graph.topology.vertex.keys() - self.topology.vertex.keys()
+        self.held -= self.topology.vertex.keys() - self.graph.topology.vertex.keys()
         self.frontier.reshape(self.graph.topology)
         for id in added if self.graph.on_result else ():
             self.nodes[id].carried = frozenset(self._heads)

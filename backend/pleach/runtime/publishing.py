@@ -23,9 +23,12 @@ MAX_RECHECKS = 3
 async def run(context: StepContext) -> Result:
     base, result = context.run.state.base, context.source
     assert base and result  # noqa: PT018
-    journal = Journal(context.run.folder / "journal", context.project.root)
+    journal = Journal(context.run.journal, context.project.root)
     async with AsyncFileLock(context.project.publication_lock):
         # A journal that is already there is one that a crash cut short.
+        if journal.exists() and journal.summary["result"] != result.commit:
+            journal.revert()
+            journal.retire()
         if not journal.exists():
             if context.run.state.policy.publish == "branch":
                 return Result(await _as_branch(context, base, result))
@@ -42,6 +45,7 @@ async def _record_files(
     setup = (context.setup or detect_setup(project, prepared.result)) if prepared.withheld else None
     summary = {
         "mode": "files",
+        "result": result.commit,
         "files": sorted(prepared.tracked),
         "ignored": sorted(prepared.ignored),
         "withheld": prepared.withheld,

@@ -13,6 +13,7 @@ from pleach.engine.steps import Stage, stage_of
 from pleach.errors import BudgetReached, NeedsPerson, PleachError
 from pleach.graph import conditions, state
 from pleach.graph.references import Scope, fill
+from pleach.graph.schema import TaskNode
 from pleach.nodes.context import Paused, Result, StepContext
 from pleach_sandbox import SandboxError
 
@@ -44,8 +45,9 @@ async def execute(context: StepContext) -> None:
     except Exception as error:
         ending = _failed(context, _explained(error))
     run.append(ending)
+    node = context.graph.node.get(step.node)
     unheard = len(run.state.messages[step.node]) > context.heard
-    if unheard and isinstance(ending, e.StepFinished) and step.node in context.graph.node:
+    if unheard and isinstance(ending, e.StepFinished) and isinstance(node, TaskNode):
         # The message came while the step was being checked, too late for its agent.
         follow_up = after_following_up(run.state, step.node)
         if follow_up.node:  # In a loop, it is heard on the next pass instead.

@@ -1,6 +1,7 @@
 """Puts the routes, the guard and the page together."""
 
 import asyncio
+import errno
 import sqlite3
 from collections.abc import AsyncIterator, Collection
 from contextlib import asynccontextmanager
@@ -43,6 +44,7 @@ def create_app(folder: Path, token: str, hosts: Collection[str] = ()) -> FastAPI
         PleachError,
         SandboxError,
         OSError,
+        UnicodeError,
         sqlite3.Error,
         RequestValidationError,
         HTTPException,
@@ -81,6 +83,10 @@ def _refuse(_: Request, error: Exception) -> JSONResponse:
                 f"{'.'.join(map(str, e['loc'][1:])) or 'body'}: {e['msg']}" for e in error.errors()
             )
             status, failure = 400, Failure(cause="; ".join(faults), hint="see /api/openapi.json")
+        case UnicodeError():
+            status, failure = 400, Failure(cause="some text is not valid Unicode", hint="retype it")
+        case OSError(errno=errno.ENOTDIR | errno.ENAMETOOLONG | errno.EEXIST):
+            status, failure = 400, Failure(cause=str(error), hint="choose another path")
         case HTTPException(status_code=status, detail=cause):
             failure = Failure(cause=str(cause))
         case _:

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from pydantic import Base64Bytes, Field
+from pydantic import Base64Bytes, Field, FiniteFloat
 
 from pleach.engine.events import PublishMode
 from pleach.graph.schema import Strict
@@ -38,9 +38,9 @@ class Changes(Strict):
 
     model: str | None = None
     reasoning: Reasoning | None = None
-    temperature: float | None = None
+    temperature: FiniteFloat | None = None
     jobs: int | None = None
-    max_cost: float | None = None
+    max_cost: FiniteFloat | None = None
     max_tokens: int | None = None
 
 

@@ -88,7 +88,7 @@ class Subscribe(View):
     """What a client sends on `/api/ws`. It replaces the connection's last subscription."""
 
     run: str
-    after: int = 0
+    after: int = Field(default=0, ge=0, lt=2**53)
 
 
 class EventsFrame(View):

@@ -8,6 +8,7 @@ from typing import Any
 import tomlkit
 from filelock import FileLock
 
+from pleach.errors import InputError
 from pleach.settings.folders import config_file
 from pleach.settings.sources import Table, merged, read_table, validated
 
@@ -15,7 +16,10 @@ from pleach.settings.sources import Table, merged, read_table, validated
 def update(changes: Table) -> None:
     """Tables merge, None removes a key, and all else is replaced. Refuses a bad result."""
     with _editing() as document:
-        _apply(document, changes)
+        try:
+            _apply(document, changes)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"that cannot be a setting: {error}", "correct the value") from None
         whole = {key: value for key, value in document.unwrap().items() if key != "projects"}
         validated(whole, "the settings")
 

@@ -48,7 +48,7 @@ def load(project: Path, env: Mapping[str, str], flags: Table | None = None) -> S
     # `--model` is for the whole run, so it outranks the models that files give to roles.
     roles = {role: {"model": flags["model"]} for role in get_args(Role) if "model" in flags}
     table = reduce(merged, [own, from_env, flags, {"roles": roles}], user)
-    return validated(table, "the command line")
+    return validated(table, "the run's options")
 
 
 def of_user() -> Settings:

@@ -141,6 +141,7 @@ class Run:
         self.store = store
         self.id = id
         self.folder = store.folder / "runs" / id
+        self.journal = self.folder / "journal"
         self.listeners: list[Callable[[Record], None]] = []
         self._requests: dict[str, Request] = {}
         self.records = store.records(id)

@@ -49,6 +49,8 @@ def publish(bench: Bench, run: Run, options: Options) -> Session:
         raise InputError(
             f"run {run.id} worked in the project itself", "there is nothing to publish"
         )
+    if state.status == "cancelled":
+        refuse_if_dropped(run)
     if state.published:
         raise InputError(
             f"run {run.id} is already published", f"`pleach undo {run.id}` takes it back"
@@ -65,6 +67,8 @@ def publish(bench: Bench, run: Run, options: Options) -> Session:
 def refuse_if_dropped(run: Run) -> None:
     if run.state.status in ("rejected", "cancelled"):
         raise InputError(f"run {run.id} was {run.state.status}", "start a new one")
+    if run.state.undone and not run.state.policy.isolated:
+        raise InputError(f"run {run.id} was undone, so its work is gone", "start a new one")
 
 
 def require_a_question(run: Run) -> None:

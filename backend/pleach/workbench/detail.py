@@ -45,8 +45,12 @@ def detail(bench: Bench, run: Run) -> RunDetail:
         budget_usd=settings.budget.cost_usd,
         budget_tokens=settings.budget.tokens,
         awaiting_yes=found.status == "waiting" and state.node(Stage.PUBLISH).status == "waiting",
-        can_publish=stopped and passed and state.policy.isolated and not state.published,
-        can_undo=stopped and bool(state.published or state.changes_in_place),
+        can_publish=found.status not in ("running", "cancelled")
+        and passed
+        and state.policy.isolated
+        and not state.published,
+        can_undo=stopped
+        and bool(state.published or state.changes_in_place or run.journal.exists()),
     )
 
 

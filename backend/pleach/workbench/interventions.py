@@ -5,14 +5,16 @@ from typing import Any
 from pleach.engine import events as e
 from pleach.engine import staleness
 from pleach.engine.steps import CONCLUDING, NodeState, Stage, stage_of
-from pleach.errors import InputError, suggest
-from pleach.graph.schema import TaskNode
+from pleach.errors import InputError, listed, suggest
+from pleach.graph.schema import Graph, TaskNode
 from pleach.nodes.session import graph_of, propose
 from pleach.runtime.driver import Driver
 from pleach.workbench import plans, wishes
 from pleach.workbench.bench import Bench
 from pleach.workbench.control import reconfigured, refuse_if_dropped, require_a_question
 from pleach.workbench.options import Options
+from pleach.workbench.start import settings_in
+from pleach.workspace.journal import Journal
 
 _AGENT_STAGES = (Stage.PARTITION, Stage.PLAN, Stage.JOIN, Stage.REPAIR, Stage.REVIEW)
 
@@ -60,7 +62,9 @@ class Interventions:
         return None
 
     async def _end(self, status: e.RunStatus) -> None:
+        self._require_unpublished()
         await self._driver.stop(self._state.running)
+        self._require_unpublished()
         self._run.append(e.RunStopped(status))
 
     def _pause(self, node: str | None) -> None:
@@ -107,7 +111,7 @@ class Interventions:
             node = self._state.nodes[id]
             if node.status in ("finished", "objecting"):
                 await self._reopen(staleness.after_following_up(self._state, id))
-            elif node.stuck:
+            elif node.stuck or node.status == "failed":
                 await self._retry(id)
             self._run.append(e.Steered(id, self._run.store.blobs.put(messages[id])))
 
@@ -140,14 +144,20 @@ class Interventions:
         if not undecided and not state.graph:
             raise InputError("there is no graph to revise yet", "wait for the planner")
         compiled = plans.compile_for(self._run, definition)
-        if state.graph:
-            changed = plans.changed_nodes(self._session.graph, compiled.graph)
+        changed = plans.changed_nodes(self._session.graph, compiled.graph)
+        if undecided and changed:  # It may yet be rejected, and the result must then still stand.
+            cause = f"{listed(changed)} has run, so it is no part of the revision"
+            raise InputError(cause, "edit only the new nodes, or approve first and then revise")
+        old = settings_in(Graph.model_validate(plans.definition_of(self._run)))
+        new = dict.fromkeys(("check", "setup", "services"), "") | settings_in(compiled.graph)
+        # A workflow's own settings were copied into the request, where they outrank the graph.
+        if settings := {key: new[key] for key in new if new[key] != old.get(key, "")}:
+            self._configure(settings)
+        if not undecided:
             await self._reopen(staleness.after_changing(state, changed))
         on_result = bool(undecided and undecided.on_result)
         self._run.append(e.PlanProposed(propose(self._run.store.blobs, compiled, on_result)))
-        if undecided:
-            self.made_work = False
-        else:
+        if not undecided:
             self._run.append(e.PlanApproved("person"))
 
     def _configure(self, settings: dict[str, Any]) -> None:
@@ -196,3 +206,6 @@ class Interventions:
         if self._state.published:
             hint = f"undo it first, or build on it with `pleach do --after {self._run.id}`"
             raise InputError(f"run {self._run.id} is published", hint)
+        if Journal(self._run.journal, self._bench.root).exists():
+            cause = f"run {self._run.id} has begun to write to the project"
+            raise InputError(cause, "resume it to finish that, or undo it")

@@ -2,6 +2,7 @@
 
 import io
 import json
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -33,8 +34,15 @@ def compile_for(run: Run, definition: dict[str, Any]) -> CompiledGraph:
 
 
 def describe(run: Run, definition: dict[str, Any]) -> GraphReport:
+    return _described(json.dumps(definition), plan=not run.request.file)
+
+
+@lru_cache(maxsize=16)
+def _described(text: str, plan: bool) -> GraphReport:
+    """Cached, because a page asks for a running graph several times a second."""
+    definition = json.loads(text)
     try:
-        compiled = compile_for(run, definition)
+        compiled = compile_graph(Source(definition), plan=plan)
     except InvalidGraph as invalid:
         return GraphReport(definition, list(invalid.diagnostics), [], [], [], 0)
     topology = compiled.topology

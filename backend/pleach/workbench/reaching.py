@@ -18,6 +18,7 @@ from pleach.workbench.bench import Bench
 from pleach.workbench.interventions import Interventions
 from pleach.workbench.options import Options
 from pleach.workbench.surroundings import survey
+from pleach.workbench.undo import account_for_a_crash
 from pleach.workbench.wishes import Forward, Wish
 
 ANSWER_SECONDS = 60
@@ -77,9 +78,13 @@ def ask_owner(bench: Bench, id: str, wish: Wish) -> Any:
 
 def _grant_alone(bench: Bench, run: Run, wish: Wish | None) -> Session | None:
     assert wish is not None
-    interventions = Interventions(bench, Driver(Session(run, survey(bench, run.request))))
+    around = survey(bench, run.request)
+    if not run.state.policy.isolated:
+        account_for_a_crash(around.project, run)
+    interventions = Interventions(bench, Driver(Session(run, around)))
     asyncio.run(interventions.grant(wish))
-    return control.resumed(bench, run, Options()) if interventions.made_work else None
+    goes_on = interventions.made_work and not run.state.is_held()
+    return control.resumed(bench, run, Options()) if goes_on else None
 
 
 def forward_from_owner(bench: Bench, id: str, wish: Forward) -> str:

@@ -62,7 +62,7 @@ def from_file(
     graph = compiled.graph
     request = _request(
         options,
-        merged(_settings_in(graph), options.settings),
+        merged(settings_in(graph), options.settings),
         goal=graph.goal or text,
         file=str(file),
         text=text,
@@ -87,7 +87,7 @@ def _request(options: Options, settings: dict[str, Any], **asked: Any) -> Reques
     )
 
 
-def _settings_in(graph: Graph) -> dict[str, Any]:
+def settings_in(graph: Graph) -> dict[str, Any]:
     """What a workflow says about itself outranks the settings files, but not the flags."""
     said = {
         **graph.model_dump(include={"check", "setup", "services", "workspace"}),

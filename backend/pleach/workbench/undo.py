@@ -27,7 +27,7 @@ class Undone:
 
 def undo(bench: Bench, run: Run, yes: bool) -> Undone:
     project = Project(bench.root, bench.folder, sources.load(bench.root, {}).exclude)
-    state, journal = run.state, Journal(run.folder / "journal", bench.root)
+    state, journal = run.state, Journal(run.journal, bench.root)
     published = run.output(state.published) if state.published else {}
     with FileLock(project.publication_lock):
         if state.undone and not journal.exists() and not state.changes_in_place:

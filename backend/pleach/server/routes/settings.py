@@ -2,6 +2,7 @@ from typing import Any
 
 from fastapi import APIRouter
 
+from pleach.errors import InputError
 from pleach.server import bodies, views
 from pleach.server.finding import InProject
 from pleach.settings import editing, keys, sources
@@ -34,6 +35,9 @@ def read_settings() -> views.SettingsView:
 
 @router.patch("/settings")
 def change_settings(changes: dict[str, Any]) -> views.SettingsView:
+    # Or a stored key could be made to follow a provider to another address.
+    if changes.keys() & {"providers", "projects"}:
+        raise InputError("`providers` and `projects` are not changed here", "use /api/providers")
     editing.update(changes)
     return read_settings()
 

@@ -4,7 +4,6 @@ import asyncio
 import json
 from collections.abc import AsyncIterator
 from contextlib import suppress
-from itertools import count
 from typing import Annotated
 
 from fastapi import APIRouter, Header, WebSocket, WebSocketDisconnect
@@ -18,14 +17,14 @@ from pleach.workbench.projects import Watcher
 
 router = APIRouter()
 
-POLL_SECONDS = 0.02
-_POLLS_FOR_EACH_LOOK_AROUND = 15
+POLL_SECONDS = 0.01
+_LOOK_AROUND_SECONDS = 0.3
 _LARGEST_BATCH = 1000
 
 
 @router.get("/runs/{id}/events", response_class=StreamingResponse)
 def read_events(
-    found: TheRun, last_event_id: Annotated[int, Header(ge=0)] = 0
+    found: TheRun, last_event_id: Annotated[int, Header(ge=0, lt=2**53)] = 0
 ) -> StreamingResponse:
     async def stream() -> AsyncIterator[str]:
         store, seq, going = found.bench.store, last_event_id, True
@@ -46,7 +45,7 @@ async def socket(connection: WebSocket) -> None:
     sending = asyncio.create_task(feed.send())
     try:
         with suppress(WebSocketDisconnect):
-            while True:
+            while not sending.done():
                 # A page may remember a run whose project is gone; it still hears of the others.
                 with suppress(ValidationError, InputError):
                     feed.follow(
@@ -71,11 +70,19 @@ class _Feed:
         self._seq, self._live = subscription.after, None
 
     async def send(self) -> None:
-        for poll in count():
-            await self._send(self._of_the_run())
-            if poll % _POLLS_FOR_EACH_LOOK_AROUND == 0:
+        async def follow_the_run() -> None:
+            while True:
+                await self._send(self._of_the_run())
+                await asyncio.sleep(POLL_SECONDS)
+
+        async def look_around() -> None:
+            while True:
                 await self._send(await asyncio.to_thread(self._of_the_projects, self._found))
-            await asyncio.sleep(POLL_SECONDS)
+                await asyncio.sleep(_LOOK_AROUND_SECONDS)
+
+        async with asyncio.TaskGroup() as both:
+            both.create_task(follow_the_run())
+            both.create_task(look_around())
 
     async def _send(self, frames: list[views.View]) -> None:
         for frame in frames:
