@@ -9,7 +9,7 @@ from typing import Literal
 
 from pleach_sandbox.bubblewrap import SYSTEM
 from pleach_sandbox.network import Host, NetworkRules, is_loopback
-from pleach_sandbox.policy import Policy, SandboxError
+from pleach_sandbox.policy import Limits, Policy, SandboxError
 from pleach_sandbox.registries import registries
 from pleach_sandbox.toolchains import MANAGERS, toolchains
 
@@ -42,7 +42,14 @@ class Grants:
     enabled: bool = True
 
 
-def policy_for(grants: Grants, env: Mapping[str, str], project: Path, hidden: Path) -> Policy:
+def policy_for(
+    grants: Grants,
+    env: Mapping[str, str],
+    project: Path,
+    hidden: Path,
+    *,
+    limits: Limits | None = None,
+) -> Policy:
     home = Path(env.get("HOME") or Path.home())
     carried = registries(env, home, credentials=grants.registry_credentials)
     proxies = {name: value for name, value in env.items() if name.lower().endswith("_proxy")}
@@ -65,6 +72,7 @@ def policy_for(grants: Grants, env: Mapping[str, str], project: Path, hidden: Pa
         upstream_proxies={name[:-6].lower(): value for name, value in proxies.items()},
         gpu=grants.gpu,
         confined=grants.enabled,
+        limits=limits or Limits(),
     )
 
 

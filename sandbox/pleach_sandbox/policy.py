@@ -15,6 +15,16 @@ class SandboxError(Exception):
 
 
 @dataclass(frozen=True)
+class Limits:
+    processes: int = 4096
+    """At once, in the whole sandbox. A thread counts as one."""
+    memory: int | None = None
+    """Bytes in use at once, in the whole sandbox. None is 90% of the machine's."""
+    output: int = 1_000_000_000
+    """Bytes that one command prints, with what it leaves running."""
+
+
+@dataclass(frozen=True)
 class Policy:
     env: Mapping[str, str]
     """The whole environment inside."""
@@ -29,12 +39,21 @@ class Policy:
     upstream_proxies: Mapping[str, str] = field(default_factory=dict)
     gpu: bool = False
     confined: bool = True
+    limits: Limits = Limits()
+
+
+@dataclass(frozen=True)
+class Overlay:
+    lower: Sequence[Path]
+    """Read-only layers, bottom first."""
+    upper: Path | None
+    """Takes the writes. Without one, they are thrown away."""
 
 
 @dataclass(frozen=True)
 class Workdir:
     path: Path
-    """Where commands run. Without layers, this folder itself is writable."""
+    """Where commands run. Without layers or a source, this folder itself is writable."""
     lower: Sequence[Path] = ()
     """Read-only layers, bottom first, that appear at `path`."""
     upper: Path | None = None
@@ -42,3 +61,7 @@ class Workdir:
     writable: Mapping[Path, Path] = field(default_factory=dict)
     """More mounts, from the path inside to the path outside."""
     read_only: Mapping[Path, Path] = field(default_factory=dict)
+    source: Path | None = None
+    """Without layers, the folder that appears at `path`."""
+    nested: Mapping[Path, Overlay] = field(default_factory=dict)
+    """More overlays within the workspace, by their path inside."""

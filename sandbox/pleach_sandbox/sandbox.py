@@ -38,6 +38,7 @@ class Completed:
     stdout: str
     stderr: str = ""
     timed_out: bool = False
+    limit: str | None = None
 
 
 class Sandbox:
