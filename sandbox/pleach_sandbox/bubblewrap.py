@@ -2,77 +2,103 @@
 
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
+from pleach_sandbox import overlays
 from pleach_sandbox.policy import Policy, SandboxError, Workdir
+from pleach_sandbox.system import PYTHON, SYSTEM
 
-OLDEST_VERSION = (0, 11)
-"""The first that mounts overlays."""
+assert sys.platform != "win32"
 
-SYSTEM = [
-    Path(folder)
-    for folder in (
-        *("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/etc", "/opt"),
-        *("/nix/store", "/snap", "/run/current-system", "/sys/devices/system/cpu"),
-    )
-]
+APPARMOR_PROFILE = Path(__file__).with_name("pleach-bwrap.apparmor")
+APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
+
 # File permissions keep these from everyone but root, and people do run as root in containers.
 _ROOT_ONLY = ("shadow*", "gshadow*", "sudoers*", "ssh", "ssl/private", "credstore*", "wireguard")
 _INSTALL = (
-    "install bubblewrap 0.11 or later (`apt install bubblewrap`, `dnf install bubblewrap`, or "
-    "conda-forge's `bubblewrap`), or accept the risk with --no-sandbox"
+    "install it (`apt install bubblewrap`, `dnf install bubblewrap`, or conda-forge's "
+    "`bubblewrap`), or accept the risk with --no-sandbox"
 )
 
 _Mount = tuple[Path, list[str]]
 
 
 def find() -> tuple[str, str]:
-    """The path and the version of a bubblewrap that is new enough."""
-    if sys.platform != "linux":
-        raise SandboxError(
-            "Pleach has a sandbox only on Linux", "accept the risk with --no-sandbox"
-        )
+    """The path and the version of bubblewrap."""
     path = shutil.which("bwrap")
     if path is None:
         raise SandboxError("bubblewrap is not installed, and steps run inside it", _INSTALL)
-    said = subprocess.run([path, "--version"], capture_output=True, text=True).stdout
-    version = tuple(map(int, re.findall(r"\d+", said)))
-    if version[:2] < OLDEST_VERSION:
-        raise SandboxError(f"{said.strip() or path} is too old to mount a workspace", _INSTALL)
-    return path, ".".join(map(str, version))
+    return os.path.abspath(path), ".".join(map(str, _version(path)))
 
 
-def explain(stderr: str) -> SandboxError:
-    """Why bubblewrap did not start."""
-    hint = "`pleach doctor` checks the sandbox"
-    if "overlay" in stderr:
-        hint = "keep PLEACH_HOME on a local disk (ext4, XFS or Btrfs), under Linux 5.11 or later"
-    elif "mount proc" in stderr:
-        hint = "start this container with `--security-opt systempaths=unconfined`"
-    elif re.search(r"namespace|uid map|RTM_NEW", stderr):
-        hint = (
-            "allow unprivileged user namespaces: check the sysctls `user.max_user_namespaces` and, "
-            "on Ubuntu, `kernel.apparmor_restrict_unprivileged_userns`"
+@cache
+def _version(path: str) -> tuple[int, ...]:
+    with suppress(OSError):
+        said = subprocess.run([path, "--version"], capture_output=True, text=True).stdout
+        if match := re.match(r"bubblewrap (\d+(\.\d+)*)", said):
+            return tuple(map(int, match[1].split(".")))
+    raise SandboxError(f"bubblewrap is broken: `{path} --version` gives no version", _INSTALL)
+
+
+def hint_for(stderr: str) -> str | None:
+    """How to cure what kept bubblewrap from starting."""
+    if re.search(r"namespace|uid map|RTM_NEW", stderr):
+        return _apparmor_fix() or (
+            "allow unprivileged user namespaces: check the sysctl `user.max_user_namespaces`, or "
+            "start this container with `--security-opt seccomp=unconfined`"
         )
-    return SandboxError(f"the sandbox stopped: {stderr.strip()[-400:] or 'no reason given'}", hint)
+    if "mount proc" in stderr:
+        return "start this container with `--security-opt systempaths=unconfined`"
+    if "overlay" in stderr:
+        return "keep PLEACH_HOME on a local disk (ext4, XFS or Btrfs), under Linux 5.11 or later"
+    return None
 
 
-def command(policy: Policy, workdir: Workdir, scratch: Path) -> list[str]:
-    """`scratch` holds the private `home` and `tmp`, and the overlay's working folders."""
+def _apparmor_fix() -> str | None:
+    if not APPARMOR_SWITCH.exists() or APPARMOR_SWITCH.read_text().strip() != "1":
+        return None
+    installed = "/etc/apparmor.d/pleach-bwrap"
+    fix = (
+        "allow unprivileged user namespaces for bubblewrap, which AppArmor denies them: "
+        f"`sudo install -m 644 {shlex.quote(str(APPARMOR_PROFILE))} {installed} && "
+        f"sudo apparmor_parser -r {installed}`"
+    )
+    if os.path.realpath(shutil.which("bwrap") or "") != "/usr/bin/bwrap":
+        fix += (
+            "; that covers /usr/bin/bwrap (`sudo apt install bubblewrap`), so put it first on PATH"
+        )
+    return fix
+
+
+def command(policy: Policy, workdir: Workdir, private: Path) -> list[str]:
+    """`private` holds `home` and `tmp`, and takes the overlays' working folders."""
+    bwrap, _ = find()
+    layered = list(overlays.lay_out(workdir, private))
+    if all(_can_mount(_version(bwrap), overlay) for overlay in layered):
+        first, mounted = [], [(overlay.inside, overlay.arguments()) for overlay in layered]
+    else:
+        first = _mounting(bwrap, layered)
+        mounted = [(each.inside, ["--bind", str(each.folder / "merged")]) for each in layered]
+    if not workdir.lower:
+        mounted.append((workdir.path, ["--bind", str(workdir.source or workdir.path)]))
+
     readable = _outermost([*SYSTEM, *policy.readable])
     mounts: list[_Mount] = [
         (Path("/proc"), ["--proc"]),
         (Path("/dev"), ["--dev"]),
-        (Path("/tmp"), ["--bind", str(scratch / "tmp")]),
-        (Path("/var/tmp"), ["--bind", str(scratch / "tmp")]),
-        (policy.home, ["--bind", str(scratch / "home")]),
+        (Path("/tmp"), ["--bind", str(private / "tmp")]),
+        (Path("/var/tmp"), ["--bind", str(private / "tmp")]),
+        (policy.home, ["--bind", str(private / "home")]),
         *((path, _read_only(path)) for path in readable),
         *_devices(policy),
-        (workdir.path, _workdir(workdir, scratch)),
+        *mounted,
         *((inside, ["--bind", str(path)]) for inside, path in workdir.writable.items()),
         *((inside, ["--ro-bind", str(path)]) for inside, path in workdir.read_only.items()),
         *_masks(policy, [*readable, workdir.path]),
@@ -80,11 +106,38 @@ def command(policy: Policy, workdir: Workdir, scratch: Path) -> list[str]:
     # Shallow paths first, or a mount would cover those inside it.
     mounts.sort(key=lambda mount: len(mount[0].parts))
     return [
-        shutil.which("bwrap") or "bwrap",
-        *("--unshare-all", "--unshare-user", "--cap-drop", "ALL"),
+        *(*first, bwrap, "--unshare-all", "--unshare-user", "--cap-drop", "ALL"),
+        *("--uid", str(os.getuid()), "--gid", str(os.getgid())),
         *("--die-with-parent", "--new-session", "--as-pid-1"),
         *(word for inside, how in mounts for word in (*how, str(inside))),
+        *_for_root(),
         *("--remount-ro", "/", "--chdir", str(workdir.path), "--"),
+    ]
+
+
+def _can_mount(version: tuple[int, ...], overlay: overlays.Mount) -> bool:
+    return version >= (0, 12) or (version >= (0, 11) and overlay.fits_in_a_page())
+
+
+def _mounting(bwrap: str, layered: list[overlays.Mount]) -> list[str]:
+    """What `unshare -Urm` and `mount` would do, but through the program that AppArmor allows."""
+    return [
+        *(bwrap, "--unshare-user", "--uid", "0", "--gid", "0", "--cap-add", "ALL"),
+        *("--die-with-parent", "--dev-bind", "/", "/", "--"),
+        *(PYTHON, "-IS", str(Path(__file__).with_name("mount.py"))),
+        *(word for overlay in layered for word in overlay.stage()),
+        "--",
+    ]
+
+
+def _for_root() -> list[str]:
+    if os.getuid() != 0:
+        return []
+    return [
+        # The kernel's settings yield to user 0, even one with no capabilities.
+        *("--ro-bind", "/proc/sys", "/proc/sys"),
+        # Root alone needs this to make a user namespace, in which to be someone else.
+        *("--cap-add", "CAP_SETFCAP"),
     ]
 
 
@@ -98,16 +151,6 @@ def _read_only(path: Path) -> list[str]:
     if path in SYSTEM and path.is_symlink() and path.resolve().is_relative_to("/usr"):
         return ["--symlink", os.readlink(path)]
     return ["--ro-bind", str(path)]
-
-
-def _workdir(workdir: Workdir, scratch: Path) -> list[str]:
-    if not workdir.lower:
-        return ["--bind", str(workdir.path)]
-    upper, work = workdir.upper or scratch / "upper", scratch / "work"
-    upper.mkdir(exist_ok=True)
-    work.mkdir()
-    sources = [word for layer in workdir.lower for word in ("--overlay-src", str(layer))]
-    return [*sources, "--overlay", str(upper), str(work)]
 
 
 def _devices(policy: Policy) -> Iterator[_Mount]:

@@ -3,6 +3,7 @@
 import os
 import shutil
 import stat
+import sys
 from pathlib import Path
 
 
@@ -12,9 +13,13 @@ def remove_tree(path: Path) -> None:
     try:
         shutil.rmtree(path)
     except PermissionError:
-        # An overlay's work folder has mode 000, and Go's module cache is read-only.
-        for folder, children, _ in os.walk(path):
-            for child in (os.path.join(folder, name) for name in children):
+        # An overlay's work folder has mode 000, and Go's module cache is read-only. On Windows
+        # even a file must be writable to go; elsewhere it may be a hard link, and keeps its mode.
+        if not path.is_symlink():
+            os.chmod(path, stat.S_IRWXU)
+        for folder, children, files in os.walk(path):
+            names = children + files if sys.platform == "win32" else children
+            for child in (os.path.join(folder, name) for name in names):
                 if not os.path.islink(child):
                     os.chmod(child, stat.S_IRWXU)
         shutil.rmtree(path)

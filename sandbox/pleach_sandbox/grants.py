@@ -7,15 +7,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from pleach_sandbox.bubblewrap import SYSTEM
 from pleach_sandbox.network import Host, NetworkRules, is_loopback
 from pleach_sandbox.policy import Limits, Policy, SandboxError
 from pleach_sandbox.registries import registries
+from pleach_sandbox.system import SYSTEM
 from pleach_sandbox.toolchains import MANAGERS, toolchains
 
 _PASSED = (
     *("PATH", "LANG", "LANGUAGE", "LC_ALL", "LC_CTYPE", "TZ", "USER", "LOGNAME", *MANAGERS),
     *("PYENV_VERSION", "RUSTUP_TOOLCHAIN", "JAVA_HOME", "GOROOT", "CONDA_PREFIX"),
+    # Little starts on Windows without these.
+    *("SYSTEMROOT", "SYSTEMDRIVE", "WINDIR", "COMSPEC", "PATHEXT", "USERNAME", "USERPROFILE"),
+    *("APPDATA", "LOCALAPPDATA", "PROGRAMDATA", "PROGRAMFILES", "PROGRAMFILES(X86)"),
 )
 _FIXED = {
     # Nobody is there to answer a prompt or to turn a page.
@@ -28,6 +31,18 @@ _FIXED = {
     # Hard links cannot cross from uv's cache into an overlay.
     "UV_LINK_MODE": "copy",
     "NODE_USE_ENV_PROXY": "1",
+}
+_ADVICE = {
+    r"Cannot connect to the Docker daemon|connect to the [Dd]ocker (API|daemon socket)"
+    r"|\bdocker(-compose)?: (command )?not found|Error while fetching server API version"
+    r"|Could not find a (valid Docker environment|working container runtime)": (
+        "Docker is not supported inside a step: start the container outside and grant its port "
+        "with `--allow-host localhost:PORT`, or start the server itself with the `services` setting"
+    ),
+    r"(initdb|pg_ctl): (error: )?cannot be run as root|execution of the PostgreSQL server is not": (
+        "PostgreSQL refuses root, and `su` does not work inside a step: put "
+        "`unshare --map-user=nobody` before `initdb` and `pg_ctl`"
+    ),
 }
 
 
@@ -81,6 +96,11 @@ def missing_grants(output: str, policy: Policy, env: Mapping[str, str], project:
     return (
         list(dict.fromkeys(_guesses(output, policy, env, project)))[:3] if policy.confined else []
     )
+
+
+def advice(output: str) -> str:
+    """The way round something that no grant can cure, if the output shows that it was tried."""
+    return next((text for sign, text in _ADVICE.items() if re.search(sign, output)), "")
 
 
 def _guesses(output: str, policy: Policy, env: Mapping[str, str], project: Path) -> Iterator[str]:

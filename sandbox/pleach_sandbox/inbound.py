@@ -2,6 +2,7 @@
 
 import asyncio
 import socket
+import sys
 from contextlib import suppress
 from functools import partial
 
@@ -10,7 +11,7 @@ from pleach_sandbox.proxy import Connections, Streams, relay
 
 class Inbound:
     def __init__(self, channel: socket.socket | None) -> None:
-        """The helper answers a port on `channel` with a connection. Unconfined, there is none."""
+        """The helper answers a port on `channel` with a connection, if it has its own network."""
         self._channel = channel
         self._one_at_a_time = asyncio.Lock()
         self._connections = Connections()
@@ -45,6 +46,11 @@ class Inbound:
                 return socket.create_connection(("localhost", port))
             self._channel.settimeout(10)
             self._channel.sendall(port.to_bytes(2))
-            for descriptor in socket.recv_fds(self._channel, 1, 1)[1]:
-                return socket.socket(fileno=descriptor)
+            return next(iter(receive_sockets(self._channel, 1)), None)
         return None
+
+
+def receive_sockets(channel: socket.socket, most: int) -> list[socket.socket]:
+    if sys.platform == "win32":
+        return []
+    return [socket.socket(fileno=descriptor) for descriptor in socket.recv_fds(channel, 1, most)[1]]

@@ -1,6 +1,6 @@
 """The one way out of a sandbox: an HTTP proxy, and raw forwarding for granted local ports.
 
-It runs outside, on listening sockets that were made inside and handed over.
+It runs outside. On Linux, its listening sockets were made inside and handed over.
 """
 
 import asyncio
@@ -66,8 +66,9 @@ class Proxy(Connections):
 
     async def serve(self, proxy: socket.socket, forwards: list[socket.socket]) -> None:
         await self.accept(proxy, self._answer)
-        for listener, host in zip(forwards, self._rules.forwarded, strict=True):
-            await self.accept(listener, partial(self._forward, host))
+        hosts = {host.port: host for host in self._rules.forwarded}
+        for listener in forwards:
+            await self.accept(listener, partial(self._forward, hosts[listener.getsockname()[1]]))
 
     async def _forward(self, host: Host, client: Streams) -> None:
         assert host.port is not None
@@ -142,6 +143,13 @@ class Proxy(Connections):
         if not url or is_loopback(name) or proxy_bypass_environment(name, self._upstreams):
             return None
         return urlsplit(url if "://" in url else f"http://{url}")
+
+
+def variables_for(listener: socket.socket) -> dict[str, str]:
+    """The environment that sends programs to a proxy there."""
+    url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+    lower = {"http_proxy": url, "https_proxy": url, "no_proxy": "localhost,127.0.0.1,::1"}
+    return lower | {name.upper(): value for name, value in lower.items()}
 
 
 def _credentials(upstream: SplitResult) -> list[str]:

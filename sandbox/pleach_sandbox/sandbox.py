@@ -1,35 +1,30 @@
 """A long-lived sandbox, seen from outside."""
 
 import asyncio
-import json
 import os
-import shutil
 import socket
-import sys
 import tempfile
 from base64 import b64decode, b64encode
-from collections.abc import AsyncIterator, Mapping, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
-from dataclasses import dataclass, replace
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from contextlib import AsyncExitStack, ExitStack, asynccontextmanager
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from pleach_sandbox import bubblewrap
+from pleach_sandbox import system, terminal
 from pleach_sandbox.folders import remove_tree
-from pleach_sandbox.inbound import Inbound
+from pleach_sandbox.grants import advice
+from pleach_sandbox.inbound import Inbound, receive_sockets
+from pleach_sandbox.launch import Launch, prepare
+from pleach_sandbox.line import MAX_FILE_BYTES, FileError, Line
 from pleach_sandbox.policy import Policy, SandboxError, Workdir
-from pleach_sandbox.proxy import Contact, Proxy
+from pleach_sandbox.proxy import Contact, Proxy, variables_for
 
-MAX_FILE_BYTES = 20_000_000
-SHELL = "bash" if shutil.which("bash") else "sh"
-
-_HELPER = Path(__file__).with_name("helper.py")
-_HELPER_INSIDE = Path("/run/pleach/helper.py")
-_PYTHON = os.path.realpath(getattr(sys, "_base_executable", sys.executable))
-
-
-class FileError(Exception):
-    """A file could not be read or written. The sandbox itself is fine."""
+_UNITS = {
+    "processes": "processes and threads",
+    "memory": "bytes of memory",
+    "output": "bytes of output",
+}
 
 
 @dataclass(frozen=True)
@@ -39,17 +34,25 @@ class Completed:
     stderr: str = ""
     timed_out: bool = False
     limit: str | None = None
+    """The limit that ended the command: "processes", "memory" or "output"."""
 
 
 class Sandbox:
     """Does one thing at a time. After a cancelled call, it can only be closed."""
 
-    def __init__(self, process: asyncio.subprocess.Process, path: Path, inbound: Inbound) -> None:
-        self._process = process
+    def __init__(self, line: Line, name: str, policy: Policy, path: Path, inbound: Inbound) -> None:
+        self.name = name
         self.path = path
         self.forward = inbound.forward
         """Gives an address on this machine for a port inside. It works even during a command."""
         self.is_listening = inbound.is_listening
+        self.can_rename = True
+        """False if the kernel offers no way to rename an overlay's inherited folders."""
+        self._line = line
+        self._policy = policy
+        self._env: dict[str, str] = {}
+        memory = policy.limits.memory or system.physical_memory() * 9 // 10
+        self._limits = asdict(policy.limits) | {"memory": memory}
 
     @classmethod
     @asynccontextmanager
@@ -59,27 +62,29 @@ class Sandbox:
         """On leaving, every process inside has ended. `scratch` must be on the upper's disk."""
         async with AsyncExitStack() as stack:
             # Always new, so that nothing an earlier command planted is there when mounting.
-            private = Path(tempfile.mkdtemp(dir=scratch, prefix="sandbox-"))
+            private = Path(tempfile.mkdtemp(dir=scratch.absolute(), prefix="sandbox-"))
             stack.push_async_callback(asyncio.to_thread, remove_tree, private)
-            _furnish(private, policy)
-            ours, theirs = map(stack.enter_context, socket.socketpair())
-            inbound = Inbound(ours if policy.confined else None)
-            sandbox = cls(await _launch(policy, workdir, private, theirs), workdir.path, inbound)
-            stack.push_async_callback(sandbox._close)
+            launch = prepare(policy, workdir, private, stack.enter_context(ExitStack()))
+            line = await Line.open(launch, policy.env)
+            stack.push_async_callback(line.close)
+            inbound = Inbound(launch.channel[0] if launch.channel else None)
             stack.push_async_callback(inbound.close)
+            sandbox = cls(line, launch.name, policy, workdir.path, inbound)
+            ready = await line.ask(limits=sandbox._limits, overlays=[*map(str, launch.overlays)])
+            sandbox.can_rename = ready["can_rename"]
             if policy.confined:
                 proxy = Proxy(policy, on_contact)
                 stack.push_async_callback(proxy.close)
-                ports = [host.port for host in policy.network.forwarded]
-                *forwards, listener = await sandbox._listen(ours, theirs, ports)
+                *forwards, listener = await sandbox._listeners(launch)
+                sandbox._env = variables_for(listener)
                 await proxy.serve(listener, forwards)
             yield sandbox
 
     async def read(self, path: str) -> bytes:
-        return b64decode((await self._ask("read", path=path, most=MAX_FILE_BYTES))["data"])
+        return b64decode((await self._line.ask(do="read", path=path, most=MAX_FILE_BYTES))["data"])
 
     async def write(self, path: str, data: bytes) -> None:
-        await self._ask("write", path=path, data=b64encode(data).decode())
+        await self._line.ask(do="write", path=path, data=b64encode(data).decode())
 
     async def run(
         self,
@@ -92,84 +97,94 @@ class Sandbox:
         keep: int = 30_000,
         merge: bool = True,
     ) -> Completed:
-        """Keeps the first and last of `keep` bytes of output; `merge` puts stderr in stdout."""
-        argv = [SHELL, "-c", command] if isinstance(command, str) else list(command)
-        options = {"stdin": stdin, "timeout": timeout, "keep": keep, "merge": merge}
+        """Keeps the first and last of `keep` bytes of output; `merge` puts stderr in stdout.
+
+        The sandbox's own notes go at the end of stderr, wherever that is.
+        """
+        argv = [self._shell, "-c", command] if isinstance(command, str) else list(command)
+        options = {"cwd": cwd, "stdin": stdin, "timeout": timeout, "keep": keep, "merge": merge}
         try:
-            return Completed(**await self._ask("run", argv=argv, cwd=cwd, env=env or {}, **options))
+            done = await self._line.ask(
+                do="run", argv=argv, env={**self._env, **(env or {})}, **options
+            )
         except FileError as error:
             message = f"cannot start `{argv[0]}`{f' in `{cwd}`' if cwd else ''}: {error}\n"
             return Completed(127, message) if merge else Completed(127, "", message)
+        stream = "stdout" if merge else "stderr"
+        for note in self._notes(done):
+            done[stream] += note if done[stream][-1:] in ("", "\n") else f"\n{note}"
+        del done["background"]
+        return Completed(**done)
 
-    async def _listen(
-        self, ours: socket.socket, theirs: socket.socket, ports: list[int | None]
-    ) -> list[socket.socket]:
+    async def interact(self, argv: Sequence[str] | None = None) -> int:
+        """Runs `argv`, or a shell, on this process's input and output. Gives its exit status."""
+        size = terminal.size()
+        env = {**self._env, **(terminal.environment() if size else {})}
+        if not argv:
+            is_bash = Path(self._shell).stem == "bash"
+            argv = [self._shell, *["--norc"] * is_bash, *["-i"] * os.isatty(0)]
+            env["PS1"] = r"(pleach) \w \$ " if is_bash else "(pleach) $ "
+        self._line.send(do="interact", argv=list(argv), env=env, size=size)
         try:
-            await self._ask("listen", channel=theirs.fileno(), ports=ports)
+            with terminal.raw():
+                done = await self._relay(size)
+        except FileError as error:
+            await terminal.write(2, os.fsencode(f"cannot start `{argv[0]}`: {error}\n"))
+            return 127
+        await terminal.write(2, "".join(self._notes(done)).encode())
+        status: int = done["returncode"]
+        return status if status >= 0 else 128 - status
+
+    async def _relay(self, size: tuple[int, ...]) -> dict[str, Any]:
+        async def pass_input() -> None:
+            self._line.send(typed=b64encode(await terminal.read()).decode())
+
+        async def pass_size(known: tuple[int, ...]) -> None:
+            # Polled, since only the main thread could catch the signal.
+            while known:
+                await asyncio.sleep(0.1)
+                if (now := terminal.size()) not in (known, ()):
+                    self._line.send(size=(known := now))
+
+        tasks = {"size": asyncio.create_task(pass_size(size))}
+        try:
+            while "returncode" not in (message := await self._line.receive()):
+                if "more" in message:
+                    tasks["input"] = asyncio.create_task(pass_input())
+                else:
+                    await terminal.write(
+                        2 if message["stream"] == 2 else 1, b64decode(message["data"])
+                    )
+            return message
+        finally:
+            for task in tasks.values():
+                task.cancel()
+
+    @property
+    def _shell(self) -> str:
+        return system.shell(self._policy.env)
+
+    def _notes(self, done: Mapping[str, Any]) -> Iterator[str]:
+        if self._policy.confined and (
+            said := advice(done.get("stdout", "") + done.get("stderr", ""))
+        ):
+            yield f"[{said}]\n"
+        ended = [("a background process", limit) for limit in done["background"]]
+        for who, limit in [*ended, ("the command", done["limit"])]:
+            if limit:
+                most = f"{self._limits[limit]:,} {_UNITS[limit]}"
+                yield f"[{who} was ended at the limit of {most}; the setting is `limits.{limit}`]\n"
+
+    async def _listeners(self, launch: Launch) -> list[socket.socket]:
+        """One for each port that has to be forwarded, and last the proxy's."""
+        if launch.proxy:
+            return [launch.proxy]
+        assert launch.channel
+        ours, theirs = launch.channel
+        ports = [host.port for host in self._policy.network.forwarded]
+        try:
+            await self._line.ask(do="listen", channel=theirs.fileno(), ports=[*ports, 0])
         except FileError as error:
             hint = "ports below 1024 cannot be forwarded; move that server to a higher one"
             raise SandboxError(f"cannot forward the granted ports {ports}: {error}", hint) from None
-        return [socket.socket(fileno=fd) for fd in socket.recv_fds(ours, 1, len(ports) + 1)[1]]
-
-    async def _ask(self, action: str, **arguments: object) -> dict[str, Any]:
-        stdin, stdout, stderr = self._process.stdin, self._process.stdout, self._process.stderr
-        assert stdin and stdout and stderr  # noqa: PT018
-        with suppress(ConnectionError):
-            stdin.write(json.dumps({"do": action, **arguments}).encode() + b"\n")
-            await stdin.drain()
-        try:
-            line = await stdout.readline()
-            if not line:
-                raise bubblewrap.explain((await stderr.read(1 << 16)).decode(errors="replace"))
-            reply = dict(json.loads(line))
-        except (TypeError, ValueError):
-            raise SandboxError(
-                "a command broke the line to the sandbox", "resume the run"
-            ) from None
-        if "error" in reply:
-            raise FileError(reply["error"])
-        return reply
-
-    async def _close(self) -> None:
-        assert self._process.stdin
-        self._process.stdin.close()
-        try:
-            await asyncio.wait_for(self._process.communicate(), 10)
-        except TimeoutError:
-            self._process.kill()
-            await self._process.wait()
-
-
-def _furnish(private: Path, policy: Policy) -> None:
-    (private / "tmp").mkdir()
-    (private / "home").mkdir()
-    for name, content in policy.home_files.items():
-        (private / "home" / name).parent.mkdir(parents=True, exist_ok=True)
-        (private / "home" / name).write_text(content, encoding="utf-8")
-
-
-async def _launch(
-    policy: Policy, workdir: Workdir, private: Path, channel: socket.socket
-) -> asyncio.subprocess.Process:
-    if policy.confined:
-        policy = replace(policy, readable=[*policy.readable, *_interpreter()])
-        workdir = replace(workdir, read_only={**workdir.read_only, _HELPER_INSIDE: _HELPER})
-        argv = [*bubblewrap.command(policy, workdir, private), _PYTHON, "-IS", _HELPER_INSIDE]
-    else:
-        argv = [_PYTHON, "-IS", _HELPER]
-    return await asyncio.create_subprocess_exec(
-        *map(str, argv),
-        cwd=workdir.path,
-        env={**policy.env, "TMPDIR": "/tmp" if policy.confined else str(private / "tmp")},
-        stdin=asyncio.subprocess.PIPE,
-        stdout=asyncio.subprocess.PIPE,
-        stderr=asyncio.subprocess.PIPE,
-        pass_fds=[channel.fileno()],
-        limit=2 * MAX_FILE_BYTES,
-        start_new_session=True,  # Ctrl-C is for Pleach, which then closes its sandboxes in order.
-    )
-
-
-def _interpreter() -> list[Path]:
-    prefixes = {Path(sys.base_prefix), Path(sys.base_prefix).resolve()}
-    return [Path(_PYTHON), *(prefix / part for prefix in prefixes for part in ("lib", "lib64"))]
+        return receive_sockets(ours, len(ports) + 1)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from pleach_sandbox.bubblewrap import SYSTEM
+from pleach_sandbox.system import SYSTEM
 
 # Version managers keep many versions behind shims, so each is needed whole. By the variable that
 # moves it, and its usual place in the home folder.

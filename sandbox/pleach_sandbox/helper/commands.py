@@ -1,0 +1,103 @@
+"""Runs a command to its end."""
+
+import os
+import subprocess
+import sys
+from contextlib import ExitStack, suppress
+from threading import Event, Thread, Timer
+from typing import IO
+
+from .attachment import Attachment
+from .limits import Watchdog
+from .line import Message
+from .output import Capture, Pump
+
+if sys.platform == "win32":
+    from .windows import Processes
+else:
+    from .processes import Processes
+
+
+class Commands:
+    def __init__(self, processes: Processes, watchdog: Watchdog) -> None:
+        self.attachment: Attachment | None = None
+        self._processes = processes
+        self._watchdog = watchdog
+
+    def run(
+        self,
+        argv: list[str],
+        cwd: str | None,
+        env: dict[str, str],
+        stdin: str | None,
+        timeout: float | None,
+        keep: int,
+        merge: bool,
+    ) -> Message:
+        stdout, stderr, late = Capture(keep), Capture(keep), Event()
+        pumps = [Pump(stdout.add)] if merge else [Pump(stdout.add), Pump(stderr.add)]
+        printed, started = 0, Event()
+
+        def admit(size: int) -> bool:
+            nonlocal printed
+            printed += size
+            if too_much := printed > self._watchdog.most["output"]:
+                started.wait()
+                self._watchdog.punish("output", [process.pid])
+            return not too_much
+
+        def time_out() -> None:
+            late.set()
+            self._processes.end([process.pid])
+
+        with ExitStack() as stack:
+            for pump in pumps:
+                pump.start(admit)
+                stack.callback(pump.finish)
+            process = self._processes.start(
+                argv,
+                cwd=cwd,
+                env=os.environ | env,
+                stdin=subprocess.DEVNULL if stdin is None else subprocess.PIPE,
+                stdout=pumps[0].inlet,
+                stderr=pumps[-1].inlet,
+            )
+            started.set()
+            if stdin is not None:
+                Thread(target=_feed, args=(process.stdin, stdin), daemon=True).start()
+            if timeout is not None:
+                timer = Timer(timeout, time_out)
+                timer.start()
+                stack.callback(timer.join)
+                stack.callback(timer.cancel)
+            process.wait()
+        texts = {"stdout": stdout.text(), "stderr": stderr.text()}
+        return self._outcome(process) | texts | {"timed_out": late.is_set()}
+
+    def interact(self, argv: list[str], env: dict[str, str | None], size: list[int]) -> Message:
+        """Runs a command for a person. A variable that is None in `env` is unset."""
+        merged = {name: value for name, value in (os.environ | env).items() if value is not None}
+        self.attachment = Attachment(size)
+        try:
+            process = self._processes.start(argv, env=merged, **self.attachment.options)
+            self.attachment.begin(process)
+            process.wait()
+        finally:
+            attachment, self.attachment = self.attachment, None
+            attachment.close()
+        return self._outcome(process)
+
+    def _outcome(self, process: "subprocess.Popen[bytes]") -> Message:
+        breaches = self._watchdog.breaches
+        limit = breaches.pop(process.pid, None)
+        return {
+            # A command can be too quick to be stopped, but it has failed all the same.
+            "returncode": process.returncode or int(limit is not None),
+            "limit": limit,
+            "background": sorted({breaches.pop(session) for session in list(breaches)}),
+        }
+
+
+def _feed(pipe: IO[bytes], text: str) -> None:
+    with suppress(OSError), pipe:
+        pipe.write(text.encode(errors="replace"))

@@ -1,0 +1,82 @@
+"""Has the kernel hold chosen system calls until the helper lets them go on: seccomp_unotify(2)."""
+
+import ctypes
+import fcntl
+import os
+import struct
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+assert sys.platform == "linux"
+
+# By machine: its AUDIT_ARCH, and the numbers of its system calls.
+_MACHINES = {
+    "x86_64": (0xC000003E, {"seccomp": 317, "rename": 82, "renameat": 264, "renameat2": 316}),
+    "aarch64": (0xC00000B7, {"seccomp": 277, "renameat": 38, "renameat2": 276}),
+}
+_LOAD, _JUMP_IF_EQUAL, _RETURN = 0x20, 0x15, 0x06
+_NUMBER_FIELD, _ARCH_FIELD = 0, 4
+_ALLOW, _NOTIFY = 0x7FFF0000, 0x7FC00000
+_SET_MODE_FILTER = 1
+_SPEC_ALLOW, _NEW_LISTENER, _WAIT_KILLABLE = 1 << 2, 1 << 3, 1 << 5
+_RECEIVE, _SEND, _IS_VALID = 0xC0502100, 0xC0182101, 0x40082102
+_NOTIFICATION, _RESPONSE = struct.Struct("QI4xi12x6Q"), struct.Struct("Q12xI")
+_CONTINUE = 1
+
+
+class Call(NamedTuple):
+    listener: int
+    id: int
+    thread: int
+    name: str
+    arguments: list[int]
+
+    def is_waiting(self) -> bool:
+        try:
+            fcntl.ioctl(self.listener, _IS_VALID, struct.pack("Q", self.id))
+        except OSError:
+            return False
+        return True
+
+    def release(self) -> None:
+        with suppress(FileNotFoundError):  # The caller has been killed.
+            fcntl.ioctl(self.listener, _SEND, _RESPONSE.pack(self.id, _CONTINUE))
+
+
+def hold(*names: str) -> Iterator[Call] | None:
+    """The calls of this thread and all that it starts from now on. None if they cannot be held."""
+    if os.uname().machine not in _MACHINES or sys.maxsize < 1 << 32:
+        return None
+    arch, numbers = _MACHINES[os.uname().machine]
+    held = {numbers[name]: name for name in names if name in numbers}
+    # An instruction is its code, how many to skip if true and if false, and its operand.
+    instructions = [
+        (_LOAD, 0, 0, _ARCH_FIELD),
+        (_JUMP_IF_EQUAL, 0, len(held) + 1, arch),
+        (_LOAD, 0, 0, _NUMBER_FIELD),
+        *((_JUMP_IF_EQUAL, len(held) - n, 0, number) for n, number in enumerate(held)),
+        (_RETURN, 0, 0, _ALLOW),
+        (_RETURN, 0, 0, _NOTIFY),
+    ]
+    code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *i) for i in instructions))
+    program = struct.pack("HP", len(instructions), ctypes.addressof(code))
+    libc = ctypes.CDLL(None)
+    # Before Linux 5.19, nothing keeps a signal from interrupting a call that is being worked on.
+    for waiting in (_WAIT_KILLABLE, 0):
+        arguments = numbers["seccomp"], _SET_MODE_FILTER, _NEW_LISTENER | _SPEC_ALLOW | waiting
+        if (listener := libc.syscall(*map(ctypes.c_long, arguments), program)) >= 0:
+            return _calls(listener, held)
+    return None
+
+
+def _calls(listener: int, names: dict[int, str]) -> Iterator[Call]:
+    while True:
+        notification = bytearray(_NOTIFICATION.size)
+        try:
+            fcntl.ioctl(listener, _RECEIVE, notification)
+        except (FileNotFoundError, InterruptedError):
+            continue
+        id, thread, number, *arguments = _NOTIFICATION.unpack(notification)
+        yield Call(listener, id, thread, names[number], arguments)

@@ -1,0 +1,122 @@
+"""How the helper is started: in bubblewrap, in Seatbelt, or with no sandbox."""
+
+import os
+import socket
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from pleach_sandbox import seatbelt
+from pleach_sandbox.policy import Policy, SandboxError, Workdir
+from pleach_sandbox.system import PYTHON, python_files
+
+if sys.platform != "win32":
+    from pleach_sandbox import bubblewrap
+
+_HELPER = Path(__file__).with_name("helper")
+_HELPER_INSIDE = Path("/run/pleach/helper")
+_START = "import sys; sys.path.append(sys.argv[1]); from helper.main import serve; serve()"
+
+_ports_in_use: set[int] = set()
+
+
+@dataclass(frozen=True)
+class Launch:
+    name: str
+    argv: Sequence[str]
+    cwd: Path
+    env: Mapping[str, str]
+    """Besides the policy's."""
+    hint_for: Callable[[str], str | None] = lambda stderr: None
+    overlays: Sequence[Path] = ()
+    channel: tuple[socket.socket, socket.socket] | None = None
+    """Our end and the helper's, over which it passes sockets out of a network of its own."""
+    proxy: socket.socket | None = None
+    """Where the proxy listens, for a sandbox on this machine's network."""
+
+
+def can_mount(policy: Policy) -> bool:
+    return policy.confined and sys.platform == "linux"
+
+
+def prepare(policy: Policy, workdir: Workdir, private: Path, stack: ExitStack) -> Launch:
+    """Furnishes `private`. What must be given back once the sandbox has ended goes on `stack`."""
+    if not can_mount(policy):
+        _refuse_mounts(workdir)
+    (private / "tmp").mkdir()
+    (private / "home").mkdir()
+    for name, content in policy.home_files.items():
+        (private / "home" / name).parent.mkdir(parents=True, exist_ok=True)
+        (private / "home" / name).write_text(content, encoding="utf-8")
+
+    if not policy.confined:
+        env = dict.fromkeys(("TMPDIR", "TMP", "TEMP"), str(private / "tmp")) | _own_port(stack)
+        return Launch("no sandbox", _helper(_HELPER), workdir.path, env)
+    policy = replace(policy, readable=[*policy.readable, *python_files()])
+    if sys.platform == "linux":
+        return _in_bubblewrap(policy, workdir, private, stack)
+    elif sys.platform == "darwin":  # noqa: RET505
+        return _in_seatbelt(policy, workdir, private, stack)
+    raise SandboxError(
+        "Pleach has a sandbox only on Linux and macOS, so here a step could do all that you can",
+        "--no-sandbox is your explicit yes to that; under WSL 2 there is a sandbox",
+    )
+
+
+if sys.platform != "win32":
+
+    def _in_bubblewrap(policy: Policy, workdir: Workdir, private: Path, stack: ExitStack) -> Launch:
+        workdir = replace(workdir, read_only={**workdir.read_only, _HELPER_INSIDE: _HELPER})
+        ours, theirs = map(stack.enter_context, socket.socketpair())
+        return Launch(
+            f"bubblewrap {bubblewrap.find()[1]}",
+            [*bubblewrap.command(policy, workdir, private), *_helper(_HELPER_INSIDE)],
+            private,
+            {"TMPDIR": "/tmp"},
+            bubblewrap.hint_for,
+            overlays=[*([workdir.path] if workdir.lower else []), *workdir.nested],
+            channel=(ours, theirs),
+        )
+
+
+def _in_seatbelt(policy: Policy, workdir: Workdir, private: Path, stack: ExitStack) -> Launch:
+    seatbelt.link_toolchains(policy, private / "home")
+    # The folder around the helper too, since Python lists it in order to import.
+    policy = replace(policy, readable=[*policy.readable, _HELPER.parent])
+    proxy = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
+    env = {"HOME": str(private / "home"), "TMPDIR": str(private / "tmp")} | _own_port(stack)
+    # Apple's `git` and `cc` keep a cache in the user's own temporary folder, unless told otherwise.
+    env["xcrun_db"] = str(private / "tmp" / "xcrun_db")
+    granted = [host.port for host in policy.network.forwarded if host.port]
+    ports = [proxy.getsockname()[1], int(env["PORT"]), *granted]
+    argv = [*seatbelt.command(policy, workdir, private, ports), *_helper(_HELPER)]
+    return Launch("Seatbelt", argv, workdir.path, env, seatbelt.hint_for, proxy=proxy)
+
+
+def _helper(folder: Path) -> list[str]:
+    return [PYTHON, "-ISc", _START, os.fspath(folder.parent)]
+
+
+def _refuse_mounts(workdir: Workdir) -> None:
+    """A folder over itself is let through: it is then written to, which the manual warns of."""
+    sources = [*workdir.lower, workdir.source or workdir.path]
+    moved = [*workdir.writable.items(), *workdir.read_only.items()]
+    moved += ((workdir.path, source) for source in sources)
+    if workdir.nested or workdir.upper or any(inside != outside for inside, outside in moved):
+        raise SandboxError(
+            "this workspace needs mounts, which only the sandbox on Linux can make",
+            "use the worktree backend: PLEACH_WORKSPACE_BACKEND=worktree",
+        )
+
+
+def _own_port(stack: ExitStack) -> dict[str, str]:
+    """A free port, for a step that shares this machine's network with the others."""
+    while True:
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            port = free.getsockname()[1]
+        if port not in _ports_in_use:
+            _ports_in_use.add(port)
+            stack.callback(_ports_in_use.remove, port)
+            return {"PORT": str(port)}
