@@ -2,6 +2,7 @@
 
 from pleach_sandbox.abilities import Abilities, audit, probe
 from pleach_sandbox.line import FileError
+from pleach_sandbox.overlays import has_unfinished_rename
 from pleach_sandbox.policy import Limits, Overlay, Policy, SandboxError, Workdir
 from pleach_sandbox.sandbox import Completed, Sandbox
 
@@ -16,5 +17,6 @@ __all__ = [
     "SandboxError",
     "Workdir",
     "audit",
+    "has_unfinished_rename",
     "probe",
 ]

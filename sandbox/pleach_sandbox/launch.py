@@ -1,6 +1,5 @@
 """How the helper is started: in bubblewrap, in Seatbelt, or with no sandbox."""
 
-import os
 import socket
 import sys
 from collections.abc import Callable, Mapping, Sequence
@@ -57,7 +56,7 @@ def prepare(policy: Policy, workdir: Workdir, private: Path, stack: ExitStack) -
     policy = replace(policy, readable=[*policy.readable, *python_files()])
     if sys.platform == "linux":
         return _in_bubblewrap(policy, workdir, private, stack)
-    elif sys.platform == "darwin":  # noqa: RET505
+    if sys.platform == "darwin":
         return _in_seatbelt(policy, workdir, private, stack)
     raise SandboxError(
         "Pleach has a sandbox only on Linux and macOS, so here a step could do all that you can",
@@ -96,7 +95,7 @@ def _in_seatbelt(policy: Policy, workdir: Workdir, private: Path, stack: ExitSta
 
 
 def _helper(folder: Path) -> list[str]:
-    return [PYTHON, "-ISc", _START, os.fspath(folder.parent)]
+    return [PYTHON, "-ISc", _START, str(folder.parent)]
 
 
 def _refuse_mounts(workdir: Workdir) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from pleach_sandbox.helper.copy_up import JOURNAL
 from pleach_sandbox.policy import Overlay, SandboxError, Workdir
 
 
@@ -24,7 +25,7 @@ class Mount:
         """The arguments for `mount.py`.
 
         The kernel takes one page of options, in which `,` and `:` divide. Links with short names
-        meet both conditions, whatever the layers' paths.
+        get round both, whatever the layers' paths.
         """
         names = [str(number) for number in range(len(self.lower))]
         for name, layer in (*zip(names, self.lower, strict=True), ("top", self.upper)):
@@ -38,6 +39,12 @@ class Mount:
         paths = [os.fsencode(path.resolve()) for path in (*self.lower, self.upper, self.folder)]
         escapes = sum(path.count(character) for path in paths for character in b",:\\")
         return sum(len(b"/oldroot:" + path) for path in paths) + escapes < 4000
+
+
+def has_unfinished_rename(workdir: Workdir) -> bool:
+    """Whether a crash has left files out of their places. Opening a sandbox puts them back."""
+    uppers = [workdir.upper, *(overlay.upper for overlay in workdir.nested.values())]
+    return any(os.path.lexists(upper / JOURNAL) for upper in uppers if upper)
 
 
 def lay_out(workdir: Workdir, private: Path) -> Iterator[Mount]:
