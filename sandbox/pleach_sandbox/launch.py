@@ -1,10 +1,12 @@
 """How the helper is started: in bubblewrap, in Seatbelt, or with no sandbox."""
 
+import compileall
 import socket
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 
 from pleach_sandbox import seatbelt
@@ -94,7 +96,14 @@ def _in_seatbelt(policy: Policy, workdir: Workdir, private: Path, stack: ExitSta
     return Launch("Seatbelt", argv, workdir.path, env, seatbelt.hint_for, proxy=proxy)
 
 
+@cache
+def _compile_helper() -> None:
+    """Inside it is read-only, so every step would compile it anew."""
+    compileall.compile_dir(_HELPER, quiet=2)
+
+
 def _helper(folder: Path) -> list[str]:
+    _compile_helper()
     return [PYTHON, "-ISc", _START, str(folder.parent)]
 
 

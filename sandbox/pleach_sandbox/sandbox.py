@@ -121,13 +121,15 @@ class Sandbox:
         size = terminal.size()
         env = {**self._env, **(terminal.environment() if size else {})}
         if not argv:
-            is_bash = Path(self._shell).stem == "bash"
-            argv = [self._shell, *["--norc"] * is_bash, *["-i"] * os.isatty(0)]
-            env["PS1"] = r"(pleach) \w \$ " if is_bash else "(pleach) $ "
+            argv, env["PS1"] = [self._shell], "(pleach) $ "
+            if Path(self._shell).stem == "bash":
+                # The system's bashrc would set a prompt of its own.
+                argv, env["PS1"] = [self._shell, "--norc"], r"(pleach) \w \$ "
+            if os.isatty(0):
+                argv.append("-i")
         self._line.send(do="interact", argv=list(argv), env=env, size=size)
         try:
-            with terminal.raw():
-                done = await self._relay(size)
+            done = await terminal.relay(self._line, size)
         except FileError as error:
             await terminal.write(2, os.fsencode(f"cannot start `{argv[0]}`: {error}\n"))
             return 127
@@ -135,39 +137,13 @@ class Sandbox:
         status: int = done["returncode"]
         return status if status >= 0 else 128 - status
 
-    async def _relay(self, size: tuple[int, ...]) -> dict[str, Any]:
-        async def pass_input() -> None:
-            self._line.send(typed=b64encode(await terminal.read()).decode())
-
-        async def pass_size(known: tuple[int, ...]) -> None:
-            # Polled, since only the main thread could catch the signal.
-            while known:
-                await asyncio.sleep(0.1)
-                if (now := terminal.size()) not in (known, ()):
-                    self._line.send(size=(known := now))
-
-        tasks = {"size": asyncio.create_task(pass_size(size))}
-        try:
-            while "returncode" not in (message := await self._line.receive()):
-                if "more" in message:
-                    tasks["input"] = asyncio.create_task(pass_input())
-                else:
-                    await terminal.write(
-                        2 if message["stream"] == 2 else 1, b64decode(message["data"])
-                    )
-            return message
-        finally:
-            for task in tasks.values():
-                task.cancel()
-
     @property
     def _shell(self) -> str:
         return system.shell(self._policy.env)
 
     def _notes(self, done: Mapping[str, Any]) -> Iterator[str]:
-        if self._policy.confined and (
-            said := advice(done.get("stdout", "") + done.get("stderr", ""))
-        ):
+        output = done.get("stdout", "") + done.get("stderr", "")
+        if self._policy.confined and (said := advice(output)):
             yield f"[{said}]\n"
         ended = [("a background process", limit) for limit in done["background"]]
         for who, limit in [*ended, ("the command", done["limit"])]:

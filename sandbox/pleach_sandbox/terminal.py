@@ -5,10 +5,14 @@ import os
 import select
 import sys
 import threading
+from base64 import b64decode, b64encode
 from collections.abc import Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
+
+from pleach_sandbox.line import Line
 
 _TERMINFO = ("/etc/terminfo", "/lib/terminfo", "/usr/share/terminfo")
 _FOR_NOBODY = ("NO_COLOR", "PAGER", "GIT_PAGER", "GIT_EDITOR", "GIT_TERMINAL_PROMPT")
@@ -32,8 +36,35 @@ def environment() -> dict[str, str | None]:
     return dict.fromkeys(_FOR_NOBODY) | {"TERM": name if usable else "xterm-256color"}
 
 
+async def relay(line: Line, known_size: tuple[int, ...]) -> dict[str, Any]:
+    """Carries keys in and output out until the command ends. Gives the helper's last message."""
+
+    async def pass_input() -> None:
+        line.send(typed=b64encode(await _read()).decode())
+
+    async def pass_size(known: tuple[int, ...]) -> None:
+        # Polled, since only the main thread could catch the signal.
+        while known:
+            await asyncio.sleep(0.1)
+            if (now := size()) not in (known, ()):
+                line.send(size=(known := now))
+
+    tasks = {"size": asyncio.create_task(pass_size(known_size))}
+    try:
+        with _raw():
+            while "returncode" not in (message := await line.receive()):
+                if "more" in message:
+                    tasks["input"] = asyncio.create_task(pass_input())
+                else:
+                    await write(2 if message["stderr"] else 1, b64decode(message["data"]))
+        return message
+    finally:
+        for task in tasks.values():
+            task.cancel()
+
+
 @contextmanager
-def raw() -> Iterator[None]:
+def _raw() -> Iterator[None]:
     """Ctrl-C and Ctrl-Z become plain bytes, for the terminal inside to act on."""
     if sys.platform == "win32" or not size():
         yield
@@ -49,7 +80,7 @@ def raw() -> Iterator[None]:
         termios.tcsetattr(0, termios.TCSADRAIN, before)
 
 
-async def read() -> bytes:
+async def _read() -> bytes:
     """Empty at the end of the input."""
     try:
         if sys.platform == "win32":

@@ -30,12 +30,12 @@ class Attachment:
 
             self._terminal, inlet = os.openpty()
             self._resize(size)
-            self._pumps = [Pump(partial(self._show, 1), (os.dup(self._terminal), inlet))]
+            self._pumps = [Pump(partial(self._show, False), (os.dup(self._terminal), inlet))]
             # Job control needs it to be the session's controlling terminal.
             take_control = partial(fcntl.ioctl, 0, termios.TIOCSCTTY, 0)
             self.options = {"stdin": inlet, "preexec_fn": take_control}
         else:
-            self._pumps = [Pump(partial(self._show, stream)) for stream in (1, 2)]
+            self._pumps = [Pump(partial(self._show, stderr)) for stderr in (False, True)]
             self.options = {"stdin": subprocess.PIPE}
         self.options |= {"stdout": self._pumps[0].inlet, "stderr": self._pumps[-1].inlet}
         for pump in self._pumps:
@@ -69,8 +69,8 @@ class Attachment:
                 keys.flush()
                 self._send({"more": True})
 
-    def _show(self, stream: int, piece: bytes) -> None:
-        self._send({"stream": stream, "data": binascii.b2a_base64(piece).decode()})
+    def _show(self, stderr: bool, piece: bytes) -> None:
+        self._send({"stderr": stderr, "data": binascii.b2a_base64(piece).decode()})
 
     def _send(self, message: Message) -> None:
         with self._lock:
