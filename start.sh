@@ -20,18 +20,10 @@ find_python() {
 advise() {
   echo "To have \`pleach\` on your PATH:"
   echo "  mkdir -p ~/.local/bin && ln -sf '$here/start.sh' ~/.local/bin/pleach"
-  command -v git > /dev/null || echo "Pleach needs Git 2.38 or later: apt install git"
-  if [ "$(uname)" != Linux ]; then
-    echo "The sandbox exists only on Linux. Here, steps can only run unconfined, with --no-sandbox."
-    return
+  command -v git > /dev/null || echo "Pleach needs Git: apt install git"
+  if [ "$(uname)" = Linux ] && ! command -v bwrap > /dev/null; then
+    echo "The sandbox needs bubblewrap: apt install bubblewrap, or dnf install bubblewrap"
   fi
-  case $(bwrap --version 2> /dev/null) in
-    "" | *" 0."[0-9].* | *" 0.10."*)
-      echo "The sandbox needs bubblewrap 0.11 or later:"
-      echo "  apt install bubblewrap, or dnf install bubblewrap"
-      echo "  conda install -c conda-forge bubblewrap, where the system's own is older"
-      ;;
-  esac
 }
 
 find_python >&2

@@ -34,3 +34,12 @@ def user(stranger, model):
 def server(user):
     with Server(user) as running:
         yield running
+
+
+@pytest.fixture(params=["overlay", "worktree", pytest.param("unconfined", marks=pytest.mark.slow)])
+def backend(request, stranger):
+    if request.param == "unconfined":
+        stranger.configure("[sandbox]\nenabled = false")
+    else:
+        stranger.env["PLEACH_WORKSPACE_BACKEND"] = request.param
+    return request.param

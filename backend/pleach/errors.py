@@ -48,3 +48,8 @@ def listed(names: Iterable[str], most: int = 8) -> str:
     quoted = [f"`{name}`" for name in names]
     more = f" and {len(quoted) - most} more" if len(quoted) > most else ""
     return ", ".join(quoted[:most]) + more
+
+
+def in_bytes(size: float) -> str:
+    unit, scale = next(((u, s) for u, s in (("GB", 1e9), ("MB", 1e6)) if size >= s), ("KB", 1e3))
+    return f"{size / scale:,.1f} {unit}".replace(".0 ", " ")

@@ -1,9 +1,12 @@
+import os
 import signal
+import subprocess
 import uuid
 
 import pytest
 
 from tests.rig.model import bash, write
+from tests.rig.server import Server
 from tests.rig.user import processes_with, shell, task, wait_until
 
 
@@ -12,8 +15,19 @@ def long_sleep():
     return f"9{uuid.uuid4().int % 10**9}"
 
 
-@pytest.mark.parametrize(("stop", "status"), [(signal.SIGKILL, -9), (signal.SIGINT, 130)])
-def test_a_stopped_run_leaves_no_process_and_resumes_from_its_last_turn(user, model, stop, status):
+@pytest.mark.parametrize(
+    ("backend", "stop", "status"),
+    [
+        ("overlay", signal.SIGKILL, -9),
+        ("overlay", signal.SIGINT, 130),
+        ("worktree", signal.SIGTERM, 130),
+        ("unconfined", signal.SIGKILL, -9),
+    ],
+    indirect=["backend"],
+)
+def test_a_stopped_run_leaves_no_process_and_resumes_from_its_last_turn(
+    user, model, backend, stop, status
+):
     seconds = long_sleep()
     model.on("do first", write("first", ""))
     model.on("do second", write("early", "kept"), bash(f"setsid sleep {seconds} & sleep {seconds}"))
@@ -28,6 +42,10 @@ def test_a_stopped_run_leaves_no_process_and_resumes_from_its_last_turn(user, mo
     wait_until(lambda: not processes_with(seconds))
     assert user.show()["status"] == "interrupted"
     assert not user.has("first")
+    asked = model.count
+    with Server(user) as server:
+        assert server.get("/runs")[0]["status"] == "interrupted"
+    assert model.count == asked
 
     user.pleach("resume", "last")
     assert (user.has("first"), user.read("late")) == (True, "kept")
@@ -49,10 +67,18 @@ def test_a_command_cut_short_in_the_project_itself_runs_again_only_after_a_yes(u
     assert user.read("log") == "ran\nran\n"
 
 
-def test_a_detached_run_goes_on_and_can_be_followed(user):
-    user.pleach(
-        "run", user.workflow(shell("a", "until test -e go; do sleep 0.05; done")), "--detach"
+def test_a_detached_run_survives_its_terminal_and_can_be_followed(user):
+    file = user.workflow(shell("a", "until test -e go; do sleep 0.05; done"))
+    terminal, line = os.openpty()
+    script = f"pleach run {file} --detach; touch ../detached; sleep 100"
+    login = subprocess.Popen(
+        ["setsid", "--ctty", "bash", "-c", script], cwd=user.project, env=user.env, stdin=line
     )
+    wait_until((user.home / "detached").exists)
+    os.close(line)
+    os.close(terminal)
+    assert login.wait() == -signal.SIGHUP
+
     assert user.show()["status"] == "running"
     following = user.start("events", "last", "--follow", "--json")
     user.write({"go": ""})

@@ -9,7 +9,6 @@ from tests.rig.servers import pages, serve
 from tests.rig.user import shell
 
 MANIFEST = '[project]\nname = "p"\nversion = "1"\nrequires-python = ">=3.11"\n'
-BACKENDS = pytest.mark.parametrize("flags", [(), ("--no-sandbox",)], ids=["overlay", "copy"])
 
 
 @pytest.fixture
@@ -33,22 +32,20 @@ def virtualenv(user, *requirements):
         user.sh("uv", "pip", "install", "-q", *requirements)
 
 
-@BACKENDS
-def test_ignored_files_are_there_and_excluded_ones_are_absent_and_listed(user, flags):
+def test_ignored_files_are_there_and_excluded_ones_are_absent_and_listed(user, backend):
     user.commit(
         {".gitignore": ".env\nnode_modules\ndumps\n", "pleach.toml": 'exclude = ["dumps/"]'}
     )
     user.write({".env": "A=1", "node_modules/x/index.js": "module.exports = 7", "dumps/big": "x"})
     test = "grep -q A=1 .env && test ! -e dumps && test ! -L node_modules"
 
-    done = user.run(shell("a", "node -p 'require(\"x\")' > a", check=test), flags=flags)
+    done = user.run(shell("a", "node -p 'require(\"x\")' > a", check=test))
 
     assert user.read("a") == "7\n"
     assert "Left out of the workspace: `dumps/`" in done.out
 
 
-@BACKENDS
-def test_an_editable_install_reaches_the_nodes_files_in_subprocesses_too(user, registry, flags):
+def test_an_editable_install_reaches_the_nodes_files_in_subprocesses_too(user, registry, backend):
     test = (
         "import subprocess, sys\nimport lib\n\n"
         "def test_here():\n    assert lib.answer() == 42\n\n"
@@ -64,24 +61,21 @@ def test_an_editable_install_reaches_the_nodes_files_in_subprocesses_too(user, r
     user.write({"__editable__.lib.pth": f"{user.project}/src\n"}, site_packages)
     breaks = "sed -i s/42/410/ src/lib/__init__.py && .venv/bin/pytest -q"
 
-    failed = user.run(shell("ok", ".venv/bin/pytest -q"), shell("a", breaks), flags=flags, expect=1)
+    failed = user.run(shell("ok", ".venv/bin/pytest -q"), shell("a", breaks), expect=1)
 
     assert "2 failed" in failed.err
     assert user.show()["nodes"]["ok"]["status"] == "finished"
 
 
-@BACKENDS
 def test_a_child_imports_what_its_parent_installed_and_the_users_venv_is_unchanged(
-    user, registry, flags
+    user, registry, backend
 ):
     virtualenv(user)
     before = {path: state for path, state in user.everything().items() if path.startswith(".venv")}
     install = shell("install", "uv pip install left pytest")
     use = ".venv/bin/pytest --version && .venv/bin/python -c 'import left; print(left.NAME)' > out"
 
-    done = user.run(
-        install, shell("other", "touch b"), shell("use", use, "other", "install"), flags=flags
-    )
+    done = user.run(install, shell("other", "touch b"), shell("use", use, "other", "install"))
 
     assert user.read("out") == "left\n"
     assert {p: state for p, state in user.everything().items() if p.startswith(".venv")} == before
@@ -109,8 +103,7 @@ def test_when_both_parents_change_dependencies_setup_runs_and_the_lock_is_made_a
     assert "Run `uv sync --inexact`" in done.out
 
 
-@BACKENDS
-def test_nodes_see_exactly_the_users_staged_unstaged_and_untracked_work(user, flags):
+def test_nodes_see_exactly_the_users_staged_unstaged_and_untracked_work(user, backend):
     user.commit({"staged": "old", "unstaged": "old", "deleted": "old"})
     user.git("switch", "-qc", "feature/x")
     user.write({"staged": "new", "both": "staged"})
@@ -120,7 +113,7 @@ def test_nodes_see_exactly_the_users_staged_unstaged_and_untracked_work(user, fl
     look = "cat staged unstaged both folder/untracked; ls; git status --short; git log --format=%s"
 
     file = user.workflow(shell("look", look), workspace="isolated")
-    user.pleach("run", file, *flags, cwd=user.project / "folder")
+    user.pleach("run", file, cwd=user.project / "folder")
 
     assert user.show()["nodes"]["look"]["output"]["stdout"].splitlines() == [
         "newnewunstagednewREADME.md",
@@ -130,7 +123,7 @@ def test_nodes_see_exactly_the_users_staged_unstaged_and_untracked_work(user, fl
 
 
 @pytest.mark.parametrize("has_git", [True, False])
-def test_a_repository_with_no_commit_and_a_plain_folder_both_work(stranger, has_git):
+def test_a_repository_with_no_commit_and_a_plain_folder_both_work(stranger, backend, has_git):
     if has_git:
         stranger.git("init", "-q")
     stranger.write({"a": "1"})
@@ -138,7 +131,8 @@ def test_a_repository_with_no_commit_and_a_plain_folder_both_work(stranger, has_
     assert (stranger.read("b"), stranger.has(".git")) == ("1", has_git)
 
 
-def test_git_uv_and_npm_work_inside(user, registry):
+@pytest.mark.parametrize("backend", ["overlay", "worktree"], indirect=True)
+def test_git_uv_and_npm_work_inside(user, registry, backend):
     manifest = MANIFEST + 'dependencies = ["pytest"]\n'
     user.commit(
         {"pyproject.toml": manifest, "test_it.py": "def test_it():\n    assert 1 + 1 == 2\n"}
@@ -212,3 +206,23 @@ def test_services_run_in_each_step_and_check_on_ports_of_their_own(user):
     ]
     done = user.run(*nodes, services=services, check="curl -sf localhost:8123/a localhost:8123/b")
     assert "✓ curl" in done.out
+
+
+def test_a_dev_server_serves_a_file_from_a_real_node_modules(user, backend):
+    user.write({"node_modules/lib/index.js": "served"})
+    serve = ": ${PORT:=8123}; python3 -m http.server $PORT -b 127.0.0.1 & until curl -sf"
+    fetch = f"{serve} 127.0.0.1:$PORT/node_modules/lib/index.js > got; do sleep 0.05; done"
+    inside = 'test "$(realpath node_modules/lib/index.js)" = "$(pwd -P)/node_modules/lib/index.js"'
+    user.run(shell("a", f"{fetch}; {inside}"))
+    assert user.read("got") == "served"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("backend", ["overlay"], indirect=True)
+def test_a_chain_of_300_nodes_passes_everything_down(user, backend):
+    user.commit({".gitignore": "*.log\n"})
+    command = "echo {0} >> all; echo {0} >> all.log; rm -f last-*; touch last-{0}"
+    nodes = [shell(f"n{n}", command.format(n), *[f"n{n - 1}"][:n]) for n in range(300)]
+    user.run(*nodes)
+    assert user.read("all").split() == user.read("all.log").split() == [*map(str, range(300))]
+    assert [path.name for path in user.project.glob("last-*")] == ["last-299"]

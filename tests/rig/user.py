@@ -9,6 +9,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+REAL_ENVIRONMENT = dict(os.environ)
 BIN = Path(sys.executable).parent
 _TOOLS = [os.path.dirname(shutil.which(name) or "/bin/") for name in ("bwrap", "npm")]
 PATH = ":".join(dict.fromkeys([str(BIN), *_TOOLS, "/usr/bin", "/bin"]))
@@ -49,6 +50,13 @@ class User:
             "PLEACH_HOME": str(self.pleach_home),
         }
 
+    def use_old(self, program):
+        """Puts an old `git` or `bwrap` first on PATH. `scripts/test --all` installs them."""
+        folder = self.home.parent / f"old-{program}"
+        folder.mkdir()
+        (folder / program).symlink_to(REAL_ENVIRONMENT[f"PLEACH_TEST_OLD_{program.upper()}"])
+        self.env["PATH"] = f"{folder}:{self.env['PATH']}"
+
     def write(self, files, root=None):
         for name, content in files.items():
             path = (root or self.project) / name
@@ -72,7 +80,8 @@ class User:
 
     def commit(self, files, message="change"):
         if not self.has(".git"):
-            self.git("init", "-q", "-b", "trunk")
+            self.git("init", "-q")
+            self.git("symbolic-ref", "HEAD", "refs/heads/trunk")
         self.write(files)
         self.git("add", "-A")
         self.git("commit", "-qm", message)

@@ -1,22 +1,25 @@
 import asyncio
 import itertools
+from unittest.mock import Mock
 
 import pytest
 
+from pleach.workspace.backends import isolated_workspace
 from pleach.workspace.base import capture
+from pleach.workspace.git import git_version
 from pleach.workspace.interface import Site
-from pleach.workspace.overlay import OverlayWorkspace
 from pleach.workspace.project import Project
 from pleach_sandbox.grants import Grants, policy_for
 
 
 class Steps:
-    """Runs commands as steps do: in a real overlay, frozen afterwards."""
+    """Runs commands as steps do: in a real workspace, frozen afterwards."""
 
-    def __init__(self, user):
+    def __init__(self, user, backend, confined):
+        self.backend = backend
         user.pleach_home.mkdir(parents=True)
         self.project = Project(user.project, user.pleach_home)
-        self.policy = policy_for(Grants(), user.env, user.project, user.pleach_home)
+        self.policy = policy_for(Grants(enabled=confined), user.env, user.project, user.pleach_home)
         self.names = map(str, itertools.count())
 
     def base(self):
@@ -25,15 +28,14 @@ class Steps:
 
     def run(self, source, command):
         """The step's output and its snapshot."""
-        name, nothing = next(self.names), lambda *_: None
-        site = Site(
-            self.project, self.policy, name, self.first, source, False, None, nothing, nothing
-        )
+        name = next(self.names)
+        site = Site(self.project, self.policy, self.backend, name, self.first, source)
 
         async def step():
-            workspace = OverlayWorkspace(site)
+            workspace = isolated_workspace(site)
             done = await (await workspace.sandbox()).run(command)
             snapshot = await workspace.freeze(name)
+            self.project.clear_scratch(name)
             assert done.returncode == 0, done.stdout
             return done.stdout, snapshot or source
 
@@ -49,10 +51,25 @@ class Steps:
         return self.project.objects.files(snapshot.commit)
 
 
-@pytest.fixture
-def steps(stranger, monkeypatch):
+@pytest.fixture(
+    params=[
+        "overlay",
+        "worktree",
+        pytest.param("unconfined", marks=pytest.mark.slow),
+        pytest.param("old-bwrap", marks=pytest.mark.slow),
+        pytest.param("old-git", marks=pytest.mark.slow),
+    ]
+)
+def steps(request, stranger, monkeypatch):
+    if request.param.startswith("old"):
+        stranger.use_old(request.param.removeprefix("old-"))
     monkeypatch.setattr("os.environ", stranger.env)
+    git_version.cache_clear()
+    if request.param == "unconfined":  # As on macOS and Windows, which have no whiteouts either.
+        monkeypatch.setattr("os.mknod", Mock(side_effect=PermissionError))
     stranger.commit(
         {".gitignore": "*.log\nbuild/\n.env\n", "a": "a\n", "dir/b": "b\n", "dir/sub/c": "c\n"}
     )
-    return Steps(stranger)
+    backend = "worktree" if request.param in ("worktree", "unconfined") else "overlay"
+    yield Steps(stranger, backend, confined=request.param != "unconfined")
+    git_version.cache_clear()

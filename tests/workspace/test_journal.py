@@ -9,6 +9,9 @@ from pleach.workspace.journal import Journal
 CHANGE = "echo new | tee a z; rm -r dir; echo file > dir; mkdir made; touch made/n"
 
 
+pytestmark = pytest.mark.parametrize("steps", ["overlay"], indirect=True)
+
+
 @pytest.fixture
 def journal(steps, stranger, tmp_path):
     stranger.commit({"z": "old\n"})

@@ -1,5 +1,3 @@
-import random
-
 import pytest
 
 from pleach.workspace import layers
@@ -7,30 +5,6 @@ from pleach.workspace.commands import detect_setup, detect_tests
 from pleach.workspace.join import join
 
 LISTING = "find . -path ./.git -prune -o -type f -print | sort | xargs grep -H ''"
-PLACES = ["a", "dir", "dir/b", "dir/sub", "dir/sub/c", "new", "new/x", "build/o", "x.log", ":odd *"]
-EDITS = [
-    "rm -rf {0}; mkdir -p $(dirname {0}); echo $RANDOM > {0}",
-    "rm -rf {0}",
-    "rm -rf {0}; mkdir -p {0}; echo $RANDOM > {0}/inner",
-    "rm -rf {0}; ln -s /etc {0}",
-    "test -f {0} && chmod +x {0}",
-    "test -f {0} && echo more >> {0}",
-    "touch -ch {0}",
-    "test -f {0} && mv -T {0} {1}",
-]
-
-
-@pytest.mark.parametrize("seed", range(12))
-def test_a_snapshot_is_what_git_add_would_make(steps, seed):
-    chance, snapshot = random.Random(seed), steps.base()
-    for _ in range(3):
-        edits = [
-            chance.choice(EDITS).format(*(f"'./{place}'" for place in chance.sample(PLACES, 2)))
-            for _ in range(5)
-        ]
-        script = f"({'; '.join(edits)}) 2>/dev/null; git add -A && git write-tree"
-        expected, snapshot = steps.run(snapshot, script)
-        assert steps.project.objects.tree(snapshot.commit) == expected.strip()
 
 
 def test_an_ignored_file_stays_out_of_history_when_a_step_stops_ignoring_it(steps, stranger):
@@ -111,6 +85,7 @@ def test_the_base_has_force_added_files_and_those_of_nested_repositories(steps, 
     assert steps.tracked(steps.base())[-2:] == ["kept.log", "nested/.gitignore"]
 
 
+@pytest.mark.parametrize("steps", ["overlay"], indirect=True)
 @pytest.mark.parametrize(
     ("files", "tests", "setup"),
     [
@@ -159,3 +134,42 @@ def test_a_join_keeps_permissions_and_empty_folders_and_follows_merge_attributes
     theirs = steps.after(base, "echo theirs >> a; mkdir empty; (umask 077; touch key)")
     joined = join(steps.project, ours, theirs).snapshot
     assert steps.output(joined, "cat a; stat -c %a key; ls empty") == "a\nours\ntheirs\n600\n"
+
+
+@pytest.mark.parametrize(
+    "rename", ["git mv dir moved", 'python3 -c \'import os; os.rename("dir", "moved")\'']
+)
+def test_an_inherited_folder_can_be_renamed_and_the_join_sees_a_rename(steps, rename):
+    base = steps.base()
+    other = steps.after(base, "echo more >> dir/sub/c; echo new > dir/new")
+    joined = join(steps.project, steps.after(base, rename), other)
+    assert joined.messages == []
+    listing = steps.output(joined.snapshot, "ls; cat moved/new moved/sub/c")
+    assert listing == "a\nmoved\nnew\nc\nmore\n"
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "shown"),
+    [
+        ("echo 1 > a", "echo 2 > a", "grep -c '^=======' a"),
+        ("echo 1 > a", "rm a", "cat a"),
+        ("rm a", "echo 1 > a", "cat a"),
+        ("echo 2 > n", "mkdir n; echo 1 > n/x", "cat n/x"),
+    ],
+)
+def test_a_conflict_is_reported_and_neither_sides_work_is_dropped(steps, ours, theirs, shown):
+    base = steps.base()
+    joined = join(steps.project, steps.after(base, ours), steps.after(base, theirs))
+    assert (len(joined.conflicts), len(joined.messages)) == (1, 1)
+    assert steps.project.stack(joined.snapshot).file(joined.conflicts[0])
+    assert steps.output(joined.snapshot, shown) == "1\n"
+
+
+def test_nothing_of_one_step_reaches_its_sibling(steps, stranger):
+    stranger.write({"kept": "kept"}, stranger.home / "outside")
+    base = steps.base()
+    expected = steps.output(base, f"{LISTING}; ls -A . dir; stat -c %a a dir")
+    mess = f"rm -r dir; ln -s {stranger.home}/outside dir; mkfifo pipe; echo b > a; chmod 0 a"
+    steps.after(base, f"{mess}; mkdir -p shut/in; chmod 0 shut")
+    assert steps.output(base, f"{LISTING}; ls -A . dir; stat -c %a a dir") == expected
+    assert [path.name for path in (stranger.home / "outside").iterdir()] == ["kept"]

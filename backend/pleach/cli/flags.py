@@ -45,10 +45,11 @@ class Place:
         if self.no_color:
             os.environ["NO_COLOR"] = "1"
 
-    def bench(self) -> "Bench":
+    def bench(self, starting: bool = False) -> "Bench":
         from pleach.workbench.bench import Bench
 
-        return Bench(self.folder or Path.cwd())
+        bench = Bench(self.folder or Path.cwd())
+        return bench if starting else bench.with_runs()
 
     def path(self, given: Path) -> Path:
         """As with Git, a relative path is taken from `-C`; failing that, from here."""
@@ -72,7 +73,7 @@ class RunFlags:
     max_tokens: MaxTokens = None
     jobs: Jobs = None
     publish: Annotated[
-        Literal["files", "branch", "none"] | None, Option(help="Where the result goes.")
+        Literal["files", "commit", "branch", "none"] | None, Option(help="Where the result goes.")
     ] = None
     yes: Annotated[bool, Option("--yes", help="Publish what would otherwise wait for a yes.")] = (
         False
@@ -81,7 +82,7 @@ class RunFlags:
         bool, Option("--with-ignored", help="Also deliver changed ignored files and dependencies.")
     ] = False
     include_dirty: Annotated[
-        bool, Option("--include-dirty", help="Put your uncommitted work on the branch too.")
+        bool, Option("--include-dirty", help="Commit your uncommitted work too.")
     ] = False
     as_json: Annotated[bool, Option("--json", help="Print one event a line, as JSON.")] = False
     allow_host: Annotated[

@@ -1,7 +1,6 @@
 """Carries a run on in this process, shows it as it goes, and exits as it does."""
 
 import asyncio
-import signal
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
@@ -24,7 +23,7 @@ from pleach.store.log import Record, Run
 from pleach.workbench import control, wishes
 from pleach.workbench.background import then_in_background
 from pleach.workbench.bench import Bench
-from pleach.workbench.carrying import carry
+from pleach.workbench.carrying import cancel_on_signals, carry
 from pleach.workbench.options import Options
 from pleach.workbench.reaching import Operation, reach
 from pleach.workbench.report import report
@@ -107,11 +106,7 @@ def _watch(bench: Bench, session: Session, as_json: bool) -> None:
 
 async def _drive(bench: Bench, session: Session, live: bool) -> None:
     driving = asyncio.create_task(carry(bench, session))
-    for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(stop) is not signal.SIG_IGN:  # As under `nohup`.
-            asyncio.get_running_loop().add_signal_handler(
-                stop, lambda: driving.cancelling() or driving.cancel()
-            )
+    cancel_on_signals(driving)
     if live:
         view = LiveView(session)
         with Live(console=console(), auto_refresh=False, transient=True) as screen:

@@ -17,7 +17,7 @@ COMMANDS = (
     *("serve", "do", "run", "demo", "validate"),
     *("approve", "reject", "replan", "pause", "resume", "steer", "retry", "revise", "configure"),
     *("cancel", "publish", "undo"),
-    *("runs", "show", "events", "diff", "save", "forward", "doctor"),
+    *("runs", "show", "events", "diff", "save", "forward", "shell", "gc", "doctor"),
 )
 
 app = typer.Typer(
@@ -61,7 +61,8 @@ def main() -> None:
         app(prog_name="pleach")
     except (PleachError, OSError, sqlite3.Error) as error:
         from pleach.cli.terminal import print_error
+        from pleach.store.trouble import storage_trouble
 
-        hint = "check the permissions and free space of the project and of PLEACH_HOME"
-        print_error(error if isinstance(error, PleachError) else PleachError(str(error), hint))
-        sys.exit(2 if isinstance(error, InputError) else 3 if isinstance(error, NeedsPerson) else 1)
+        told = error if isinstance(error, PleachError) else storage_trouble(error)
+        print_error(told)
+        sys.exit(2 if isinstance(told, InputError) else 3 if isinstance(told, NeedsPerson) else 1)

@@ -24,6 +24,8 @@ def _words(event: e.AnyEvent) -> str:
             return f"run {status}"
         case e.RunUndone():
             return "run undone"
+        case e.RunCollected(wholly=wholly):
+            return "run discarded" if wholly else "workspaces removed"
         case e.PlanApproved(by=by):
             return "plan approved" if by == "person" else "plan approved automatically"
         case e.RunConfigured():

@@ -108,7 +108,7 @@ def _print_nodes(run: Run, report: RunReport) -> None:
         say(row)
     outputs = [stage.output or {} for stage in report.stages.values()]
     if resolved := [path for output in outputs for path in output.get("conflicts", ())]:
-        say(f"\nThe merge agent resolved conflicts in {listed(dict.fromkeys(resolved))}.")
+        say(f"\nConflicts were resolved in {listed(dict.fromkeys(resolved))}.")
     if repairs := len(run.state.finished(Stage.REPAIR)):
         say(f"\nThe merged result failed its check, and had {count(repairs, 'repair')}.")
     # With one agent and no planner to sum up, its last words are the answer.
@@ -167,6 +167,8 @@ def _print_delivery(published: dict[str, Any], id: str) -> None:
             ("\nPublished", "bold"),
             f" as the branch {published['branch']}. Your files are untouched.",
         )
+    elif commit := published.get("commit"):
+        say(("\nPublished", "bold"), f" as commit {commit[:12]}. `pleach undo {id}` takes it back.")
     elif published["files"] or published.get("ignored"):
         say(
             ("\nPublished", "bold"),

@@ -15,7 +15,7 @@ BlobId = str
 RunStatus = Literal[
     "running", "waiting", "paused", "interrupted", "finished", "failed", "rejected", "cancelled"
 ]
-PublishMode = Literal["files", "branch", "none"]
+PublishMode = Literal["files", "commit", "branch", "none"]
 Outcome = Literal["accepted", "objected", "passed", "failed", "failed_before", "unchecked"]
 """A reviewer's verdict, or a check's. `failed_before`: only tests that failed on the base too."""
 
@@ -88,7 +88,7 @@ class RunResumed(Event, frozen=True, tag="run.resumed"):
     request: BlobId
     policy: Policy
     recheck: bool = False
-    """The check has changed, so what the last one found no longer counts."""
+    """What the last check found no longer counts."""
 
 
 class RunConfigured(Event, frozen=True, tag="run.configured"):
@@ -101,6 +101,12 @@ class RunStopped(Event, frozen=True, tag="run.stopped"):
 
 
 class RunUndone(Event, frozen=True, tag="run.undone"): ...
+
+
+class RunCollected(Event, frozen=True, tag="run.collected"):
+    """Its workspaces are gone, so it cannot go on. With `wholly`, so are its diff and its undo."""
+
+    wholly: bool = False
 
 
 class PlanApproved(Event, frozen=True, tag="plan.approved"):
@@ -244,6 +250,7 @@ AnyEvent = (
     | RunConfigured
     | RunStopped
     | RunUndone
+    | RunCollected
     | PlanApproved
     | PlanProposed
     | PlanWithdrawn

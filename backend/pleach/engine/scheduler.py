@@ -87,7 +87,17 @@ def _start_node(state: RunState, id: str) -> Command | None:
     bound = state.topology.vertex[id].max_iterations
     if bound is not None and state.nodes[id].passes >= bound:
         return e.NodeExhausted(id)
-    return _start(state, id, state.parents_for(id))
+    command = _start(state, id, state.parents_for(id))
+    is_a_join = isinstance(command, e.StepStarted) and command.node != id
+    return command if is_a_join or _resources_are_free(state, id) else None
+
+
+def _resources_are_free(state: RunState, id: str) -> bool:
+    vertex = state.topology.vertex
+    at_work = (vertex.get(state.steps[step].node) for step in state.running)
+    return not any(
+        name in other.resources for other in at_work if other for name in vertex[id].resources
+    )
 
 
 def _conclude(state: RunState) -> Command | None:

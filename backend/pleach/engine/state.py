@@ -29,6 +29,7 @@ class RunState:
         self.repairs = 0
         self.published: Step | None = None
         self.undone = False
+        self.collected: e.RunCollected | None = None
         self.changes_in_place: list[e.ProjectChanged] = []
         """What steps have done in a shared workspace, and has not been undone."""
         self.held: set[str] = set()
@@ -105,6 +106,8 @@ class RunState:
                     self.proposal = None
             case e.RunUndone():
                 self.published, self.undone, self.changes_in_place = None, True, []
+            case e.RunCollected():
+                self.collected = event
             case e.PlanApproved():
                 self._adopt_proposal()
             case e.RunConfigured(request=request, policy=policy):

@@ -176,6 +176,7 @@ class Flow:
             feedback_to=feedback.to if feedback else None,
             max_rounds=feedback.max_rounds if feedback else 0,
             on_exhausted=node.on_exhausted,
+            resources=node.resources,
         )
 
     def _bound(self, id: str) -> int:

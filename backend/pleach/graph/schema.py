@@ -62,6 +62,7 @@ class BaseNode(Strict):
     access: Access | None = None
     final: bool = True
     outputs: Texts = ()
+    resources: Texts = ()
     idempotent: bool = False
     on_error: Text | None = None
     max_iterations: int | None = Field(default=None, ge=1)

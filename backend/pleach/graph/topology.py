@@ -24,6 +24,7 @@ class Vertex(Struct, frozen=True, omit_defaults=True):
     feedback_to: str | None = None
     max_rounds: int = 0
     on_exhausted: str | None = None
+    resources: tuple[str, ...] = ()
 
 
 class Link(Struct, frozen=True, omit_defaults=True):

@@ -11,9 +11,8 @@ from pleach.nodes.context import StepContext
 from pleach.store.check import Check
 from pleach.store.log import Run
 from pleach.workspace.interface import Workspace
-from pleach_sandbox.grants import missing_grants
+from pleach_sandbox.grants import advice, missing_grants
 
-CHECK_SECONDS = 1800
 _KEPT_BYTES = 12_000
 
 
@@ -22,15 +21,15 @@ async def run_checks(
 ) -> list[Check]:
     if not commands:
         return []
-    checks = []
+    checks, seconds = [], context.settings.limits.check_time
     async with workspace.trial() as sandbox:
         for command in commands:
             context.doing(f"checking: {command}")
             start = time.monotonic()
-            done = await sandbox.run(command, timeout=CHECK_SECONDS, keep=_KEPT_BYTES)
+            done = await sandbox.run(command, timeout=seconds, keep=_KEPT_BYTES)
             output = context.redact(done.stdout)
             if done.timed_out:
-                output += f"\n[Stopped after {CHECK_SECONDS // 60} minutes.]"
+                output += f"\n[Stopped after {seconds:g} s, which is `limits.check_time`.]"
             checks.append(Check(command, done.returncode == 0, time.monotonic() - start, output))
             context.checked(checks[-1].passed, checks[-1])
     return checks
@@ -58,4 +57,5 @@ def grant_hint(context: StepContext, output: str) -> str:
     around = context.session.around
     flags = [f"--allow-host {host}" for host in context.refused_hosts[:3]]
     flags += missing_grants(output, around.sandbox, around.env, around.project.root)
-    return f"the sandbox may be in its way: try {' '.join(dict.fromkeys(flags))}" if flags else ""
+    grants = f"the sandbox may be in its way: try {' '.join(dict.fromkeys(flags))}" if flags else ""
+    return advice(output) or grants

@@ -14,11 +14,9 @@ from pleach.errors import BudgetReached
 from pleach.graph.references import Scope
 from pleach.nodes.scope import StepScope
 from pleach.nodes.session import Session
-from pleach.workspace.copied import CopiedWorkspace
+from pleach.workspace.backends import isolated_workspace
 from pleach.workspace.interface import Site, Workspace
-from pleach.workspace.overlay import OverlayWorkspace
 from pleach.workspace.shared import SharedWorkspace
-from pleach_sandbox.folders import remove_tree
 
 T = TypeVar("T")
 
@@ -79,20 +77,15 @@ class StepContext:
     async def workspace(
         self, source: e.Snapshot | None = None, *, disposable: bool = False
     ) -> AsyncIterator[Workspace]:
-        site = Site(
-            project=self.project,
-            policy=self.session.around.sandbox,
-            name=self.run.scratch_name(self.step),
-            base=self.run.state.base,
-            source=source or self.source,
+        site = replace(
+            self.session.site(self.run.scratch_name(self.step), source or self.source),
             disposable=disposable or self.read_only,
-            services=self.settings.services or self.graph.services,
             on_contact=self._on_contact,
             on_change=lambda *trees: self.run.append(e.ProjectChanged(*self._ids, *trees)),
         )
         self._sites.append(site)
-        isolated = OverlayWorkspace if site.policy.confined else CopiedWorkspace
-        workspace = (isolated if self.run.state.policy.isolated else SharedWorkspace)(site)
+        isolated = self.run.state.policy.isolated
+        workspace = isolated_workspace(site) if isolated else SharedWorkspace(site)
         self.open_workspace = workspace
         try:
             yield workspace
@@ -100,10 +93,11 @@ class StepContext:
             self.open_workspace = None
             await workspace.close()
 
-    def commit_message(self, summary: str) -> str:
+    def commit_message(self, summary: str, whole_run: bool = False) -> str:
         subject = textwrap.shorten(summary.strip().partition("\n")[0], 72, placeholder="...")
         body = "" if subject == summary.strip() else f"{summary.strip()}\n\n"
-        return f"{subject}\n\n{body}Pleach-Run: {self.run.id}\nPleach-Node: {self.step.node}\n"
+        node = "" if whole_run else f"Pleach-Node: {self.step.node}\n"
+        return f"{subject}\n\n{body}Pleach-Run: {self.run.id}\n{node}"
 
     def changed_files(self, snapshot: e.Snapshot | None) -> list[str]:
         spans = self.run.state.changes_by([replace(self.step, snapshot=snapshot)])
@@ -113,7 +107,7 @@ class StepContext:
     def clean_up(self) -> None:
         """Once the step's result is logged, and no sooner, its scratch files can go."""
         for site in self._sites:
-            remove_tree(site.scratch)
+            self.project.clear_scratch(site.name)
             if not self.step.snapshot or self.step.snapshot.layer != site.name:
                 self.project.layers.discard(site.name)
 
@@ -163,7 +157,12 @@ class StepContext:
             await asyncio.gather(working, paused, return_exceptions=True)
 
     def warn(self, problem: e.Problem) -> None:
-        self.run.append(e.Warned(*self._ids, problem))
+        self.run.append(e.Warned(*self._ids, self.fit_to_log(problem)))
+
+    def fit_to_log(self, problem: e.Problem) -> e.Problem:
+        """It may name a file whose name is not UTF-8."""
+        texts = map(self.redact, (problem.cause, problem.hint))
+        return e.Problem(*(text.encode(errors="backslashreplace").decode() for text in texts))
 
     def redact(self, text: str) -> str:
         return self.session.around.catalog.redact(text)

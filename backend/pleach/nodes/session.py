@@ -3,13 +3,14 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from pleach.engine.events import BlobId, Proposal
+from pleach.engine.events import BlobId, Proposal, Snapshot
 from pleach.graph.compiler import CompiledGraph
 from pleach.graph.schema import Graph
 from pleach.models.catalog import Catalog
 from pleach.settings.schema import Settings
 from pleach.store.blobs import Blobs
 from pleach.store.log import Run
+from pleach.workspace.interface import Site
 from pleach.workspace.project import Project
 from pleach_sandbox import Policy
 
@@ -42,6 +43,17 @@ class Session:
         if approved.definition not in self._graphs:
             self._graphs[approved.definition] = graph_of(self.run.store.blobs, approved)
         return self._graphs[approved.definition]
+
+    def site(self, name: str, source: Snapshot | None) -> Site:
+        return Site(
+            project=self.around.project,
+            policy=self.around.sandbox,
+            backend=self.run.request.backend,
+            name=name,
+            base=self.run.state.base,
+            source=source,
+            services=self.around.settings.services or self.graph.services,
+        )
 
 
 def propose(blobs: Blobs, compiled: CompiledGraph, on_result: bool = False) -> Proposal:

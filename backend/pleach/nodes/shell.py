@@ -30,9 +30,12 @@ async def run(context: StepContext) -> Result:
             merge=False,
         )
         stdout, stderr = context.redact(done.stdout), context.redact(done.stderr)
-        if done.returncode != 0 and node.check is not False:
+        if done.limit or (done.returncode != 0 and node.check is not False):
             hint = grant_hint(context, stdout + stderr) or "mend the cause, then resume the run"
             cause = f"its command exited with status {done.returncode}"
+            if done.limit:
+                cause = f"its command went past the limit on {done.limit}"
+                hint = f"raise `limits.{done.limit}` in the settings, then resume the run"
             raise PleachError(cause, hint, detail=stdout + stderr)
         commands = [node.check_command] if node.check_command else []
         if faults := failures(await run_checks(context, workspace, commands)):

@@ -12,7 +12,7 @@ from pleach.nodes.context import StepContext
 from pleach.runtime.setup import set_up
 from pleach.workspace.interface import Workspace
 from pleach.workspace.isolated import IsolatedWorkspace
-from pleach.workspace.join import Joined, has_markers
+from pleach.workspace.join import VISITED, Joined, has_markers
 from pleach_sandbox import FileError
 
 _UNMARKED = (
@@ -43,6 +43,15 @@ async def resolve(
         faults = await set_up(context, workspace, joined)
         return faults or failures(await run_checks(context, workspace, commands))
 
+    id, visited = context.run.id, workspace.site.scratch / VISITED
+    by_hand = f"`pleach shell {id} {context.step.node}`"
+    if visited.exists():
+        if faults := await find_faults():
+            visited.unlink()
+            cause = f"your resolution of {listed(joined.conflicts)} does not hold yet"
+            hint = f"go on in {by_hand}, or `pleach resume {id}` again to let a model try"
+            raise NeedsPerson(cause, hint, detail=faults)
+        return "Resolved by hand."
     try:
         async with agent_for(context, workspace, "merger") as agent:
             agent.brief(shared_brief(context), _brief(context, joined, sides))
@@ -52,7 +61,7 @@ async def resolve(
     except PleachError as error:
         raise NeedsPerson(
             f"the conflict in {listed(joined.conflicts)} is not resolved: {error.cause}",
-            f"both sides are kept; `pleach resume {context.run.id} --model M` lets a model try",
+            f"resolve it in {by_hand}, or let a model try with `pleach resume {id} --model M`",
             detail=error.detail,
         ) from None
 

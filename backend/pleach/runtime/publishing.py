@@ -1,18 +1,19 @@
 """The last step: puts the checked result in the user's project."""
 
 import asyncio
+from dataclasses import asdict
 from typing import Any
 
 from filelock import AsyncFileLock
 
-from pleach.engine.events import Snapshot
+from pleach.engine.events import Problem, Snapshot
 from pleach.errors import NeedsPerson, PleachError, listed
 from pleach.nodes.checks import failures
 from pleach.nodes.context import Result, StepContext
 from pleach.runtime.checking import check_result
-from pleach.store.blobs import write_whole
-from pleach.workspace import branch, delivery
+from pleach.workspace import commit, delivery, history, publication
 from pleach.workspace.base import capture
+from pleach.workspace.branch import Branch
 from pleach.workspace.commands import detect_setup
 from pleach.workspace.journal import Journal, Versions
 from pleach.workspace.screening import concerns
@@ -21,37 +22,54 @@ MAX_RECHECKS = 3
 
 
 async def run(context: StepContext) -> Result:
+    project, id, mode = context.project, context.run.id, context.run.state.policy.publish
     base, result = context.run.state.base, context.source
     assert base and result  # noqa: PT018
-    journal = Journal(context.run.journal, context.project.root)
-    async with AsyncFileLock(context.project.publication_lock):
+    journal = Journal(context.run.journal, project.root)
+    async with AsyncFileLock(project.publication_lock):
+        publication.refuse_if_half_written(project, unless_by=id)
         # A journal that is already there is one that a crash cut short.
-        if journal.exists() and journal.summary["result"] != result.commit:
-            journal.revert()
+        purpose = {"mode": mode, "result": result.commit}
+        if journal.exists() and not purpose.items() <= journal.summary.items():
+            with publication.writing(project, id, "resume"):
+                publication.take_back(project, journal)
             journal.retire()
+        if mode == "branch":
+            return Result(await _as_branch(context, base, result))
         if not journal.exists():
-            if context.run.state.policy.publish == "branch":
-                return Result(await _as_branch(context, base, result))
-            await _record_files(context, journal, base, result)
-        # Not in a thread: Ctrl-C then takes effect after the last file, not between two.
-        journal.apply()
-    return Result(journal.summary)
+            await _record(context, journal, base, result, purpose)
+        context.doing("committing" if journal.intent else "writing the files")
+        with publication.writing(project, id, "resume"):
+            made = await publication.finish(project, journal)
+    if made and (changed := made.changed_by_hooks()):
+        cause = f"your hooks changed {listed(changed)} after the result was checked"
+        context.warn(Problem(cause, "`git show` has what was committed"))
+    return Result(journal.summary | ({"commit": made.intent.commit} if made else {}))
 
 
-async def _record_files(
-    context: StepContext, journal: Journal, base: Snapshot, result: Snapshot
+async def _record(
+    context: StepContext,
+    journal: Journal,
+    base: Snapshot,
+    result: Snapshot,
+    purpose: dict[str, Any],
 ) -> None:
-    project, prepared = context.project, await _cleared_delivery(context, base, result)
+    project, intent = context.project, None
+    if purpose["mode"] == "commit":
+        delivery.refuse_during_an_operation(project)
+        replayed = await _cleared_replay(context, base, result, [])
+        if replayed.commits:
+            wish = replayed, _message(context), context.request.include_dirty
+            intent = asdict(await asyncio.to_thread(commit.intend, project, *wish))
+    prepared = await _cleared_delivery(context, base, result)
     setup = (context.setup or detect_setup(project, prepared.result)) if prepared.withheld else None
-    summary = {
-        "mode": "files",
-        "result": result.commit,
+    summary = purpose | {
         "files": sorted(prepared.tracked),
         "ignored": sorted(prepared.ignored),
         "withheld": prepared.withheld,
         "setup": setup,
     }
-    journal.record({**prepared.tracked, **prepared.ignored}, summary)
+    journal.record({**prepared.tracked, **prepared.ignored}, summary, intent)
 
 
 async def _cleared_delivery(
@@ -76,33 +94,47 @@ async def _cleared_delivery(
 
 
 async def _as_branch(context: StepContext, base: Snapshot, result: Snapshot) -> dict[str, Any]:
-    project, state, name = context.project, context.run.state, f"pleach/{context.run.id}"
-    files = [change.path for change in project.objects.changes(base.commit, result.commit)]
+    project, state = context.project, context.run.state
+    branch = Branch(project, context.run.id, context.run.folder)
     ignored = delivery.ignored_changes(project, base, result)
     left_out = sorted({place for _, _, kind, place in ignored if kind != "cache"})
-    summary = {"mode": "branch", "files": files, "branch": name, "left_out": left_out}
-    intent = context.run.folder / "branch"
-    if intent.exists() and branch.tip_of(project, name) == intent.read_text():
-        return summary | {"commit": intent.read_text()}
+    if not (tip := branch.made()):
+        steps = state.history(context.step.parents)
+        commits = [step.snapshot.commit for step in steps if step.snapshot]
+        replayed = await _cleared_replay(context, base, result, commits)
+        if not replayed.commits:
+            return {"mode": "branch", "files": [], "left_out": left_out}
+        tip = await asyncio.to_thread(branch.create, replayed)
+    files = [change.path for change in project.objects.changes(base.commit, result.commit)]
+    return {
+        "mode": "branch",
+        "files": files,
+        "left_out": left_out,
+        "branch": branch.name,
+        "commit": tip,
+    }
 
-    commits = [
-        step.snapshot.commit for step in state.history(context.step.parents) if step.snapshot
-    ]
-    message = context.commit_message(context.request.goal or "Apply the workflow")
+
+async def _cleared_replay(
+    context: StepContext, base: Snapshot, result: Snapshot, commits: list[str]
+) -> history.Replay:
+    project, include_dirty = context.project, context.request.include_dirty
     replayed = await asyncio.to_thread(
-        branch.replay, project, base, result, commits, message, context.request.include_dirty
+        history.replay, project, base, result, commits, _message(context), include_dirty
     )
-    if not replayed.commits:
-        return {"mode": "branch", "files": [], "left_out": left_out}
     hint = "see how the commits made since the run started fit with it"
     if replayed.dirty:
-        hint = f"it may rely on uncommitted work ({listed(replayed.dirty)}): {branch.INCLUDE_DIRTY}"
-    versions = delivery.versions_between(project, replayed.start, replayed.result)
-    await _clear(context, replayed.result, versions, {}, hint)
-    tip = await asyncio.to_thread(branch.write_commits, project, replayed)
-    write_whole(intent, tip.encode())
-    branch.create(project, name, tip)
-    return summary | {"commit": tip}
+        hint = (
+            f"it may rely on uncommitted work ({listed(replayed.dirty)}): {history.INCLUDE_DIRTY}"
+        )
+    if replayed.commits:
+        versions = delivery.versions_between(project, replayed.start, replayed.result)
+        await _clear(context, replayed.result, versions, {}, hint)
+    return replayed
+
+
+def _message(context: StepContext) -> str:
+    return context.commit_message(context.request.goal or "Apply the workflow", whole_run=True)
 
 
 async def _clear(

@@ -3,7 +3,6 @@
 from contextlib import suppress
 
 from pleach.engine.events import Problem
-from pleach.nodes.checks import CHECK_SECONDS
 from pleach.nodes.context import StepContext
 from pleach.workspace.commands import detect_setup
 from pleach.workspace.interface import Workspace
@@ -20,7 +19,7 @@ async def set_up(context: StepContext, workspace: Workspace, joined: Joined) -> 
     stale = [] if command else list(joined.dependencies)
     if command:
         context.doing(f"setting up: {command}")
-        done = await sandbox.run(command, timeout=CHECK_SECONDS, keep=8000)
+        done = await sandbox.run(command, timeout=context.settings.limits.check_time, keep=8000)
         if done.returncode:
             return f"$ {command}\n{context.redact(done.stdout)}"
     for path in joined.locks:

@@ -1,11 +1,15 @@
 """Runs one step, and logs how it ended."""
 
 import asyncio
+import math
+import sqlite3
 import traceback
 from collections import ChainMap
 from collections.abc import Awaitable, Callable
 from pkgutil import resolve_name
 from typing import Any
+
+from pygit2 import GitError
 
 from pleach.engine import events as e
 from pleach.engine.staleness import after_following_up
@@ -15,6 +19,8 @@ from pleach.graph import conditions, state
 from pleach.graph.references import Scope, fill
 from pleach.graph.schema import TaskNode
 from pleach.nodes.context import Paused, Result, StepContext
+from pleach.runtime.resources import holding
+from pleach.store.trouble import storage_trouble
 from pleach_sandbox import SandboxError
 
 # By name, since those with an agent take seconds to import and a run may need none of them.
@@ -44,6 +50,8 @@ async def execute(context: StepContext) -> None:
         ending = e.StepSuspended(step.node, step.id, "waiting", *_described(context, question))
     except Exception as error:
         ending = _failed(context, _explained(error))
+    if isinstance(ending, e.StepFinished) and ending.snapshot:
+        context.project.objects.label(run.id, step.id, ending.snapshot.commit)
     run.append(ending)
     node = context.graph.node.get(step.node)
     unheard = len(run.state.messages[step.node]) > context.heard
@@ -60,14 +68,17 @@ async def _work(context: StepContext) -> Result:
     node = context.graph.node.get(context.step.node)
     kind = node.type if node else str(stage_of(context.step.node))
     work: Callable[[StepContext], Awaitable[Result]] = resolve_name(_WORK[kind])
-    limit = node.timeout if node else None
-    try:
-        async with asyncio.timeout(limit) as deadline:
-            return await work(context)
-    except TimeoutError:
-        if not deadline.expired():
-            raise
-        raise PleachError(f"it timed out after {limit:g} s", "raise its `timeout`") from None
+    own = node.timeout if node else None
+    limit = min(own or math.inf, context.settings.limits.time)
+    async with holding(context, node.resources if node else ()):
+        try:
+            async with asyncio.timeout(limit) as deadline:
+                return await work(context)
+        except TimeoutError:
+            if not deadline.expired():
+                raise
+            hint = "raise its `timeout`" if limit == own else "raise `limits.time` in the settings"
+            raise PleachError(f"it timed out after {limit:g} s", hint) from None
 
 
 def _finished(context: StepContext, result: Result) -> e.StepFinished:
@@ -116,8 +127,8 @@ def _explained(error: Exception) -> PleachError:
             return error
         case SandboxError():
             return PleachError(error.cause, error.hint)
-        case OSError():
-            return PleachError(str(error), "mend that, then resume the run")
+        case OSError() | GitError() | sqlite3.Error():
+            return storage_trouble(error)
     return PleachError(
         f"Pleach itself failed with {type(error).__name__}",
         "this is a bug; the run can be resumed, and `pleach show RUN --node NODE` has the details",
@@ -126,6 +137,5 @@ def _explained(error: Exception) -> PleachError:
 
 
 def _described(context: StepContext, error: PleachError) -> tuple[e.Problem, e.BlobId]:
-    cause = context.redact(error.cause).encode(errors="backslashreplace").decode()
     detail = context.run.store.blobs.put({"detail": context.redact(error.detail)})
-    return e.Problem(cause, error.hint), detail
+    return context.fit_to_log(e.Problem(error.cause, error.hint)), detail

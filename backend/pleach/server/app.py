@@ -19,6 +19,7 @@ from pleach.server.guard import Guard
 from pleach.server.responses import AnyText
 from pleach.server.routes import actions, projects, runs, settings, streams
 from pleach.server.views import Failure
+from pleach.store.trouble import storage_trouble
 from pleach.workbench.bench import Bench
 from pleach.workbench.projects import NotFound
 from pleach_sandbox import SandboxError
@@ -90,6 +91,6 @@ def _refuse(_: Request, error: Exception) -> JSONResponse:
         case HTTPException(status_code=status, detail=cause):
             failure = Failure(cause=str(cause))
         case _:
-            hint = "check the permissions and free space of the project and of PLEACH_HOME"
-            status, failure = 500, Failure(cause=str(error), hint=hint)
+            trouble = storage_trouble(error)
+            status, failure = 500, Failure(cause=trouble.cause, hint=trouble.hint)
     return AnyText(failure.model_dump(), status)

@@ -53,7 +53,7 @@ class Resume(Target, Changes):
 
 
 class Publish(Strict):
-    mode: Literal["files", "branch"] | None = None
+    mode: Literal["files", "commit", "branch"] | None = None
     yes: bool = False
     with_ignored: bool = False
     include_dirty: bool = False

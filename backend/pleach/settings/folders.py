@@ -2,12 +2,15 @@
 
 import os
 import re
+from collections.abc import Iterator
 from hashlib import sha256
 from pathlib import Path
 
 from platformdirs import user_data_path
 
 from pleach.errors import InputError
+
+PROJECT_FILE = "pleach.toml"
 
 
 def home() -> Path:
@@ -20,11 +23,18 @@ def config_file() -> Path:
 
 
 def project_root(folder: Path) -> Path:
-    """The top of the repository that holds `folder`, or `folder` itself if there is none."""
+    """The top of the repository that holds `folder`; else where `pleach.toml` is; else itself."""
     if not folder.is_dir():
         raise InputError(f"`{folder}` is not a folder", "give `-C` the folder of a project")
-    folder = folder.resolve()
-    return next((top for top in (folder, *folder.parents) if is_repository(top)), folder)
+    places = list(enclosing(folder.resolve()))
+    configured = (top for top in places if (top / PROJECT_FILE).is_file())
+    return next(filter(is_repository, places), None) or next(configured, places[0])
+
+
+def enclosing(folder: Path) -> Iterator[Path]:
+    """It and its parents, short of the home folder, which may be a repository of dotfiles."""
+    yield folder
+    yield from (top for top in folder.parents if not Path.home().resolve().is_relative_to(top))
 
 
 def is_repository(folder: Path) -> bool:

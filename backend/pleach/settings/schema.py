@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import Field
+from pydantic import ByteSize, Field
 
 from pleach.engine.events import PublishMode
 from pleach.graph.schema import Duration, Strict, Texts
@@ -58,6 +58,17 @@ class BudgetSettings(Strict):
     tokens: int = Field(default=20_000_000, gt=0)
 
 
+class LimitSettings(Strict):
+    """For each step."""
+
+    processes: int = Field(default=4096, ge=8)
+    memory: ByteSize | None = Field(default=None, ge=32_000_000)
+    """By default, 90% of the machine's."""
+    output: ByteSize = Field(default=ByteSize(1_000_000_000), gt=0)
+    time: Duration = 24 * 3600
+    check_time: Duration = 1800
+
+
 class Settings(Strict):
     model: str | None = None
     roles: Roles = Roles()
@@ -77,4 +88,10 @@ class Settings(Strict):
     setup: str | None = None
     services: str | None = None
     exclude: Texts = ()
+    data: Texts = ()
+    keep_days: float = Field(default=7, ge=0)
+    """How long a published run keeps its workspaces."""
+    transcripts: bool = True
+    """Whether conversations are kept once their run has finished."""
+    limits: LimitSettings = LimitSettings()
     sandbox: SandboxSettings = SandboxSettings()

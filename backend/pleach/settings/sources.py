@@ -12,13 +12,11 @@ from pydantic import ValidationError
 
 from pleach.errors import InputError
 from pleach.graph.parsing import explain
-from pleach.settings.folders import config_file
+from pleach.settings.folders import PROJECT_FILE, config_file
 from pleach.settings.keys import stored_keys
 from pleach.settings.schema import Network, Role, Settings
 
 Table = dict[str, Any]
-
-PROJECT_FILE = "pleach.toml"
 
 
 def environment(env_file: str | None = None) -> dict[str, str]:
@@ -95,6 +93,10 @@ def _refuse_widening(own: Table, wanted: Settings, trusted: Settings) -> None:
     wider = [f"sandbox.{key}" for key in own.get("sandbox", {}) if key != "network"]
     if widths.index(wanted.sandbox.network) > widths.index(trusted.sandbox.network):
         wider.append("sandbox.network")
+    for key in own.get("limits", {}):
+        if (most := getattr(trusted.limits, key)) and getattr(wanted.limits, key) > most:
+            wider.append(f"limits.{key}")
+    wider += [key for key in ("keep_days", "transcripts") if key in own]
     if "providers" in own:
         wider.append("providers")
     if own.get("workspace") == "shared":

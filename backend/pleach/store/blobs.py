@@ -3,7 +3,9 @@
 import json
 import os
 import sqlite3
+from collections.abc import Iterator
 from hashlib import sha256
+from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -34,6 +36,12 @@ class Blobs:
     def get(self, id: BlobId) -> Any:
         row = self._connection.execute("SELECT data FROM blobs WHERE id = ?", (id,)).fetchone()
         return json.loads(row[0] if row else (self._folder / id).read_bytes())
+
+    def damaged(self) -> Iterator[BlobId]:
+        files = ((file.name, file.read_bytes()) for file in self._folder.glob("?" * 64))
+        for id, data in chain(self._connection.execute("SELECT id, data FROM blobs"), files):
+            if sha256(data).hexdigest() != id:
+                yield id
 
     def get_as(self, id: BlobId, kind: type[T]) -> T:
         return msgspec.convert(self.get(id), kind)

@@ -4,7 +4,7 @@ import json
 import secrets
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import pairwise
@@ -14,7 +14,15 @@ from typing import Any
 import msgspec
 from filelock import FileLock, Timeout
 
-from pleach.engine.events import AnyEvent, RunCreated, RunResumed, RunStatus, RunStopped, RunUndone
+from pleach.engine.events import (
+    AnyEvent,
+    RunCollected,
+    RunCreated,
+    RunResumed,
+    RunStatus,
+    RunStopped,
+    RunUndone,
+)
 from pleach.engine.state import RunState
 from pleach.engine.steps import Step
 from pleach.errors import InputError, listed
@@ -23,8 +31,10 @@ from pleach.store.blobs import Blobs
 from pleach.store.inbox import Inbox
 from pleach.store.request import Request
 from pleach.store.transcripts import Transcript
+from pleach.store.trouble import Damaged
 
 _DECODER: msgspec.json.Decoder[AnyEvent] = msgspec.json.Decoder(AnyEvent)
+_GATE = "gate"
 
 
 @dataclass(frozen=True)
@@ -47,13 +57,17 @@ class Store:
     def __init__(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True, mode=0o700)
         self.folder = folder
-        self._connection = database.connect(folder / "log.db")
+        log = folder / "log.db"
+        # A new, empty log would make all the work in this folder look like rubbish to `gc`.
+        if (folder / "runs").exists() and not (log.exists() and log.stat().st_size):
+            raise Damaged(f"the project's database, {log}, is missing or empty")
+        self._connection = database.connect(log)
         self.inbox = Inbox(self._connection)
         self.blobs = Blobs(self._connection, folder / "blobs")
 
     @staticmethod
     def exists(folder: Path) -> bool:
-        return (folder / "log.db").exists()
+        return (folder / "log.db").exists() or (folder / "runs").exists()
 
     @contextmanager
     def create(self, created: RunCreated) -> Iterator["Run"]:
@@ -63,6 +77,7 @@ class Store:
             with database.transaction(self._connection):
                 self._connection.execute("INSERT INTO runs (id) VALUES (?)", (id,))
                 self.insert(Record(id, 1, time.time(), created))
+            (self.folder / "runs" / id).mkdir(parents=True)
             yield Run(self, id)
 
     @contextmanager
@@ -76,24 +91,60 @@ class Store:
             hint = f"watch it with `pleach events {id} --follow`, or stop that process first"
             raise Busy(f"run {id} is going on in another process", hint) from None
         try:
-            yield Run(self, id)
+            with self.lock(_GATE):
+                run = Run(self, id)
+            yield run
         finally:
             lock.release()
+
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        """Keeps `gc` away from files that no run's log names, as owning a run does."""
+        lock = self.lock(f"use-{secrets.token_hex(4)}")
+        with self.lock(_GATE):
+            lock.acquire()
+        try:
+            yield
+        finally:
+            lock.release()
+
+    @contextmanager
+    def alone(self, besides: str | None = None) -> Iterator[None]:
+        """No run is owned or starting, other than `besides`, and none can be until this ends."""
+        with self.lock(_GATE):
+            for name in {path.name for path in (self.folder / "locks").iterdir()} - {
+                _GATE,
+                besides,
+            }:
+                if not self._is_free(name):
+                    who = (
+                        "a shell, or a run that is starting," if "-" in name else f"run {name[:8]}"
+                    )
+                    raise Busy(f"{who} is using the project's store", "try again when it has ended")
+                if name.startswith("use-"):
+                    (self.folder / "locks" / name).unlink(missing_ok=True)
+            yield
+
+    def faults(self) -> list[str]:
+        """What SQLite itself finds wrong."""
+        found = [text for (text,) in self._connection.execute("PRAGMA integrity_check")]
+        return [] if found == ["ok"] else found
 
     def handover(self, id: str) -> FileLock:
         """Held while a run passes from one process to another, so that it still counts as owned."""
         return self.lock(f"{id}.handover")
 
     def is_owned(self, id: str) -> bool:
+        # The run's own lock on both sides, since it changes hands while the other is held.
+        return not all(map(self._is_free, (id, f"{id}.handover", id)))
+
+    def _is_free(self, name: str) -> bool:
         try:
-            # The run's own lock on both sides, since it changes hands while the other is held.
-            for lock in (self.lock(id), self.handover(id), self.lock(id)):
-                # Not instantly, or two that look at once would each take the other for an owner.
-                with lock.acquire(timeout=0.003, poll_interval=0.001):
-                    pass
+            # Not instantly, or two that look at once would each take the other for an owner.
+            with self.lock(name).acquire(timeout=0.003, poll_interval=0.001):
+                return True
         except Timeout:
-            return True
-        return False
+            return False
 
     def milestones(self) -> int:
         """Grows whenever a run starts, stops or is undone."""
@@ -122,7 +173,11 @@ class Store:
             "SELECT seq, time, body FROM events WHERE run = ? AND seq > ? ORDER BY seq LIMIT ?",
             (run, after, most),
         )
-        return [Record(run, seq, at, _DECODER.decode(body)) for seq, at, body in rows]
+        try:
+            return [Record(run, seq, at, _DECODER.decode(body)) for seq, at, body in rows]
+        except (msgspec.DecodeError, UnicodeError) as error:
+            cause = f"the log of run {run} is damaged, or was written by a newer Pleach: {error}"
+            raise Damaged(cause) from None
 
     def live(self, run: str) -> dict[str, list[str]]:
         """What `Run.show_live` last showed."""
@@ -142,6 +197,7 @@ class Run:
         self.id = id
         self.folder = store.folder / "runs" / id
         self.journal = self.folder / "journal"
+        self.transcripts = self.folder / "transcripts"
         self.listeners: list[Callable[[Record], None]] = []
         self._requests: dict[str, Request] = {}
         self.records = store.records(id)
@@ -165,7 +221,7 @@ class Run:
             later.time - earlier.time
             for earlier, later in pairwise(self.records)
             if not isinstance(earlier.event, RunStopped)
-            and not isinstance(later.event, RunResumed | RunUndone)
+            and not isinstance(later.event, RunResumed | RunUndone | RunCollected)
         )
         return round(sum(worked), 3)
 
@@ -185,10 +241,10 @@ class Run:
 
     def show_live(self, activity: Mapping[str, tuple[str, str]]) -> None:
         """For watchers in other processes. It changes many times a second, so it is not logged."""
-        self.folder.mkdir(parents=True, exist_ok=True)
         draft = self.folder / "live.draft"
-        draft.write_text(json.dumps(activity))
-        draft.replace(self.folder / "live.json")
+        with suppress(OSError):  # No reason to stop a run.
+            draft.write_text(json.dumps(activity))
+            draft.replace(self.folder / "live.json")
 
     def refresh(self) -> None:
         """Takes in what the run's owner has logged since."""
@@ -202,7 +258,7 @@ class Run:
         return f"{self.id}-{step.id}"
 
     def transcript(self, node: str) -> Transcript:
-        return Transcript(self.folder / "transcripts" / f"{node}.jsonl")
+        return Transcript(self.transcripts / f"{node}.jsonl")
 
     def _take(self, record: Record) -> None:
         self.records.append(record)

@@ -1,8 +1,10 @@
 """What a person asked for. It is kept with the run, so that any process can carry the run on."""
 
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import Struct
+
+Backend = Literal["overlay", "worktree"]
 
 
 class Attachment(Struct, frozen=True, omit_defaults=True):
@@ -26,6 +28,8 @@ class Request(Struct, frozen=True, omit_defaults=True):
     """The flags, in the shape of `config.toml`. The other sources are read again on a resume."""
     default_model: str | None = None
     """So that a resume in another shell does not quietly change the provider."""
+    backend: Backend = "overlay"
+    """An unfinished step's files can be found again only by the same kind of workspace."""
     env_file: str | None = None
     detected_checks: tuple[str, ...] = ()
     left_out: tuple[str, ...] = ()

@@ -23,8 +23,8 @@ class Transcript:
     def append(self, entry: Entry) -> None:
         self._path.parent.mkdir(parents=True, exist_ok=True)
         with open(os.open(self._path, os.O_RDWR | os.O_CREAT, 0o600), "r+b") as file:
-            size = file.seek(0, os.SEEK_END)
-            if size and os.pread(file.fileno(), 1, size - 1) != b"\n":
+            file.seek(max(file.seek(0, os.SEEK_END) - 1, 0))
+            if file.read() not in (b"", b"\n"):
                 file.seek(0)
                 file.seek(file.truncate(file.read().rfind(b"\n") + 1))
             file.write(json.dumps(entry).encode() + b"\n")

@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import signal
 import subprocess
 import sys
 import threading
@@ -38,6 +37,7 @@ def then_in_background(bench: Bench, opening: AbstractContextManager[Opened]) ->
                 stdout=subprocess.PIPE,
                 stderr=log,
                 start_new_session=True,
+                creationflags=getattr(subprocess, "DETACHED_PROCESS", 0),
             )
         assert process.stdout is not None
         with process.stdout:
@@ -51,12 +51,12 @@ def _main(root: str, id: str) -> None:
         os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
         # Imported only now, because whoever started this process is waiting.
         from pleach.nodes.session import Session
-        from pleach.workbench.carrying import carry
+        from pleach.workbench.carrying import cancel_on_signals, carry
         from pleach.workbench.surroundings import survey
 
         async def until_told_to_stop() -> None:
             carrying = asyncio.create_task(carry(bench, Session(run, survey(bench, run.request))))
-            asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, carrying.cancel)
+            cancel_on_signals(carrying)
             with suppress(asyncio.CancelledError):
                 await carrying
 

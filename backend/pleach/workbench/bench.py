@@ -8,9 +8,10 @@ from functools import cached_property
 from pathlib import Path
 
 from pleach.errors import InputError
-from pleach.settings.folders import project_root, store_folder
+from pleach.settings.folders import enclosing, is_repository, project_root, store_folder
 from pleach.store.blobs import write_whole
 from pleach.store.log import Record, Run, Store
+from pleach.store.trouble import storage_trouble
 
 ROOT_FILE = "project"
 """In a project's store: the path of the project itself."""
@@ -31,8 +32,14 @@ class Bench:
                 write_whole(self.folder / ROOT_FILE, os.fsencode(self.root))
             return store
         except (OSError, sqlite3.Error) as error:
-            hint = "check that PLEACH_HOME is writable and has space"
-            raise InputError(f"cannot open the store in {self.folder}: {error}", hint) from None
+            trouble = storage_trouble(error)
+            cause = f"cannot open the store in {self.folder}: {trouble.cause}"
+            raise InputError(cause, trouble.hint) from None
+
+    def with_runs(self) -> "Bench":
+        """A folder with no Git and no runs may lie inside one that has had runs."""
+        places = [] if is_repository(self.root) else enclosing(self.root)
+        return next((Bench(top) for top in places if Store.exists(store_folder(top))), self)
 
     def runs(self, most: int) -> list[Run]:
         ids = self.store.run_ids()[:most] if Store.exists(self.folder) else []

@@ -1,10 +1,14 @@
 """Carries a run on, while listening to the other processes that watch and steer it."""
 
+import asyncio
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
+from functools import partial
+from typing import Any
 
 import msgspec
 
@@ -12,9 +16,11 @@ from pleach.errors import PleachError
 from pleach.nodes.session import Session
 from pleach.runtime.driver import Driver
 from pleach.workbench.bench import Bench
+from pleach.workbench.gc import collect_if_due
 from pleach.workbench.interventions import Interventions
 from pleach.workbench.wishes import Wish
 from pleach_sandbox import SandboxError
+from pleach_sandbox.folders import remove_tree
 
 
 async def carry(bench: Bench, session: Session) -> None:
@@ -39,11 +45,32 @@ async def carry(bench: Bench, session: Session) -> None:
     awake = _keep_awake() if session.around.settings.keep_awake else None
     try:
         await driver.drive(attend)
+        settings = session.around.settings
+        if run.state.status == "finished" and not settings.transcripts:
+            remove_tree(run.transcripts)
+        collect_if_due(bench, run, settings.keep_days)
     finally:
         run.show_live({})
         if awake:
             awake.terminate()
             awake.wait()
+
+
+def cancel_on_signals(task: "asyncio.Task[None]") -> None:
+    """Ctrl-C, `kill` and a closed terminal all leave the run interrupted, in good order."""
+    loop = asyncio.get_running_loop()
+
+    def cancel(*_: object) -> None:
+        loop.call_soon_threadsafe(lambda: task.cancelling() or task.cancel())
+
+    def restore(number: int, handler: Any, _: object) -> None:
+        signal.signal(number, handler)
+
+    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+        number = getattr(signal, name, None)
+        if number and signal.getsignal(number) is not signal.SIG_IGN:  # As under `nohup`.
+            earlier = signal.signal(number, cancel)
+            task.add_done_callback(partial(restore, number, earlier))
 
 
 def _keep_awake() -> "subprocess.Popen[bytes] | None":

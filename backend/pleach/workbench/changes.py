@@ -6,6 +6,7 @@ from pleach.errors import InputError, suggest
 from pleach.store.log import Run
 from pleach.workbench.bench import Bench
 from pleach.workbench.reports import FileChange
+from pleach.workspace.merging import merge
 from pleach.workspace.objects import Objects
 from pleach.workspace.project import Project
 
@@ -18,7 +19,7 @@ def patch(bench: Bench, run: Run, part: str | None = None, *, binary: bool = Tru
 
 
 def changed_files(bench: Bench, run: Run, part: str | None = None) -> list[FileChange]:
-    if run.state.base is None:
+    if run.state.base is None or (run.state.collected and run.state.collected.wholly):
         return []
     objects = Project(bench.root, bench.folder).objects
     found: dict[str, FileChange] = {}
@@ -37,6 +38,8 @@ def spans(objects: Objects, run: Run, part: str | None = None) -> list[tuple[str
     if state.base is None:
         hint = "run it with `--workspace isolated` to get a diff"
         raise InputError(f"run {run.id} took no snapshots, having no coding task", hint)
+    if state.collected and state.collected.wholly:
+        raise InputError(f"run {run.id} was discarded", "its changes are no longer kept")
     if part in state.steps:
         return state.changes_by([state.steps[str(part)]])
     if part is not None:
@@ -49,7 +52,6 @@ def spans(objects: Objects, run: Run, part: str | None = None) -> list[tuple[str
     # The run has not got as far as joining its work, so merge what there is, just to show it.
     tip = state.base.commit
     for snapshot in filter(None, map(state.files_of, state.heads)):
-        tip = objects.commit(
-            objects.merge(tip, snapshot.commit).tree, [tip, snapshot.commit], "Show"
-        )
+        merged = merge(objects, tip, snapshot.commit)
+        tip = objects.commit(merged.tree, [tip, snapshot.commit], "Show")
     return [(state.base.commit, tip)]

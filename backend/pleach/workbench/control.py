@@ -31,7 +31,8 @@ def approve(bench: Bench, run: Run, options: Options) -> Session:
 
 def resume(bench: Bench, run: Run, options: Options, node: str | None = None) -> Session:
     """With `node`, other nodes that a person has paused stay so."""
-    refuse_if_dropped(run)
+    if run.state.status != "finished":
+        refuse_if_dropped(run)
     if node is not None and node not in run.state.nodes:
         raise InputError(f"run {run.id} has no node `{node}`", suggest(node, run.state.nodes))
     if run.state.status == "finished":
@@ -55,6 +56,7 @@ def publish(bench: Bench, run: Run, options: Options) -> Session:
         raise InputError(
             f"run {run.id} is already published", f"`pleach undo {run.id}` takes it back"
         )
+    refuse_if_collected(run)
     if state.check is None or state.check.outcome == "failed" or state.frontier.aborted:
         hint = f"`pleach show {run.id}` says where it stopped"
         raise InputError(f"run {run.id} has no result that passed its checks", hint)
@@ -67,8 +69,17 @@ def publish(bench: Bench, run: Run, options: Options) -> Session:
 def refuse_if_dropped(run: Run) -> None:
     if run.state.status in ("rejected", "cancelled"):
         raise InputError(f"run {run.id} was {run.state.status}", "start a new one")
+    refuse_if_collected(run)
     if run.state.undone and not run.state.policy.isolated:
         raise InputError(f"run {run.id} was undone, so its work is gone", "start a new one")
+
+
+def refuse_if_collected(run: Run) -> None:
+    if collected := run.state.collected:
+        patch = "" if collected.wholly else f"`pleach diff {run.id}` gives its patch, or "
+        raise InputError(
+            f"`gc` has removed the workspaces of run {run.id}", f"{patch}start a new run"
+        )
 
 
 def require_a_question(run: Run) -> None:
@@ -83,8 +94,7 @@ def resumed(bench: Bench, run: Run, options: Options, yes: bool = False, **chang
     request, around, policy = reconfigured(bench, run, options)
     request, policy = replace(request, approved=yes or options.yes), replace(policy, **changes)
     session = Session(run, around)
-    if policy.publish == "branch":
-        require_git(around)
+    require_git(around, policy.publish)
     if not options.yes:
         _refuse_to_repeat_effects(session)
     require_sandbox(around.sandbox)
@@ -92,6 +102,8 @@ def resumed(bench: Bench, run: Run, options: Options, yes: bool = False, **chang
     if not policy.isolated:
         account_for_a_crash(around.project, run)
     recheck = request.settings.get("check") != earlier.settings.get("check")
+    if (check := run.state.check) and check.outcome == "failed_before" and not request.approved:
+        recheck = True  # A grant or a server that it lacked may be there now.
     run.append(RunResumed(run.store.blobs.put(request), policy, recheck))
     return session
 

@@ -46,7 +46,8 @@ def make_project(folder: Path | None) -> Path:
         (folder / name).write_text(content)
 
     git = Git.private(folder / ".git", folder)
-    Git(folder, {"PATH": git.env["PATH"]}).run("init", "--initial-branch=main")
+    Git(folder, {"PATH": git.env["PATH"]}).run("init")
+    git.run("symbolic-ref", "HEAD", "refs/heads/main")
     git.run("add", "--all")
     identity = ("-c", "user.name=Pleach", "-c", "user.email=pleach@localhost")
     git.run(*identity, "commit", "--message=Print the ledger")

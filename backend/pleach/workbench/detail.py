@@ -48,8 +48,9 @@ def detail(bench: Bench, run: Run) -> RunDetail:
         can_publish=found.status not in ("running", "cancelled")
         and passed
         and state.policy.isolated
-        and not state.published,
+        and not (state.published or state.collected),
         can_undo=stopped
+        and not (state.collected and state.collected.wholly)
         and bool(state.published or state.changes_in_place or run.journal.exists()),
     )
 

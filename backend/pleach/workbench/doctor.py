@@ -5,16 +5,20 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import get_args
 
-from pleach.errors import PleachError
+from pleach.errors import PleachError, in_bytes
 from pleach.models.catalog import Choice
 from pleach.nodes.session import Surroundings
 from pleach.settings.folders import config_file
 from pleach.settings.schema import Role
+from pleach.store.log import Store
 from pleach.store.request import Request
 from pleach.workbench.bench import Bench
 from pleach.workbench.options import Options
-from pleach.workbench.surroundings import require_sandbox, survey
+from pleach.workbench.surroundings import choose_backend, require_sandbox, survey
+from pleach.workbench.verifying import faults_in, how_to_salvage
 from pleach.workspace.git import git_version
+from pleach.workspace.sweeping import disk_use
+from pleach_sandbox import audit
 
 
 @dataclass(frozen=True)
@@ -27,7 +31,7 @@ class Finding:
 
 def examine(bench: Bench, options: Options) -> Iterator[Finding]:
     try:
-        yield Finding("git", True, git_version())
+        yield Finding("git", True, ".".join(map(str, git_version())))
     except PleachError as error:
         yield Finding("git", False, error.cause, error.hint)
     try:
@@ -38,8 +42,9 @@ def examine(bench: Bench, options: Options) -> Iterator[Finding]:
     yield Finding(
         "settings", True, f"{config_file()}{'' if config_file().exists() else ' (not made yet)'}"
     )
-    yield Finding("project", True, f"{bench.root}, with its runs in {bench.folder}")
-    yield _sandbox(around)
+    size = in_bytes(disk_use([bench.folder]))
+    yield Finding("project", True, f"{bench.root}, with {size} of runs in {bench.folder}")
+    yield from _sandbox(around)
     yield from _models(around)
 
 
@@ -47,18 +52,32 @@ def examine_model(bench: Bench, model: str) -> list[Finding]:
     return list(_models(survey(bench, Request(settings={"model": model}))))
 
 
-def _sandbox(around: Surroundings) -> Finding:
+def verify(bench: Bench) -> Iterator[Finding]:
+    faults = list(faults_in(bench)) if Store.exists(bench.folder) else []
+    for number, fault in enumerate(faults, start=1):
+        yield Finding("store", False, fault, how_to_salvage(bench) if number == len(faults) else "")
+    if not faults:
+        yield Finding("store", True, "the database, the commits and the workspaces agree")
+
+
+def _sandbox(around: Surroundings) -> Iterator[Finding]:
     try:
-        version = require_sandbox(around.sandbox)
+        abilities = require_sandbox(around.sandbox, audit)
+        backend = choose_backend(around, abilities)
     except PleachError as error:
-        return Finding("sandbox", False, error.cause, error.hint)
-    if version is None:
+        yield Finding("sandbox", False, error.cause, error.hint)
+        return
+    if around.sandbox.confined:
+        network = around.settings.sandbox.network
+        text = f"{abilities.name}, with {backend} workspaces; the network is {network}"
+        yield Finding("sandbox", True, text)
+    else:
         hint = "remove `enabled = false` from [sandbox] in the settings"
-        return Finding("sandbox", False, "turned off: steps can do all that you can", hint)
-    text = (
-        f"bubblewrap {version} mounts an overlay; the network is {around.settings.sandbox.network}"
-    )
-    return Finding("sandbox", True, text)
+        yield Finding("sandbox", False, "turned off: steps can do all that you can", hint)
+    if abilities.enforced:
+        yield Finding("enforced", True, "; ".join(abilities.enforced))
+    if abilities.gaps:
+        yield Finding("gaps", True, "; ".join(abilities.gaps))
 
 
 def _models(around: Surroundings) -> Iterator[Finding]:

@@ -1,13 +1,14 @@
 """Starts runs. Whatever can be refused is refused here, before a run exists or a token is spent."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock
 from msgspec.structs import replace
 
-from pleach.engine.events import Policy, RunCreated
+from pleach.engine.events import Policy, PublishMode, RunCreated
 from pleach.errors import InputError
 from pleach.graph import state
 from pleach.graph.compiler import CompiledGraph
@@ -21,10 +22,11 @@ from pleach.store.request import Request
 from pleach.workbench.bench import Bench
 from pleach.workbench.context import attach, recollection
 from pleach.workbench.options import Options
-from pleach.workbench.surroundings import remember, require_sandbox, survey
+from pleach.workbench.surroundings import choose_backend, remember, require_sandbox, survey
 from pleach.workspace.base import Progress, capture, unwatched
 from pleach.workspace.commands import detect_tests
 from pleach.workspace.git import git_version
+from pleach.workspace.publication import refuse_if_half_written
 
 _ROLES: dict[str, tuple[Role, ...]] = {
     "serial": ("node",),
@@ -107,11 +109,11 @@ def _start(
     models: Sequence[tuple[Role, str | None]],
     progress: Progress,
 ) -> Iterator[Session]:
-    settings, project = around.settings, around.project
+    settings = around.settings
     coding = compiled is None or compiled.graph.has_coding_tasks
     isolated = (settings.workspace or ("isolated" if coding else "shared")) == "isolated"
     _check_project(around, request, isolated, snapshots=isolated or coding)
-    require_sandbox(around.sandbox)
+    request = replace(request, backend=choose_backend(around, require_sandbox(around.sandbox)))
     for role, model in models:
         around.catalog.choose(role, model)
     if options.after:
@@ -121,8 +123,27 @@ def _start(
     request = replace(request, attachments=attach(bench.store.blobs, options.attachments))
     remember(bench, options)
 
-    blobs, base = bench.store.blobs, None
-    # An unfinished step's files can be found again only by the same kind of workspace.
+    with ExitStack() as owned:
+        with bench.store.in_use():
+            created = _creation(bench, around, request, compiled, isolated, progress)
+            run = owned.enter_context(bench.store.create(created))
+        yield Session(run, around)
+
+
+def _creation(
+    bench: Bench,
+    around: Surroundings,
+    request: Request,
+    compiled: CompiledGraph | None,
+    isolated: bool,
+    progress: Progress,
+) -> RunCreated:
+    settings, project, blobs, base = around.settings, around.project, bench.store.blobs, None
+    coding = compiled is None or compiled.graph.has_coding_tasks
+    if project.writing_mark.exists():
+        with FileLock(project.publication_lock):
+            refuse_if_half_written(project)
+    # An unfinished step's files hold paths that depend on the sandbox.
     pinned = merged(request.settings, {"sandbox": {"enabled": settings.sandbox.enabled}})
     request = replace(request, settings=pinned, default_model=around.catalog.default_if_known)
     if isolated or coding:
@@ -140,9 +161,7 @@ def _start(
         review=compiled is None and settings.review,
     )
     proposal = propose(blobs, compiled) if compiled else None
-    created = RunCreated(blobs.put(request), policy, base, proposal)
-    with bench.store.create(created) as run:
-        yield Session(run, around)
+    return RunCreated(blobs.put(request), policy, base, proposal)
 
 
 def _check_project(around: Surroundings, request: Request, isolated: bool, snapshots: bool) -> None:
@@ -152,8 +171,8 @@ def _check_project(around: Surroundings, request: Request, isolated: bool, snaps
             "this run works in the project folder itself, so there is nothing to publish",
             "add `--workspace isolated`, or leave out `--publish`",
         )
-    if isolated and around.settings.publish == "branch":
-        require_git(around)
+    if isolated:
+        require_git(around, around.settings.publish)
     if not snapshots:
         return
     git_version()
@@ -165,7 +184,6 @@ def _check_project(around: Surroundings, request: Request, isolated: bool, snaps
         raise InputError(f"Pleach's own folder, {folders.home()}, is inside the project", hint)
 
 
-def require_git(around: Surroundings) -> None:
-    if around.project.git is None:
-        cause = f"{around.project.root} is not a Git repository, so it cannot have a branch"
-        raise InputError(cause, "use `--publish files`")
+def require_git(around: Surroundings, mode: PublishMode) -> None:
+    if mode in ("commit", "branch"):
+        around.project.users_git.run("rev-parse", "--git-dir")

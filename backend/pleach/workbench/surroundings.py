@@ -1,20 +1,26 @@
 """Reads the settings for a run, and refuses to go on with any that cannot work."""
 
 import asyncio
+import os
 import tempfile
+from collections.abc import Callable, Coroutine
 from pathlib import Path
+from typing import Any, get_args
 
 from pleach.errors import InputError
 from pleach.models.catalog import Catalog
 from pleach.nodes.session import Surroundings
 from pleach.settings import folders, sources
 from pleach.settings.editing import remember_grants
-from pleach.store.request import Request
+from pleach.settings.schema import Settings
+from pleach.store.request import Backend, Request
 from pleach.workbench.bench import Bench
 from pleach.workbench.options import Options
 from pleach.workspace.project import Project
-from pleach_sandbox import Policy, Sandbox, SandboxError, Workdir, bubblewrap
+from pleach_sandbox import Abilities, Limits, Policy, SandboxError, probe
 from pleach_sandbox.grants import Grants, policy_for
+
+_BACKEND = "PLEACH_WORKSPACE_BACKEND"
 
 
 def survey(bench: Bench, request: Request) -> Surroundings:
@@ -28,12 +34,20 @@ def survey(bench: Bench, request: Request) -> Surroundings:
             "give the project a key of its own, in another variable",
         )
     try:
-        policy = policy_for(Grants(**dict(settings.sandbox)), env, bench.root, folders.home())
+        limits = Limits(settings.limits.processes, settings.limits.memory, settings.limits.output)
+        grants = Grants(**dict(settings.sandbox))
+        policy = policy_for(grants, env, bench.root, folders.home(), limits=limits)
     except SandboxError as error:
         raise InputError(error.cause, error.hint) from None
-    return Surroundings(
-        settings, env, Project(bench.root, bench.folder, settings.exclude), policy, catalog
-    )
+    return Surroundings(settings, env, project_of(bench, settings), policy, catalog)
+
+
+def project_of(bench: Bench, settings: Settings) -> Project:
+    for path in settings.data:
+        if os.path.isabs(path) or path.startswith(("~", "..", "!")) or not path.strip("./*"):
+            hint = "name a path inside it; for one elsewhere, use --allow-read"
+            raise InputError(f"`data` names `{path}`, which is no part of the project", hint)
+    return Project(bench.root, bench.folder, settings.exclude, settings.data)
 
 
 def remember(bench: Bench, options: Options) -> None:
@@ -43,21 +57,23 @@ def remember(bench: Bench, options: Options) -> None:
         remember_grants(bench.root, grants)
 
 
-def require_sandbox(policy: Policy) -> str | None:
-    """Mounts a small workspace for real. Returns bubblewrap's version, if it is to be used."""
-    if not policy.confined:
-        return None
+def require_sandbox(
+    policy: Policy, trial: Callable[[Policy, Path], Coroutine[Any, Any, Abilities]] = probe
+) -> Abilities:
+    """Starts a small one for real, on the store's own disk."""
     folders.home().mkdir(parents=True, exist_ok=True, mode=0o700)
     try:
-        _, version = bubblewrap.find()
         with tempfile.TemporaryDirectory(dir=folders.home(), prefix="trial-") as scratch:
-            asyncio.run(_try_out(policy, Path(scratch)))
+            return asyncio.run(trial(policy, Path(scratch)))
     except SandboxError as error:
         raise InputError(error.cause, error.hint) from None
-    return version
 
 
-async def _try_out(policy: Policy, scratch: Path) -> None:
-    (scratch / "lower").mkdir()
-    async with Sandbox.open(policy, Workdir(Path("/tmp"), [scratch / "lower"]), scratch) as sandbox:
-        await sandbox.write("trial", b"")
+def choose_backend(around: Surroundings, abilities: Abilities) -> Backend:
+    wanted = around.env.get(_BACKEND)
+    if wanted and wanted not in get_args(Backend):
+        raise InputError(f"{_BACKEND} is `{wanted}`", "set it to `overlay` or `worktree`")
+    if wanted == "overlay" and not abilities.overlays:
+        hint = f"unset {_BACKEND}, or use the sandbox with PLEACH_HOME on ext4, XFS or Btrfs"
+        raise InputError("an overlay cannot be mounted here", hint)
+    return "overlay" if abilities.overlays and wanted != "worktree" else "worktree"

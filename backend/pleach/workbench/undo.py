@@ -9,10 +9,13 @@ from pleach.errors import InputError, NeedsPerson, PleachError, listed
 from pleach.settings import sources
 from pleach.store.log import Run
 from pleach.workbench.bench import Bench
-from pleach.workspace import branch, shared
+from pleach.workbench.surroundings import project_of
+from pleach.workspace import publication, shared
 from pleach.workspace.base import capture
+from pleach.workspace.branch import Branch
 from pleach.workspace.delivery import versions_between
 from pleach.workspace.journal import Journal
+from pleach.workspace.merging import replay
 from pleach.workspace.project import Project
 from pleach.workspace.snapshot import with_tree
 
@@ -23,26 +26,33 @@ class Undone:
     kept: list[str] = field(default_factory=list)
     """Delivered ignored files that have changed since, such as a log, and so stay."""
     branch: str | None = None
+    commit: str | None = None
 
 
 def undo(bench: Bench, run: Run, yes: bool) -> Undone:
-    project = Project(bench.root, bench.folder, sources.load(bench.root, {}).exclude)
+    project = project_of(bench, sources.load(bench.root, {}, run.request.settings))
     state, journal = run.state, Journal(run.journal, bench.root)
+    branch = Branch(project, run.id, run.folder)
     published = run.output(state.published) if state.published else {}
     with FileLock(project.publication_lock):
+        if state.collected and state.collected.wholly:
+            raise InputError(f"run {run.id} was discarded, with its undo", "use Git instead")
         if state.undone and not journal.exists() and not state.changes_in_place:
             raise InputError(f"run {run.id} is already undone", "there is no more to take back")
-        if "branch" in published:
-            branch.delete(project, published["branch"], published["commit"])
-            undone = Undone(branch=published["branch"])
+        if "branch" in published or branch.made():
+            branch.delete()
+            undone = Undone(branch=branch.name)
         elif not state.policy.isolated and state.base:
             if not journal.exists():
                 _record_reversal(project, run, journal, yes)
-            journal.apply()
+            with publication.writing(project, run.id, "undo"):
+                journal.apply()
             undone = Undone(journal.paths)
         elif journal.exists():
-            kept = journal.revert(may_stay=journal.summary["ignored"])
-            undone = Undone([path for path in journal.paths if path not in kept], kept)
+            with publication.writing(project, run.id, "undo"):
+                kept = publication.take_back(project, journal)
+            files = [path for path in journal.paths if path not in kept]
+            undone = Undone(files, kept, commit=published.get("commit"))
         else:
             why = "has published nothing" if state.base else "has no coding task, so no snapshots"
             raise InputError(f"run {run.id} {why}", "there is nothing to undo")
@@ -73,7 +83,7 @@ def _record_reversal(project: Project, run: Run, journal: Journal, yes: bool) ->
                 f"the run crashed, so it is not known whether it or you changed {files}",
                 f"`pleach diff {run.id}` shows them; `pleach undo {run.id} --yes` undoes them too",
             )
-        merged = objects.replay(change.after, change.before, onto=tree)
+        merged = replay(objects, change.after, change.before, onto=tree)
         if not merged.clean:
             cause = f"nothing was undone: {listed(merged.conflicts)} changed since the run"
             raise PleachError(cause, "take back those edits, then undo again")

@@ -1,6 +1,7 @@
 """Freezes the project as the user has it. The first capture copies it; later ones, what changed."""
 
 import json
+import os
 import shutil
 import tempfile
 from collections import Counter
@@ -13,12 +14,13 @@ import pygit2
 from filelock import FileLock
 
 from pleach.engine.events import Snapshot
-from pleach.errors import InputError
+from pleach.errors import InputError, in_bytes
 from pleach.settings.folders import is_repository
 from pleach.store.blobs import write_whole
 from pleach.workspace.git import Git
+from pleach.workspace.in_place import set_large_folders_aside
 from pleach.workspace.objects import EMPTY_TREE, Entry
-from pleach.workspace.paths import join
+from pleach.workspace.paths import is_within, join
 from pleach.workspace.project import Project
 from pleach.workspace.scan import Scan, Signature, scan
 
@@ -46,48 +48,74 @@ def unwatched(done: int, total: int) -> None: ...
 
 
 def capture(project: Project, progress: Progress = unwatched) -> Captured:
-    path = project.store / "base.json"
-    with FileLock(path.with_suffix(".lock")):
-        last, now = _read_manifest(path), scan(project.root, project.exclude)
+    with FileLock(project.manifest.with_suffix(".lock")):
+        now = scan(project.root, project.exclude, project.data)
+        names = set(_tracked(project, now)).difference(now.in_place)
+        set_large_folders_aside(now, names)
+        last = _read_manifest(project.manifest)
+        if not _can_build_on(project, last, now):
+            last = _Manifest()
         changed, gone = now.differences(last.entries)
         layer = last.layer
         if changed or gone or layer is None:
-            _check_size(project, {name: now.entries[name].size for name in changed})
+            _check_size(project, {name: now.entries[name].size for name in changed}, names)
             layer = _copy(project, now, changed, gone, last.layer, progress)
 
         stack = project.layers.stack(layer)
-        tracked = {name: found for name in _tracked(project, now) if (found := stack.file(name))}
+        tracked = {name: found for name in names if (found := stack.file(name))}
         edits: dict[str, Entry | None] = dict.fromkeys(last.tracked - tracked.keys())
         for name in (tracked.keys() - last.tracked) | (tracked.keys() & changed):
             edits[name] = project.objects.add_file(tracked[name].path)
         tree = project.objects.edited(last.tree, edits)
         manifest = _Manifest(layer, tree, now.entries, list(tracked))
-        write_whole(path, json.dumps(vars(manifest)).encode())
+        if changed or gone or edits or last.layer is None:
+            write_whole(project.manifest, json.dumps(vars(manifest)).encode())
     commit = project.objects.commit(tree, [], "The project when the run started")
     return Captured(Snapshot(commit, layer), sorted(now.left_out))
 
 
+def last_capture(project: Project) -> Snapshot | None:
+    """What the next capture builds on. Its `commit` is only a tree."""
+    last = _read_manifest(project.manifest)
+    return Snapshot(last.tree, last.layer) if last.layer else None
+
+
+def _can_build_on(project: Project, last: _Manifest, now: Scan) -> bool:
+    if last.layer is None or not project.layers.is_whole(last.layer):
+        return False
+    if project.layers.get(last.layer).in_place.keys() != set(now.in_place):
+        return False
+    # Removing the copy of a file would also hide the user's own, which now has to show.
+    gone = last.entries.keys() - now.entries.keys()
+    hidden = (path for path in gone if any(is_within(path, place) for place in now.in_place))
+    return not any(os.path.lexists(project.root / path) for path in hidden)
+
+
 def _read_manifest(path: Path) -> _Manifest:
-    if not path.exists():
+    try:
+        saved = json.loads(path.read_bytes())
+    except (FileNotFoundError, ValueError):  # It only saves time, so damage to it is no error.
         return _Manifest()
-    saved = json.loads(path.read_bytes())
     saved["entries"] = {name: Signature(*entry) for name, entry in saved["entries"].items()}
     return _Manifest(**saved)
 
 
-def _check_size(project: Project, sizes: dict[str, int]) -> None:
+def _check_size(project: Project, sizes: dict[str, int], tracked: set[str]) -> None:
     total, free = sum(sizes.values()), shutil.disk_usage(project.store).free
-    if total <= min(MAX_BYTES, free):
+    needed = total + sum(sizes[path] for path in tracked & sizes.keys())  # Git keeps those too.
+    if total <= MAX_BYTES and needed <= free:
         return
     by_top: Counter[str] = Counter()
     for path, size in sizes.items():
         by_top[path.partition("/")[0]] += size
-    largest = ", ".join(f"`{top}` ({size / 1e9:.1f} GB)" for top, size in by_top.most_common(3))
-    limit = "the limit is 10 GB" if total > MAX_BYTES else f"only {free / 1e9:.1f} GB is free"
-    raise InputError(
-        f"the project has {total / 1e9:.1f} GB to copy, and {limit}; the largest parts: {largest}",
-        'leave out what steps do not need, with `exclude = ["big/"]` in pleach.toml',
-    )
+    largest = ", ".join(f"`{top}` ({in_bytes(size)})" for top, size in by_top.most_common(3))
+    limit = f"and the limit is {in_bytes(MAX_BYTES)}"
+    hint = 'in pleach.toml, use it in place with `data = ["big"]`, or drop it with `exclude`'
+    if total <= MAX_BYTES:
+        limit = f"which needs up to {in_bytes(needed)}, and only {in_bytes(free)} is free"
+        hint += "; `pleach gc` frees space"
+    cause = f"the project has {in_bytes(total)} to copy, {limit}; the largest parts: {largest}"
+    raise InputError(cause, hint)
 
 
 def _copy(
@@ -105,6 +133,9 @@ def _copy(
             if now.entries[path].is_folder:
                 writer.folder(path, now.entries[path].mode)
                 continue
+            if path in now.in_place:
+                writer.write(path, b"", 0, None)
+                continue
             try:
                 writer.copy(path, project.root / path)
             except FileNotFoundError:
@@ -116,16 +147,18 @@ def _copy(
     except BaseException:
         project.layers.discard(id)
         raise
-    project.layers.seal(id, below)
+    project.layers.seal(
+        id, below, in_place={path: str(project.root / path) for path in now.in_place}
+    )
     return id
 
 
 def _tracked(project: Project, now: Scan) -> Iterator[str]:
     """What `git add -A` would leave in the index, with nested repositories as plain folders."""
-    with tempfile.NamedTemporaryFile(dir=project.store) as rules:
-        rules.write(project.ignore_rules)
-        rules.flush()
-        listing = ("ls-files", "-z", "--cached", "--others", f"--exclude-from={rules.name}")
+    with tempfile.TemporaryDirectory(dir=project.store) as scratch:
+        rules = Path(scratch, "rules")
+        rules.write_bytes(project.ignore_rules)
+        listing = ("ls-files", "-z", "--cached", "--others", f"--exclude-from={rules}")
         folders = [""]
         while folders:
             folder = folders.pop()

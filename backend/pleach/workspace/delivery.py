@@ -11,6 +11,7 @@ from pleach.engine.events import Snapshot
 from pleach.errors import PleachError, listed
 from pleach.workspace.base import capture
 from pleach.workspace.journal import Versions
+from pleach.workspace.merging import replay
 from pleach.workspace.objects import TreeIndex
 from pleach.workspace.paths import classify
 from pleach.workspace.project import Project
@@ -33,9 +34,9 @@ class Delivery:
 def prepare(
     project: Project, base: Snapshot, result: Snapshot, outputs: Sequence[str], with_ignored: bool
 ) -> Delivery:
-    _refuse_during_an_operation(project)
+    refuse_during_an_operation(project)
     now = capture(project).snapshot
-    merged = project.objects.replay(base.commit, result.commit, onto=now.commit)
+    merged = replay(project.objects, base.commit, result.commit, onto=now.commit)
     if not merged.clean:
         raise PleachError(
             f"nothing was written: you and the run both changed {listed(merged.conflicts)}",
@@ -81,7 +82,7 @@ def _same(one: Found | None, other: Found | None) -> bool:
     return filecmp.cmp(one.path, other.path, shallow=False)
 
 
-def _refuse_during_an_operation(project: Project) -> None:
+def refuse_during_an_operation(project: Project) -> None:
     """Aborting any of these resets the work tree, which would take the result with it."""
     if project.git is None:
         return

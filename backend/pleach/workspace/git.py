@@ -6,12 +6,12 @@ import shutil
 import subprocess
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 from pleach.errors import InputError, PleachError
 
-OLDEST_VERSION = (2, 38)
-"""The first with `merge-tree --write-tree`."""
+OLDEST_VERSION = (2, 25)
 
 # Git sets these for its hooks, and they would point every command at some other repository.
 _REDIRECTS = (
@@ -39,6 +39,7 @@ class Git:
         """With nobody's configuration, so no hook, filter or driver can run."""
         env = {
             "PATH": os.environ.get("PATH", os.defpath),
+            "SYSTEMROOT": os.environ.get("SYSTEMROOT", ""),  # Windows starts nothing without it.
             "GIT_DIR": str(git_dir),
             "GIT_CONFIG_GLOBAL": os.devnull,
             "GIT_CONFIG_NOSYSTEM": "1",
@@ -46,12 +47,15 @@ class Git:
         }
         return cls(work_tree or git_dir, env | ({"GIT_WORK_TREE": "."} if work_tree else {}))
 
+    def is_set(self, option: str, default: bool = False) -> bool:
+        return (self.line("config", "--bool", option, ok=(0, 1)) or str(default).lower()) == "true"
+
     def with_env(self, **more: str) -> "Git":
         return Git(self.folder, {**self.env, **more})
 
     def attempt(self, *args: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
         return subprocess.run(
-            ["git", "-c", "core.fsmonitor=false", *args],
+            ["git", "-c", "core.fsmonitor=", *args],
             cwd=self.folder,
             env=self.env,
             input=stdin,
@@ -78,11 +82,13 @@ def nul_terminated(fields: Iterable[str]) -> bytes:
     return os.fsencode("".join(f"{field}\0" for field in fields))
 
 
-def git_version() -> str:
-    hint = "install Git 2.38 or later"
+@cache
+def git_version() -> tuple[int, ...]:
+    hint = "install Git 2.25 or later"
     if shutil.which("git") is None:
         raise InputError("Git is not installed", hint)
     said = Git.of_user(Path("/")).line("--version")
-    if tuple(map(int, re.findall(r"\d+", said)[:2])) < OLDEST_VERSION:
-        raise InputError(f"{said} is too old to merge without a work tree", hint)
-    return said.removeprefix("git version ")
+    version = tuple(map(int, re.findall(r"\d+", said)[:3]))
+    if version < OLDEST_VERSION:
+        raise InputError(f"{said} is too old", hint)
+    return version

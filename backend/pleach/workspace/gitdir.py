@@ -3,12 +3,14 @@
 Pleach fills it before a step starts and never reads it again, since the step can write to it.
 """
 
-from collections.abc import Callable
+import glob
+import os
 from pathlib import Path
 
 from pleach.engine.events import Snapshot
 from pleach.workspace.git import Git
-from pleach.workspace.project import Project
+from pleach.workspace.interface import Site
+from pleach.workspace.objects import NO_CONVERSIONS
 from pleach_sandbox.folders import remove_tree
 
 _CONFIG = """\
@@ -21,42 +23,32 @@ _CONFIG = """\
 [gc]
 \tauto = 0
 """
-# Snapshots hold the bytes on disk, so Git inside must not convert them either.
-_ATTRIBUTES = "* -text -filter -ident -working-tree-encoding\n"
 
 
-def borrowed_objects(project: Project) -> list[Path]:
-    """The object folders that a step reads: Pleach's, then the user's for their history."""
-    folders = [project.objects.folder / "objects"]
-    users = project.git_dir and project.git_dir / "objects"
-    # Objects that are themselves borrowed lie somewhere that the sandbox cannot see.
-    if users and not (users / "info" / "alternates").exists():
-        folders.append(users)
-    return folders
+def borrowed_objects(site: Site) -> dict[Path, Path]:
+    """The object folders that a step reads, by where it finds them: Pleach's, then the user's."""
+    folders = [site.project.objects.folder / "objects", *site.project.history]
+    return {site.seen_at(path, f"objects-{n}"): path for n, path in enumerate(folders)}
 
 
-def prepare(
-    project: Project,
-    folder: Path,
-    source: Snapshot,
-    base: Snapshot,
-    seen_at: Callable[[Path], Path],
-) -> None:
-    """`seen_at` says where a step will find each of the borrowed object folders."""
+def prepare(site: Site, folder: Path, source: Snapshot) -> None:
+    project, base = site.project, site.base
+    assert base is not None
     draft = folder.with_suffix(".draft")
     remove_tree(draft)
-    borrowed = borrowed_objects(project)
+    borrowed = borrowed_objects(site)
     files = {
         "HEAD": "ref: refs/heads/pleach\n",
         "config": _CONFIG,
-        "info/attributes": _ATTRIBUTES,
-        "objects/info/alternates": "".join(f"{path}\n" for path in borrowed),
+        "info/attributes": NO_CONVERSIONS,
+        "objects/info/alternates": "".join(f"{path}\n" for path in borrowed.values()),
         "refs/heads/pleach": f"{source.commit}\n",
     }
     for name, content in files.items():
         (draft / name).parent.mkdir(parents=True, exist_ok=True)
-        (draft / name).write_text(content, errors="surrogateescape")
-    (draft / "info" / "exclude").write_bytes(project.ignore_rules)
+        (draft / name).write_bytes(os.fsencode(content))
+    in_place = "".join(f"/{glob.escape(path)}\n" for path in project.stack(source).in_place)
+    (draft / "info" / "exclude").write_bytes(project.ignore_rules + os.fsencode(in_place))
 
     git = Git.private(draft)
     git.run("read-tree", source.commit)
@@ -66,6 +58,6 @@ def prepare(
         if (shallow := project.git_dir / "shallow").exists():
             (draft / "shallow").write_bytes(shallow.read_bytes())
         git.attempt("replace", "--graft", base.commit, head)
-    inside = "".join(f"{seen_at(path)}\n" for path in borrowed)
-    (draft / "objects/info/alternates").write_text(inside, errors="surrogateescape")
+    inside = "".join(f"{path}\n" for path in borrowed)
+    (draft / "objects/info/alternates").write_bytes(os.fsencode(inside))
     draft.rename(folder)

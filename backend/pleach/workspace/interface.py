@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -10,12 +11,13 @@ from pathlib import Path
 
 from pleach.engine.events import Snapshot
 from pleach.errors import PleachError
+from pleach.store.request import Backend
 from pleach.workspace.project import Project
 from pleach_sandbox import Policy, Sandbox, Workdir
-from pleach_sandbox.folders import remove_tree
 from pleach_sandbox.proxy import Contact
 
 SERVICES_SECONDS = 120
+_VIRTUALENVS = (".venv/bin", "venv/bin", ".venv/Scripts", "venv/Scripts")
 
 
 @dataclass(frozen=True)
@@ -24,19 +26,29 @@ class Site:
 
     project: Project
     policy: Policy
+    backend: Backend
     name: str
     """The same each time that a step is resumed, which is how it finds its files again."""
     base: Snapshot | None
     source: Snapshot | None
-    disposable: bool
-    services: str | None
-    on_contact: Contact
-    on_change: Callable[[str, str], None]
+    services: str | None = None
+    disposable: bool = False
+    on_contact: Contact = lambda *_: None
+    on_change: Callable[[str, str], None] = lambda *_: None
     """Told of the trees before and after, when a step has changed the project itself."""
 
     @property
     def scratch(self) -> Path:
         return self.project.scratch(self.name)
+
+    @property
+    def mounts(self) -> bool:
+        """Whether the sandbox can show a folder at another path."""
+        return self.policy.confined and sys.platform == "linux"
+
+    def seen_at(self, outside: Path, name: str) -> Path:
+        """Where a step finds something that the workspace, or a mask, would cover."""
+        return Path("/run/pleach", name) if self.mounts else outside
 
 
 class Workspace(ABC):
@@ -78,7 +90,7 @@ class Workspace(ABC):
     def forget(self) -> None:
         """Drops what an earlier attempt left, for a step that starts over."""
         self.site.project.layers.discard(self.site.name)
-        remove_tree(self.site.scratch)
+        self.site.project.clear_scratch(self.site.name)
         self.site.scratch.mkdir()
 
     @abstractmethod
@@ -94,8 +106,8 @@ class Workspace(ABC):
     async def _start(self, prepare: Callable[[], Workdir]) -> AsyncIterator[Sandbox]:
         site, workdir = self.site, await asyncio.to_thread(prepare)
         # As if the project's virtualenv were activated, so that a plain `pytest` is its own.
-        own = [name for name in (".venv", "venv") if (site.project.root / name / "bin").is_dir()]
-        path = [*(str(workdir.path / name / "bin") for name in own), site.policy.env["PATH"]]
+        own = [folder for folder in _VIRTUALENVS if (site.project.root / folder).is_dir()]
+        path = [*(str(workdir.path / folder) for folder in own), site.policy.env["PATH"]]
         policy = replace(site.policy, env={**site.policy.env, "PATH": os.pathsep.join(path)})
         async with Sandbox.open(policy, workdir, site.scratch, site.on_contact) as sandbox:
             if site.services:

@@ -25,7 +25,7 @@ class IsolatedWorkspace(Workspace):
         return [path for path, old, new in pairs if old and new and old.path == new.path]
 
     def _view(self) -> Stack:
-        return Stack([*self._below.layers, self._written()])
+        return self._below.under(self._written())
 
     def _freeze(self, message: str) -> Snapshot | None:
         self._written()

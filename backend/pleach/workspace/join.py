@@ -5,11 +5,15 @@ from dataclasses import dataclass, field
 
 from pleach.engine.events import Snapshot
 from pleach.workspace.commands import LOCK_FILES
+from pleach.workspace.merging import merge
 from pleach.workspace.objects import TreeIndex
 from pleach.workspace.paths import classify, folders_of
 from pleach.workspace.project import Project
 from pleach.workspace.snapshot import write_layer
 from pleach.workspace.stack import Stack
+
+VISITED = "visited"
+"""A file in a join's scratch folder: a person has been in its workspace."""
 
 _MARKER = re.compile(rb"^(?:<{7}|>{7})(?: .*)?$|^={7}\r?$", re.MULTILINE)
 
@@ -37,7 +41,7 @@ def join(project: Project, ours: Snapshot, theirs: Snapshot) -> Joined:
         if objects.descends(one.commit, other.commit):
             return Joined(one)
 
-    merged = objects.merge(ours.commit, theirs.commit)
+    merged = merge(objects, ours.commit, theirs.commit)
     locks = [p for p in merged.conflicts if p.rpartition("/")[2] in LOCK_FILES]
     ours_has = TreeIndex(objects, ours.commit)
     tree = objects.edited(merged.tree, {path: ours_has.get(path) for path in locks})

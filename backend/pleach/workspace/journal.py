@@ -5,8 +5,11 @@ crash.
 """
 
 import json
+import os
 import time
-from collections.abc import Collection, Mapping
+import unicodedata
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -36,9 +39,10 @@ class _Survey:
 
 class Journal:
     def __init__(self, folder: Path, project: Path) -> None:
-        self._folder = folder
+        self.folder = folder
         self._project = project
         self._index = folder / "index.json"
+        self._twins: set[str] = set()
 
     def exists(self) -> bool:
         return self._index.exists()
@@ -51,15 +55,21 @@ class Journal:
     def paths(self) -> list[str]:
         return list(self._read()["paths"])
 
-    def record(self, versions: Versions, summary: dict[str, Any]) -> None:
-        remove_tree(self._folder)
-        self._folder.mkdir(parents=True)
+    @property
+    def intent(self) -> object:
+        """What is to be done once the files are written, if anything."""
+        return self._read()["intent"]
+
+    def record(self, versions: Versions, summary: dict[str, Any], intent: object = None) -> None:
+        self._twins = _twins(versions)
         # What the user already has is not the run's to take back.
         paths = [
             path
             for path, (_, after) in sorted(versions.items())
             if self._found(path) != (fingerprint(Path(after.path)) if after else None)
         ]
+        remove_tree(self.folder)
+        self.folder.mkdir(parents=True)
         for number, path in enumerate(paths):
             before, after = versions[path]
             if before:
@@ -67,9 +77,24 @@ class Journal:
             if after:
                 copy(Path(after.path), self._saved("after", number))
                 _inherit_permissions(self._saved("after", number), self._saved("before", number))
-        folders = [folder for folder in _folders(paths) if (self._project / folder).is_dir()]
-        index = {"paths": paths, "folders": folders, "summary": summary}
+        folders = {
+            folder.relative_to(self._project).as_posix(): folder.stat().st_mode
+            for folder in self._folders_at_risk(paths)
+        }
+        index = {"paths": paths, "folders": folders, "summary": summary, "intent": intent}
         write_whole(self._index, json.dumps(index).encode())
+
+    def adopt(self, paths: Collection[str]) -> dict[str, str]:
+        """Counts these files, as they now are, as written. Returns the names of the new copies."""
+        adopted = {}
+        for number, path in enumerate(self.paths):
+            saved = self._saved("after", number)
+            if path in paths and self._found(path) not in (None, fingerprint(saved)):
+                draft = saved.with_suffix(".draft")
+                draft.unlink(missing_ok=True)
+                copy(self._project / path, draft)
+                adopted[path] = draft.replace(saved).name
+        return adopted
 
     def apply(self) -> None:
         """Writes every file or, if one cannot be written, none."""
@@ -77,11 +102,11 @@ class Journal:
             survey = self._survey("before", "after")
             in_the_way = [*survey.blocked.values()] or self._write(survey, "after")
         except OSError as error:
-            self._roll_back()
+            self.roll_back()
             hint = "mend that, then try again"
             raise PleachError(f"nothing was written: {error}", hint) from None
         if in_the_way:
-            self._roll_back()
+            self.roll_back()
             files = listed(dict.fromkeys(in_the_way))
             raise PleachError(f"nothing was written; these files are in the way: {files}", _HINT)
 
@@ -94,26 +119,35 @@ class Journal:
             raise PleachError(f"these files were edited after they were published: {files}", _HINT)
         return sorted(survey.blocked)
 
-    def retire(self) -> None:
+    def retire(self) -> Path:
         """Sets it aside and does not delete it, so that even an undo destroys nothing."""
-        self._folder.rename(self._folder.with_name(f"journal-{time.time_ns()}"))
+        return self.folder.rename(self.folder.with_name(f"journal-{time.time_ns()}"))
 
-    def _roll_back(self) -> None:
+    def roll_back(self) -> Path:
         self._write(self._survey("after", "before"), "before")
-        self.retire()
+        return self.retire()
+
+    def _folders_at_risk(self, paths: list[str]) -> Iterator[Path]:
+        """Those that may be emptied and so removed, or give way to a file."""
+        for path in _folders(paths):
+            if not self._blocker(f"{path}/") and (self._project / path).is_dir():
+                yield self._project / path
+        for path in paths:
+            if not self._blocker(path) and not (self._project / path).is_symlink():
+                yield from (Path(inner) for inner, _, _ in os.walk(self._project / path))
 
     def _read(self) -> Any:
         return json.loads(self._index.read_bytes())
 
     def _saved(self, side: Side, number: int) -> Path:
-        return self._folder / f"{number}.{side}"
+        return self.folder / f"{number}.{side}"
 
     def _survey(self, old: Side, new: Side) -> _Survey:
         survey, paths = _Survey(), self.paths
+        self._twins = _twins(paths)
         for folder in ("", *_folders(paths)):
             if not self._blocker(f"{folder}/{STAGED}".lstrip("/")):
-                with suppress(OSError):
-                    (self._project / folder / STAGED).unlink()  # Left by a crash.
+                self._put_away(self._project / folder / STAGED)
         for number, path in enumerate(paths):
             found, wanted = self._found(path), fingerprint(self._saved(new, number))
             if found == wanted:
@@ -139,15 +173,33 @@ class Journal:
 
         # Removals first, since a file may stand where a folder is needed, or the other way round.
         missed = [path for path in leaving if not swapped(path)]
-        kept = {*_folders(arriving), *(self._read()["folders"] if side == "before" else ())}
-        for folder in reversed(_folders(leaving)):
-            if folder not in kept:
+        original = self._read()["folders"] if side == "before" else {}
+        kept = {*_folders(arriving), *original}
+        # Not just `leaving`: a crash may have come between a file's removal and its folder's.
+        absent = [p for n, p in enumerate(self.paths) if not os.path.lexists(self._saved(side, n))]
+        for folder in reversed(_folders(absent)):
+            if folder not in kept and not self._blocker(folder):
                 with suppress(OSError):
                     (self._project / folder).rmdir()
+        for folder, mode in sorted(original.items()):
+            if not self._blocker(folder) and not os.path.lexists(self._project / folder):
+                (self._project / folder).mkdir()
+                (self._project / folder).chmod(mode)
         return missed + [path for path in arriving if not swapped(path)]
 
+    def _put_away(self, staged: Path) -> None:
+        """A crash has left it. It may be a save of the user's, caught in the middle of a swap."""
+        if os.path.lexists(staged):
+            with suppress(OSError):
+                copy(staged, self.folder / f"found-{time.time_ns()}")
+            staged.unlink()
+
     def _found(self, path: str) -> str | None:
-        return None if self._blocker(path) else fingerprint(self._project / path)
+        found = None if self._blocker(path) else fingerprint(self._project / path)
+        if found and path in self._twins:
+            places = (self._project / place for place in (*folders_of(path), path))
+            return found if all(at.name in os.listdir(at.parent) for at in places) else None
+        return found
 
     def _blocker(self, path: str) -> str | None:
         """A file or a link that stands where `path` needs a folder."""
@@ -164,6 +216,13 @@ class Journal:
 def _folders(paths: list[str]) -> list[str]:
     """Each before those inside it."""
     return sorted({folder for path in paths for folder in folders_of(path)})
+
+
+def _twins(paths: Collection[str]) -> set[str]:
+    """Those that macOS and Windows take for the same name, as after renaming `a` to `A`."""
+    folded = {path: unicodedata.normalize("NFC", path).casefold() for path in paths}
+    counts = Counter(folded.values())
+    return {path for path in paths if counts[folded[path]] > 1}
 
 
 def _inherit_permissions(new: Path, old: Path) -> None:

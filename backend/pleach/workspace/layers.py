@@ -2,7 +2,7 @@
 
 import json
 import secrets
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -22,20 +22,32 @@ class Layer:
     """The layers of this one's ancestry, through joins too, that changed ignored files."""
     ignored: list[str]
     """The ignored paths that this one changed."""
+    in_place: dict[str, str]
+    """Where the user has each path that the base did not copy."""
+
+    @property
+    def needs(self) -> set[str]:
+        return {*self.stack, *self.history}
 
 
 class Layers:
     def __init__(self, folder: Path) -> None:
-        self._folder = folder
+        self.folder = folder
 
     def files(self, id: str) -> Path:
-        return self._folder / id / "files"
+        return self.folder / id / "files"
 
     def get(self, id: str) -> Layer:
-        return Layer(**json.loads((self._folder / id / "layer.json").read_bytes()))
+        return Layer(**json.loads((self.folder / id / "layer.json").read_bytes()))
+
+    def is_whole(self, id: str) -> bool:
+        try:
+            return all(self.files(layer).is_dir() for layer in self.get(id).stack)
+        except (OSError, ValueError):
+            return False
 
     def stack(self, id: str | None) -> Stack:
-        return Stack([self.files(layer) for layer in self.get(id).stack] if id else [])
+        return self._view(self.get(id).stack, self.get(id).in_place) if id else Stack([])
 
     def begin(self, below: Stack, id: str | None = None) -> tuple[str, LayerWriter]:
         id = id or secrets.token_hex(6)
@@ -44,20 +56,31 @@ class Layers:
         return id, LayerWriter(self.files(id), below)
 
     def seal(
-        self, id: str, below: str | None, *, ignored: Iterable[str] = (), also: str | None = None
+        self,
+        id: str,
+        below: str | None,
+        *,
+        ignored: Iterable[str] = (),
+        also: str | None = None,
+        in_place: Mapping[str, str] | None = None,
     ) -> None:
         """Makes a layer usable. `also` is the other side, when the layer is a join's."""
         stack = [*self.get(below).stack, id] if below else [id]
+        in_place = self.get(below).in_place if below else dict(in_place or {})
         if len(stack) > MAX_DEPTH:
-            stack = [stack[0], self._flatten(stack)]
+            stack = [stack[0], self._flatten(stack, in_place)]
         changed = sorted(ignored)
         inherited = (layer for side in (below, also) if side for layer in self.get(side).history)
         history = [*dict.fromkeys(inherited), *([id] if changed else [])]
-        record = json.dumps(asdict(Layer(stack, history, changed)))
-        write_whole(self._folder / id / "layer.json", record.encode())
+        record = json.dumps(asdict(Layer(stack, history, changed, in_place)))
+        write_whole(self.folder / id / "layer.json", record.encode())
+
+    def rename(self, id: str, new: str) -> None:
+        self.discard(new)
+        (self.folder / id).rename(self.folder / new)
 
     def discard(self, id: str) -> None:
-        remove_tree(self._folder / id)
+        remove_tree(self.folder / id)
 
     def ignored_changes(self, id: str, unless_in: str | None = None) -> Iterator[str]:
         """The ignored paths that steps changed on the way to a layer."""
@@ -66,10 +89,12 @@ class Layers:
             if layer not in known:
                 yield from self.get(layer).ignored
 
-    def _flatten(self, stack: list[str]) -> str:
+    def _view(self, stack: list[str], in_place: dict[str, str]) -> Stack:
+        return Stack([*map(self.files, stack)], {path: Path(in_place[path]) for path in in_place})
+
+    def _flatten(self, stack: list[str], in_place: dict[str, str]) -> str:
         """One layer that does what all but the bottom one do."""
-        whole = Stack([self.files(layer) for layer in stack])
-        bottom = Stack(whole.layers[:1])
+        whole, bottom = self._view(stack, in_place), self._view(stack[:1], in_place)
         id, writer = self.begin(bottom)
         for path, found in whole.differences(bottom):
             if found:

@@ -5,10 +5,8 @@ exactly what was checked, and no program of the user's ever runs on what an agen
 """
 
 import os
-import tempfile
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,9 +14,14 @@ import pygit2
 from filelock import FileLock
 from pygit2.enums import FileMode, ObjectType
 
+from pleach.store.blobs import write_whole
 from pleach.workspace.git import Git
+from pleach_sandbox.folders import remove_tree
 
 EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
+NO_CONVERSIONS = "* -text -filter -ident -working-tree-encoding\n"
+"""Attributes that keep Git from changing the bytes of a file."""
+_LARGE_BYTES = 32 << 20
 
 
 class Entry(NamedTuple):
@@ -36,23 +39,17 @@ class Change(NamedTuple):
     after: Entry | None
 
 
-@dataclass(frozen=True)
-class Merged:
-    tree: str
-    clean: bool
-    conflicts: list[str]
-    """Paths. Where their text conflicts, the tree holds it with markers."""
-    messages: list[str]
-
-
 class Objects:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self.labels = folder / "refs" / "runs"
         self.git = Git.private(folder)
         with FileLock(folder.with_suffix(".lock")):
             if not folder.exists():
                 draft = folder.with_suffix(".draft")
+                remove_tree(draft)
                 pygit2.init_repository(draft, bare=True).write(ObjectType.TREE, b"")
+                write_whole(draft / "info" / "attributes", NO_CONVERSIONS.encode())
                 draft.rename(folder)
         self._repository = pygit2.Repository(folder)
 
@@ -60,7 +57,10 @@ class Objects:
         """`path` must be in a frozen layer, with no link among its folders."""
         if os.path.islink(path):
             return self.add_bytes(os.fsencode(os.readlink(path)), FileMode.LINK)
-        mode = FileMode.BLOB_EXECUTABLE if os.stat(path).st_mode & 0o100 else FileMode.BLOB
+        found = os.stat(path)
+        mode = FileMode.BLOB_EXECUTABLE if found.st_mode & 0o100 else FileMode.BLOB
+        if found.st_size > _LARGE_BYTES:
+            return Entry(mode, str(self._repository.create_blob_fromdisk(path)))
         with open(path, "rb") as file:
             return self.add_bytes(file.read(), mode)
 
@@ -78,11 +78,11 @@ class Objects:
     def tree(self, commit_or_tree: str) -> str:
         return str(self._repository[commit_or_tree].peel(pygit2.Tree).id)
 
+    def parents(self, commit: str) -> list[str]:
+        return [str(id) for id in self._repository[commit].peel(pygit2.Commit).parent_ids]
+
     def message(self, commit: str) -> str:
         return self._repository[commit].peel(pygit2.Commit).message
-
-    def parent(self, commit: str) -> str:
-        return str(self._repository[commit].peel(pygit2.Commit).parent_ids[0])
 
     def descends(self, commit: str, ancestor: str) -> bool:
         return commit == ancestor or self._repository.descendant_of(commit, ancestor)
@@ -135,31 +135,13 @@ class Objects:
         )
         return str(self._repository.write(ObjectType.TREE, raw))
 
-    def merge(self, ours: str, theirs: str) -> Merged:
-        """Git's own merge of two commits; libgit2's misses renamed directories."""
-        with tempfile.NamedTemporaryFile() as attributes:
-            # For `merge=union` and `binary`. With no work tree, Git would not look for them.
-            attributes.write(self.read(self.children(ours).get(".gitattributes")))
-            attributes.flush()
-            tree, *rest = self.git.fields(
-                *("-c", f"core.attributesFile={attributes.name}", "merge-tree", "--write-tree"),
-                *("-z", "--name-only", ours, theirs),
-                ok=(0, 1),
-            )
-        conflicts = rest[: rest.index("")] if "" in rest else rest
-        messages = [
-            text.strip() for text in rest if text.startswith("CONFLICT (") and "): " in text
-        ]
-        return Merged(tree, not rest, conflicts, messages)
-
-    def replay(self, before: str, after: str, onto: str) -> Merged:
-        """Makes in `onto` the change from `before` to `after`. Each is a commit or a tree."""
-        before, after, onto = map(self.tree, (before, after, onto))
-        if onto in (before, after):
-            return Merged(after, True, [], [])
-        # Git before 2.40 cannot be told the base of a merge, so it is given one to find.
-        root = self.commit(before, [], "before")
-        return self.merge(self.commit(onto, [root], "onto"), self.commit(after, [root], "after"))
+    def label(self, run: str, step: str, commit: str) -> None:
+        """So that plain Git can find a step's work, even without the log."""
+        # Not through libgit2, whose lock file a crash would leave in the way.
+        draft, label = self.folder / f"{run}.draft", self.labels / run / step
+        label.parent.mkdir(parents=True, exist_ok=True)
+        draft.write_bytes(f"{commit}\n".encode())
+        draft.replace(label)
 
     def patch(self, before: str, after: str, *options: str) -> bytes:
         return self.git.run("diff", "--find-renames", *options, before, after)

@@ -25,6 +25,10 @@ def join(folder: str, name: str) -> str:
     return f"{folder}/{name}" if folder else name
 
 
+def is_within(path: str, place: str) -> bool:
+    return f"{path}/".startswith(f"{place}/")
+
+
 def is_git_metadata(path: str) -> bool:
     """In every spelling that some file system takes for `.git`."""
     return any(part.lower().rstrip(". ") in (".git", "git~1") for part in path.split("/"))

@@ -6,20 +6,29 @@ from functools import cached_property
 from pathlib import Path
 
 from pleach.engine.events import Snapshot
+from pleach.errors import InputError
 from pleach.settings.folders import is_repository
 from pleach.workspace.git import Git
 from pleach.workspace.layers import Layers
 from pleach.workspace.objects import Objects
 from pleach.workspace.paths import ALWAYS_IGNORED
+from pleach.workspace.pool import Pool
 from pleach.workspace.stack import Stack
+from pleach_sandbox.folders import remove_tree
 
 
 class Project:
-    def __init__(self, root: Path, store: Path, exclude: tuple[str, ...] = ()) -> None:
+    def __init__(
+        self, root: Path, store: Path, exclude: tuple[str, ...] = (), data: tuple[str, ...] = ()
+    ) -> None:
         self.root = root
         self.store = store
         self.exclude = exclude
+        self.data = data
+        self.manifest = store / "base.json"
+        self.pool = Pool(store / "pool")
         self.publication_lock = store / "publication.lock"
+        self.writing_mark = store / "writing"
         self.layers = Layers(store / "layers")
         self.git = Git.of_user(root) if is_repository(root) else None
 
@@ -27,11 +36,25 @@ class Project:
     def objects(self) -> Objects:
         return Objects(self.store / "objects.git")
 
+    @property
+    def users_git(self) -> Git:
+        if self.git is None:
+            cause = f"{self.root} is not a Git repository, so nothing can be committed there"
+            raise InputError(cause, "use `--publish files`")
+        return self.git
+
+    def git_path(self, name: str) -> Path:
+        return self.root / self.users_git.line("rev-parse", "--git-path", name)
+
     def stack(self, snapshot: Snapshot) -> Stack:
         return self.layers.stack(snapshot.layer)
 
     def scratch(self, name: str) -> Path:
         return self.store / "scratch" / name
+
+    def clear_scratch(self, name: str) -> None:
+        self.pool.reclaim(self.scratch(name))
+        remove_tree(self.scratch(name))
 
     def head(self) -> str | None:
         """The user's checked-out commit, if they have one."""
@@ -43,10 +66,18 @@ class Project:
     @cached_property
     def git_dir(self) -> Path | None:
         """Where the user's objects are: not inside the project, if it is a linked worktree."""
-        found = self.git and self.git.line(
-            "rev-parse", "--path-format=absolute", "--git-common-dir"
-        )
-        return Path(found) if found else None
+        found = self.git and self.git.line("rev-parse", "--git-common-dir")
+        return (self.root / found).resolve() if found else None
+
+    @cached_property
+    def history(self) -> list[Path]:
+        """The folder of the user's objects, if a step's Git can read it."""
+        if not self.git or not self.git_dir:
+            return []
+        # Objects that are themselves borrowed lie somewhere that the sandbox cannot see.
+        borrows = (self.git_dir / "objects" / "info" / "alternates").exists()
+        hashes = self.git.line("config", "extensions.objectFormat", ok=(0, 1)) or "sha1"
+        return [] if borrows or hashes != "sha1" else [self.git_dir / "objects"]
 
     @cached_property
     def ignore_rules(self) -> bytes:

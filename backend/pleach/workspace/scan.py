@@ -23,6 +23,12 @@ class Signature(NamedTuple):
     changed: int = 0
     inode: int = 0
 
+    @classmethod
+    def of(cls, found: os.stat_result) -> "Signature":
+        if stat.S_ISDIR(found.st_mode):
+            return cls(found.st_mode)
+        return cls(found.st_mode, found.st_size, found.st_mtime_ns, found.st_ctime_ns, found.st_ino)
+
     @property
     def is_folder(self) -> bool:
         return stat.S_ISDIR(self.mode)
@@ -33,6 +39,8 @@ class Scan:
     entries: dict[str, Signature] = field(default_factory=dict)
     """A folder comes before what it holds."""
     left_out: list[str] = field(default_factory=list)
+    in_place: list[str] = field(default_factory=list)
+    """What is used where it is. Each has an entry, for an empty stand-in."""
 
     def differences(self, earlier: dict[str, Signature]) -> tuple[list[str], list[str]]:
         """The paths that are new or changed, and those that are gone."""
@@ -45,8 +53,9 @@ class Scan:
         time.sleep(min(max(newest + _TICK_NS - time.time_ns(), 0), _TICK_NS) / 1e9)
 
 
-def scan(root: Path, exclude: Sequence[str] = ()) -> Scan:
+def scan(root: Path, exclude: Sequence[str] = (), data: Sequence[str] = ()) -> Scan:
     result, excluded = Scan(), GitIgnoreSpec.from_lines(exclude)
+    in_place = GitIgnoreSpec.from_lines(f"/{path.removeprefix('./')}" for path in data)
     folders = [""]
     while folders:
         for path, found in _children(root, folders.pop()):
@@ -56,12 +65,13 @@ def scan(root: Path, exclude: Sequence[str] = ()) -> Scan:
             readable = stat.S_ISLNK(found.st_mode) or os.access(f"{root}/{path}", wanted)
             if not readable or (exclude and excluded.match_file(shown)):
                 result.left_out.append(shown)
-            elif is_folder:
-                result.entries[path] = Signature(found.st_mode)
-                folders.append(path)
-            elif stat.S_ISREG(found.st_mode) or stat.S_ISLNK(found.st_mode):
-                times = found.st_mtime_ns, found.st_ctime_ns
-                result.entries[path] = Signature(found.st_mode, found.st_size, *times, found.st_ino)
+            elif data and in_place.match_file(shown) and (is_folder or stat.S_ISREG(found.st_mode)):
+                result.entries[path] = Signature(stat.S_IFMT(found.st_mode) | 0o755)
+                result.in_place.append(path)
+            elif is_folder or stat.S_ISREG(found.st_mode) or stat.S_ISLNK(found.st_mode):
+                result.entries[path] = Signature.of(found)
+                if is_folder:
+                    folders.append(path)
     return result
 
 

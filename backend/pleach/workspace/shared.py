@@ -11,6 +11,7 @@ from pleach.workspace.base import capture
 from pleach.workspace.interface import Workspace
 from pleach.workspace.objects import Entry
 from pleach.workspace.project import Project
+from pleach.workspace.worktree import check_out
 from pleach_sandbox import Workdir
 
 
@@ -30,19 +31,25 @@ class SharedWorkspace(Workspace):
         mark = mark_of(self.site.project, self.site.name)
         if self.site.base and not mark.exists():
             write_whole(mark, msgspec.json.encode(capture(self.site.project).snapshot))
-        return self._mounted(lower=False)
+        return Workdir(self.site.project.root, read_only=self._git)
 
     def _trial_workdir(self) -> Workdir:
-        return self._mounted(lower=True)
+        project = self.site.project
+        if self.site.backend == "overlay":
+            return Workdir(project.root, [project.root], read_only=self._git)
+        if self.site.base:
+            now = capture(project).snapshot
+            return check_out(self.site, "trial", project.stack(now), now, afresh=True)
+        return Workdir(project.root, read_only={project.root: project.root, **self._git})
 
     def _freeze(self, message: str) -> None:
         return None
 
-    def _mounted(self, lower: bool) -> Workdir:
+    @property
+    def _git(self) -> dict[Path, Path]:
         project = self.site.project
         git = [project.root / ".git", project.git_dir] if project.git_dir else []
-        layers = [project.root] if lower else []
-        return Workdir(project.root, layers, read_only={path: path for path in git})
+        return {path: path for path in git}
 
 
 def mark_of(project: Project, name: str) -> Path:
@@ -50,11 +57,15 @@ def mark_of(project: Project, name: str) -> Path:
     return project.scratch(name) / "before.json"
 
 
+def marked(project: Project, name: str) -> Snapshot | None:
+    mark = mark_of(project, name)
+    return msgspec.json.decode(mark.read_bytes(), type=Snapshot) if mark.exists() else None
+
+
 def changed_since_mark(project: Project, name: str) -> tuple[str, str] | None:
     """The trees before and after, if they differ."""
-    if not mark_of(project, name).exists():
+    if not (before := marked(project, name)):
         return None
-    before = msgspec.json.decode(mark_of(project, name).read_bytes(), type=Snapshot)
     objects, after = project.objects, capture(project).snapshot
     old, new = project.stack(before), project.stack(after)
     # A change to the ignore rules makes files seem to come or go, and undo would act on that.

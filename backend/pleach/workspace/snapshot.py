@@ -1,7 +1,5 @@
 """Turns what a step wrote into a commit, in time proportional to what it changed."""
 
-import os
-import stat
 import tempfile
 from collections.abc import Collection, Iterator
 from pathlib import Path
@@ -11,16 +9,16 @@ from pleach.workspace.git import Git, nul_terminated
 from pleach.workspace.objects import Entry, TreeIndex
 from pleach.workspace.paths import folders_of, is_git_metadata, join
 from pleach.workspace.project import Project
-from pleach.workspace.stack import Stack, is_folder
+from pleach.workspace.stack import Stack, is_folder, make_readable
 
 
 def freeze(
     project: Project, base: Snapshot, source: Snapshot, layer: str, message: str
 ) -> Snapshot | None:
     """Seals `layer` on top of `source`, or returns None if it changes nothing."""
-    _make_readable(project.layers.files(layer))
+    make_readable(project.layers.files(layer))
     below = project.stack(source)
-    view = Stack([*below.layers, project.layers.files(layer)])
+    view = below.under(project.layers.files(layer))
     touched = {path for path in _touched(view, below) if not is_git_metadata(path)}
     if not touched:
         return None
@@ -115,12 +113,3 @@ def _ignored(project: Project, view: Stack, paths: set[str]) -> set[str]:
             ok=(0, 1),
         )
     return {path.removeprefix("./") for path in found}
-
-
-def _make_readable(folder: Path) -> None:
-    os.chmod(folder, os.stat(folder).st_mode | stat.S_IRWXU)
-    for found in os.scandir(folder):
-        if is_folder(found):
-            _make_readable(Path(found.path))
-        elif found.is_file(follow_symlinks=False) and not found.stat().st_mode & stat.S_IRUSR:
-            os.chmod(found.path, found.stat().st_mode | stat.S_IRUSR)

@@ -1,15 +1,19 @@
 """Reads and writes overlay layers from the host, without mounting them or following a link."""
 
 import os
-import shutil
 import stat
-from collections.abc import Iterator, Sequence
+import sys
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from pleach.workspace.cloning import clone
 from pleach.workspace.paths import folders_of, join
 
 Found = os.DirEntry[str]
+
+_REMOVED = ".pleach-removed"
+"""A folder of this name lists its neighbours that are gone, where there are no whiteouts."""
 
 
 def is_folder(found: Found | None) -> bool:
@@ -27,10 +31,15 @@ def with_executable_bit(mode: int, like: int) -> int:
 class Stack:
     """What an overlay of these layers, bottom first, would show."""
 
-    def __init__(self, layers: Sequence[Path]) -> None:
+    def __init__(self, layers: Sequence[Path], in_place: Mapping[str, Path] | None = None) -> None:
         self.layers = list(layers)
+        self.in_place = dict(in_place or {})
+        """The user's own folders and files, which show through their stand-ins in the base."""
         self._holders = {"": [str(layer) for layer in layers]}
         self._children: dict[str, dict[str, Found]] = {}
+
+    def under(self, layer: Path) -> "Stack":
+        return Stack([*self.layers, layer], self.in_place)
 
     def find(self, path: str) -> Found | None:
         folder, _, name = path.rpartition("/")
@@ -48,8 +57,15 @@ class Stack:
 
     def children(self, folder: str) -> dict[str, Found]:
         if folder not in self._children:
-            holders = self._holders_of(folder)
-            top = {found.name: found for holder in holders for found in os.scandir(holder)}
+            top: dict[str, Found] = {}
+            for holder in self.holders_of(folder):
+                top |= {found.name: found for found in os.scandir(holder)}
+                if is_folder(removed := top.pop(_REMOVED, None)):
+                    for name in os.listdir(removed):
+                        top.pop(name, None)
+            for path, live in self.in_place.items():
+                if path == join(folder, live.name) and self._stands_in(path, top.get(live.name)):
+                    top |= {f.name: f for f in os.scandir(live.parent) if f.name == live.name}
             # Anything else is a whiteout, or a socket or a pipe, which counts as one.
             self._children[folder] = {
                 name: found
@@ -76,26 +92,46 @@ class Stack:
                 if is_folder(found):
                     yield from self.differences(below, join(folder, name))
 
-    def _holders_of(self, folder: str) -> list[str]:
+    def holders_of(self, folder: str) -> list[str]:
+        """The real folders that together make up this one, bottom first."""
         if folder not in self._holders:
             parent, _, name = folder.rpartition("/")
             holders: list[str] = []
-            for path in (f"{holder}/{name}" for holder in self._holders_of(parent)):
-                if not os.path.lexists(path):
-                    continue
-                if not stat.S_ISDIR(os.lstat(path).st_mode):
-                    holders = []
-                else:
+            for holder in self.holders_of(parent):
+                path = f"{holder}/{name}"
+                if _is_real_folder(path):
                     holders = [path] if _is_opaque(path) else [*holders, path]
+                elif os.path.lexists(path) or os.path.lexists(f"{holder}/{_REMOVED}/{name}"):
+                    holders = []
+            live = self.in_place.get(folder)
+            if live and holders[:1] == [f"{self.layers[0]}/{folder}"] and _is_real_folder(live):
+                holders.insert(0, str(live))
             self._holders[folder] = holders
         return self._holders[folder]
 
+    def _stands_in(self, path: str, found: Found | None) -> bool:
+        return bool(found and found.is_file() and Path(found) == self.layers[0] / path)
+
+
+def make_readable(folder: Path) -> None:
+    """A step may leave files that even their owner cannot read."""
+    os.chmod(folder, os.stat(folder).st_mode | stat.S_IRWXU)
+    for found in os.scandir(folder):
+        if is_folder(found):
+            make_readable(Path(found.path))
+        elif found.is_file(follow_symlinks=False) and not found.stat().st_mode & stat.S_IRUSR:
+            os.chmod(found.path, found.stat().st_mode | stat.S_IRUSR)
+
+
+def _is_real_folder(path: str | Path) -> bool:
+    return os.path.isdir(path) and not os.path.islink(path)
+
 
 def _is_opaque(folder: str) -> bool:
-    try:
-        return os.getxattr(folder, "user.overlay.opaque") == b"y"
-    except (AttributeError, OSError):
-        return False
+    if sys.platform == "linux":
+        with suppress(OSError):
+            return os.getxattr(folder, "user.overlay.opaque") == b"y"
+    return False
 
 
 class LayerWriter:
@@ -105,6 +141,7 @@ class LayerWriter:
         self.root = root
         self._below = below
         self._folders: set[str] = set()
+        self._removed: set[str] = set()
 
     def folder(self, path: str, mode: int | None = None) -> None:
         if path in self._folders:
@@ -119,7 +156,7 @@ class LayerWriter:
         self._folders.add(path)
 
     def copy(self, path: str, source: str | Path) -> None:
-        shutil.copy2(source, self._target(path), follow_symlinks=False)
+        clone(source, self._target(path))
 
     def share(self, path: str, found: Found) -> None:
         """Takes something from a frozen layer, which never changes, so a hard link is safe."""
@@ -128,7 +165,7 @@ class LayerWriter:
             return
         try:
             os.link(found.path, self._target(path), follow_symlinks=False)
-        except OSError:
+        except (OSError, NotImplementedError):
             self.copy(path, found.path)
 
     def write(self, path: str, data: bytes, git_mode: int, like: Found | None) -> None:
@@ -149,13 +186,17 @@ class LayerWriter:
 
     def remove(self, path: str) -> None:
         outer = (folder for folder in folders_of(path) if folder not in self._folders)
-        if any(os.path.lexists(self.root / covered) for covered in (*outer, path)):
+        if any(at in self._removed or os.path.lexists(self.root / at) for at in (*outer, path)):
             return
+        self._removed.add(path)
         target = self._target(path)
-        with suppress(PermissionError):
-            os.mknod(target, stat.S_IFCHR, 0)
-            return
-        os.mkfifo(target)  # Where whiteouts are refused, so are overlays: only `Stack` reads this.
+        if sys.platform == "linux":
+            with suppress(PermissionError):
+                os.mknod(target, stat.S_IFCHR, 0)
+                return
+        # Where whiteouts are refused, so are overlays: only `Stack` reads this.
+        (target.parent / _REMOVED).mkdir(exist_ok=True)
+        (target.parent / _REMOVED / target.name).touch()
 
     def _target(self, path: str) -> Path:
         # Each folder is made here, so none can be a link that leads out of the layer.

@@ -3,15 +3,18 @@
 import ctypes
 import hashlib
 import os
-import shutil
 import stat
+import sys
 from contextlib import suppress
 from pathlib import Path
+
+from pleach.workspace.cloning import clone
 
 STAGED = ".pleach-staged"
 
 _CURRENT_FOLDER = -100
 _NO_REPLACE, _EXCHANGE = 1, 2
+_ON_MACOS = {_NO_REPLACE: 4, _EXCHANGE: 2}
 
 
 def fingerprint(path: Path) -> str | None:
@@ -29,9 +32,13 @@ def fingerprint(path: Path) -> str | None:
 
 
 def copy(source: Path, target: Path) -> None:
-    """Without its time, so that build tools and editors notice the change."""
-    shutil.copyfile(source, target, follow_symlinks=False)
+    """To the disk itself, and with a new time, so that build tools notice the change."""
+    clone(source, target)
     if not source.is_symlink():
+        target.chmod(stat.S_IRUSR | stat.S_IWUSR)
+        os.utime(target)
+        with target.open("r+b") as file:
+            os.fsync(file.fileno())
         target.chmod(source.stat().st_mode & 0o777)
 
 
@@ -72,21 +79,23 @@ def _stage(new: Path, staged: Path, target: Path) -> None:
         for folder, _, _ in os.walk(target, topdown=False):
             os.rmdir(folder)
     copy(new, staged)
-    if not staged.is_symlink():
-        with staged.open("rb") as file:
-            os.fsync(file.fileno())
     # Root in a container often works on a checkout that belongs to someone else.
-    for made in (*missing, staged) if os.geteuid() == 0 else ():
-        with suppress(OSError):
-            os.lchown(made, neighbour.st_uid, neighbour.st_gid)
+    if sys.platform != "win32" and os.geteuid() == 0:
+        for made in (*missing, staged):
+            with suppress(OSError):
+                os.lchown(made, neighbour.st_uid, neighbour.st_gid)
 
 
 def _rename(source: Path, target: Path, flag: int) -> bool:
-    """Linux's `renameat2`. False where the system or the file system lacks it."""
-    call = getattr(ctypes.CDLL(None, use_errno=True), "renameat2", None)
-    paths = _CURRENT_FOLDER, os.fsencode(source), _CURRENT_FOLDER, os.fsencode(target)
-    if call and call(*paths, flag) == 0:
-        return True
+    """False where the system or the file system has no such rename."""
+    old, new = os.fsencode(source), os.fsencode(target)
+    if sys.platform == "darwin":
+        if ctypes.CDLL(None).renamex_np(old, new, _ON_MACOS[flag]) == 0:
+            return True
+    elif sys.platform == "linux":
+        call = getattr(ctypes.CDLL(None), "renameat2", None)
+        if call and call(_CURRENT_FOLDER, old, _CURRENT_FOLDER, new, flag) == 0:
+            return True
     if flag == _NO_REPLACE and os.path.lexists(target):
         raise FileExistsError(target)
     return False

@@ -784,6 +784,34 @@ export interface components {
             /** Undone */
             undone: boolean;
         };
+        /**
+         * LimitSettings
+         * @description For each step.
+         */
+        LimitSettings: {
+            /**
+             * Processes
+             * @default 4096
+             */
+            processes?: number;
+            /** Memory */
+            memory?: number | null;
+            /**
+             * Output
+             * @default 1000000000
+             */
+            output?: number;
+            /**
+             * Time
+             * @default 86400
+             */
+            time?: number;
+            /**
+             * Check Time
+             * @default 1800
+             */
+            check_time?: number;
+        };
         /** LineComment */
         LineComment: {
             /** Path */
@@ -869,7 +897,7 @@ export interface components {
             /** Check */
             check?: string | null;
             /** Publish */
-            publish?: ("files" | "branch" | "none") | null;
+            publish?: ("files" | "commit" | "branch" | "none") | null;
             /** Workspace */
             workspace?: ("isolated" | "shared") | null;
         };
@@ -963,7 +991,7 @@ export interface components {
         /** Publish */
         Publish: {
             /** Mode */
-            mode?: ("files" | "branch") | null;
+            mode?: ("files" | "commit" | "branch") | null;
             /**
              * Yes
              * @default false
@@ -1274,7 +1302,7 @@ export interface components {
              * @default files
              * @enum {string}
              */
-            publish?: "files" | "branch" | "none";
+            publish?: "files" | "commit" | "branch" | "none";
             /** Workspace */
             workspace?: ("isolated" | "shared") | null;
             /** Check */
@@ -1288,6 +1316,30 @@ export interface components {
              * @default []
              */
             exclude?: string[];
+            /**
+             * Data
+             * @default []
+             */
+            data?: string[];
+            /**
+             * Keep Days
+             * @default 7
+             */
+            keep_days?: number;
+            /**
+             * Transcripts
+             * @default true
+             */
+            transcripts?: boolean;
+            /**
+             * @default {
+             *       "processes": 4096,
+             *       "output": 1000000000,
+             *       "time": 86400,
+             *       "check_time": 1800
+             *     }
+             */
+            limits?: components["schemas"]["LimitSettings"];
             /**
              * @default {
              *       "enabled": true,

@@ -38,11 +38,12 @@ export type Frame =
   | { type: "changed"; project: string };
 
 export interface Publication {
-  mode: "files" | "branch";
+  mode: "files" | "commit" | "branch";
   files: string[];
   ignored?: string[];
   withheld?: string[];
   setup?: string | null;
   branch?: string;
+  commit?: string;
   left_out?: string[];
 }

@@ -181,9 +181,11 @@ function Ending({ run, action, children }: Question & { children: ReactNode }) {
   );
 }
 
-function describe({ files, ignored = [], branch }: Publication, demo: boolean): string {
+function describe({ files, ignored = [], branch, commit }: Publication, demo: boolean): string {
   const changed = files.length + ignored.length;
   if (!changed) return "Finished, with nothing to publish";
+  if (commit && !branch)
+    return `Committed ${count(files.length, "file")} as \`${commit.slice(0, 8)}\``;
   const project = demo ? "the sample project" : "your project";
   return `Published ${count(changed, "file")} to ${branch ? `\`${branch}\`` : project}`;
 }

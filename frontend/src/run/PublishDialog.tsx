@@ -10,6 +10,11 @@ const MODES = {
     flag: "with_ignored",
     offer: "Also deliver ignored files that exist already, and dependency folders",
   },
+  commit: {
+    effect: "Writes the result and commits it, through your hooks and signing.",
+    flag: "include_dirty",
+    offer: "Commit my uncommitted work with it",
+  },
   branch: {
     effect: "Commits the result to a new branch. No file of yours is touched.",
     flag: "include_dirty",
@@ -33,7 +38,7 @@ export function PublishDialog({ run, onClose }: { run: Run; onClose(): void }) {
     >
       <Segmented
         label="Where to"
-        options={{ files: "Into my files", branch: "Onto a branch" }}
+        options={{ files: "Into my files", commit: "As a commit", branch: "Onto a branch" }}
         value={mode}
         onChange={setMode}
       />

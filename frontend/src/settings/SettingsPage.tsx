@@ -106,7 +106,12 @@ export function SettingsPage({ view }: { view: SettingsView }) {
           <Choice
             label="Publish"
             hint="Where a checked result goes."
-            options={{ files: "Into my files", branch: "Onto a branch", none: "Only when I ask" }}
+            options={{
+              files: "Into my files",
+              commit: "As a commit",
+              branch: "Onto a branch",
+              none: "Only when I ask",
+            }}
             value={settings.publish}
             onSave={(publish) => save({ publish })}
           />

@@ -32,7 +32,10 @@ def do(
     from pleach.cli import foreground
     from pleach.workbench.start import from_goal
 
-    bench, options = place.bench(), starting.options(place, flags, mode=mode, review=review)
+    bench, options = (
+        place.bench(starting=True),
+        starting.options(place, flags, mode=mode, review=review),
+    )
     try:
         files = [(path.name, place.path(path).read_bytes()) for path in attach or ()]
     except OSError as error:

@@ -1,17 +1,25 @@
 from dataclasses import asdict
+from typing import Annotated
 
-from typer import Exit
+from typer import Exit, Option
 
 from pleach.cli.flags import AsJson, ModelName, Place, RunFlags
 
 
-def doctor(place: Place, model: ModelName = None, as_json: AsJson = False) -> None:
+def doctor(
+    place: Place,
+    model: ModelName = None,
+    verifying: Annotated[
+        bool, Option("--verify", help="Check the project's store against Git instead.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
     """Test Git, the settings, the sandbox and the model. The model is sent a few requests."""
     from pleach.cli.terminal import MARKS, print_json, say
-    from pleach.workbench.doctor import examine
+    from pleach.workbench.doctor import examine, verify
 
-    findings = []
-    for finding in examine(place.bench(), RunFlags(model=model).options(place)):
+    bench, findings = place.bench(starting=True), []
+    for finding in verify(bench) if verifying else examine(bench, RunFlags(model).options(place)):
         findings.append(finding)
         if not as_json:
             mark = MARKS["finished" if finding.ok else "failed"]

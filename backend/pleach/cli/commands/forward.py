@@ -29,7 +29,7 @@ def forward(
         return
 
     async def keep_serving(command: str) -> None:
-        async with preview.preview(preview.site_for(bench, name, node), command, port) as url:
+        async with preview.preview(bench, name, node, command, port) as url:
             say(f"{url} reaches it, until Ctrl-C.")
             await asyncio.Event().wait()
 

@@ -24,7 +24,11 @@ def run(
     from pleach.workbench.start import from_file
     from pleach.workbench.workflows import compile_file
 
-    bench, options, values = place.bench(), starting.options(place, flags), _pairs(inputs or [])
+    bench, options, values = (
+        place.bench(starting=True),
+        starting.options(place, flags),
+        _pairs(inputs or []),
+    )
     compiled = compile_file(place.path(file))
     for warning in compiled.warnings:
         print_diagnostic(warning)

@@ -41,4 +41,6 @@ def serve(
     if place.env_path:
         os.environ.update(environment(place.env_path))
     with suppress(KeyboardInterrupt):
-        launch.serve(place.bench().root, host, port, allowed_host or [], reload, announce)
+        launch.serve(
+            place.bench(starting=True).root, host, port, allowed_host or [], reload, announce
+        )

@@ -24,8 +24,12 @@ def undo(
     )
     if undone.branch:
         what = f"deleted the branch {undone.branch}"
+    if undone.commit:
+        what += f", and the commit {undone.commit[:12]}"
     say((f"Run {run.id} is undone", "bold"), f": {what}.")
     if undone.kept:
         say(f"These ignored files have changed since, so they stay: {listed(undone.kept)}.")
-    if run.state.policy.isolated:
+    if run.state.collected:
+        say(f"Its workspaces were removed, but `pleach diff {run.id}` still gives its patch.")
+    elif run.state.policy.isolated:
         say(f"Its result is kept, and `pleach publish {run.id}` brings it back.")

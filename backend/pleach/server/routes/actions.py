@@ -111,11 +111,10 @@ async def forward(request: Request, found: TheRun, body: bodies.Forward) -> view
             url=await asyncio.to_thread(forward_from_owner, found.bench, found.id, wish)
         )
 
-    site = await asyncio.to_thread(preview.site_for, found.bench, found.id, body.node)
     address: asyncio.Future[str] = asyncio.get_running_loop().create_future()
 
     async def keep_serving(command: str) -> None:
-        async with preview.preview(site, command, body.port) as url:
+        async with preview.preview(found.bench, found.id, body.node, command, body.port) as url:
             address.set_result(url)
             await asyncio.Event().wait()
 

@@ -1,0 +1,44 @@
+from dataclasses import asdict
+from typing import Annotated
+
+from typer import Argument, Option
+
+from pleach.cli.flags import AsJson, Place
+from pleach.errors import in_bytes
+
+
+def gc(
+    place: Place,
+    names: Annotated[
+        list[str] | None,
+        Argument(metavar="[RUN]...", help="Discard these too: their work, conversations and undo."),
+    ] = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Only show the disk use.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Free disk space. Work that is not published stays, unless you name its run."""
+    from pleach.cli.terminal import print_json, say
+    from pleach.workbench.gc import collect, measure
+
+    bench = place.bench()
+    discard = [bench.find(name) for name in names or ()]
+    before = after = measure(bench)
+    if not dry_run:
+        collect(bench, discard)
+        after = measure(bench)
+    freed = max(before.total - after.total, 0)
+    if as_json:
+        print_json({"freed": freed, **asdict(after)}, indent=2)
+        return
+    if not dry_run:
+        say((f"Freed {in_bytes(freed)}.", "bold"))
+    parts = f"{in_bytes(after.workspaces)} of workspaces, and {in_bytes(after.history)} of history"
+    say(f"{bench.folder} holds {in_bytes(after.total)}: {parts}.")
+    if after.unpublished:
+        say("\nThese runs have work that is not published. `pleach gc RUN` discards one.")
+    for id, size in after.unpublished.items():
+        say((f"  {id}", "bold"), f"  {in_bytes(size)}")
+    if after.abandoned:
+        say("\nThe projects of these stores have been moved or deleted. You can delete them.")
+    for folder, size in after.abandoned.items():
+        say(f"  {folder}  {in_bytes(size)}")

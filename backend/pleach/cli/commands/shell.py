@@ -1,0 +1,37 @@
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from pleach.cli.flags import Place, RunName
+from pleach.errors import listed
+
+
+def shell(
+    place: Place,
+    name: RunName,
+    node: Annotated[str, Argument(help="A node, or `join` for a conflict that waits.")],
+    command: Annotated[
+        str | None, Option("--command", "-c", metavar="CMD", help="Run this, and leave.")
+    ] = None,
+) -> None:
+    """Look around in a node's workspace, or resolve a conflict by hand."""
+    import asyncio
+
+    from pleach.cli.terminal import say
+    from pleach.workbench.visiting import visit
+
+    async def look_around() -> int:
+        bench = place.bench()
+        id = bench.find(name)
+        async with visit(bench, id, node) as inside:
+            if inside.conflicts:
+                advice = "Edit, delete or `touch` each, then leave with `exit`."
+                say(f"There are conflicts in {listed(inside.conflicts, 50)}. {advice}", stderr=True)
+            fate = "is kept" if inside.lasting else "is thrown away"
+            say((f"The workspace of `{inside.node}`. What you write {fate}.", "dim"), stderr=True)
+            status = await inside.sandbox.interact(["bash", "-c", command] if command else None)
+        if inside.lasting:
+            say(f"`pleach resume {id}` goes on from here.", stderr=True)
+        return status
+
+    raise Exit(asyncio.run(look_around()))

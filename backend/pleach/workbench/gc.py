@@ -1,0 +1,146 @@
+"""Gives disk space back. Work that is not published goes only when its run is named."""
+
+import sqlite3
+import time
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from pleach.engine.events import RunCollected, Snapshot
+from pleach.errors import InputError, PleachError
+from pleach.settings.folders import home
+from pleach.store.log import Run, Store
+from pleach.store.trouble import Damaged
+from pleach.workbench.bench import ROOT_FILE, Bench
+from pleach.workspace import shared
+from pleach.workspace.base import last_capture
+from pleach.workspace.project import Project
+from pleach.workspace.publication import refuse_if_half_written
+from pleach.workspace.sweeping import disk_use, keep_only, layers_under, prune
+from pleach_sandbox.folders import remove_tree
+
+_DAY = 86400
+_LASTING = ("blobs", "layers", "locks", "objects.git", "pool", "runs", "scratch")
+
+
+@dataclass(frozen=True)
+class DiskUse:
+    """In bytes."""
+
+    total: int
+    workspaces: int
+    history: int
+    """The log, conversations, commits and undo journals."""
+    unpublished: dict[str, int]
+    """The runs whose work would be lost, with what their own steps take."""
+    abandoned: dict[str, int]
+    """The stores of projects that have been moved or deleted."""
+
+
+def measure(bench: Bench) -> DiskUse:
+    project, folder = Project(bench.root, bench.folder), bench.folder
+    total = disk_use([folder])
+    workspaces = disk_use([project.layers.folder, project.pool.folder, folder / "scratch"])
+    unpublished = {
+        run.id: disk_use(folder.glob(f"*/{run.id}-*"))
+        for run in _runs(bench)
+        if not run.state.collected and _holds_work(run)
+    }
+    abandoned = {
+        str(file.parent): disk_use([file.parent])
+        for file in home().glob(f"projects/*/{ROOT_FILE}")
+        if not Path(file.read_text(errors="surrogateescape")).exists()
+    }
+    return DiskUse(total, workspaces, total - workspaces, unpublished, abandoned)
+
+
+def collect(bench: Bench, discard: Collection[str] = ()) -> None:
+    if not Store.exists(bench.folder):
+        return
+    project = Project(bench.root, bench.folder)
+    with bench.store.alone():
+        if discard:
+            refuse_if_half_written(project)
+        project.manifest.unlink(missing_ok=True)
+        _collect(bench, project, discard, until=time.time())
+
+
+def collect_if_due(bench: Bench, own: Run, keep_days: float) -> None:
+    """Once a day, after a run. It keeps the project's copy, which the next run will want."""
+    stamp = bench.folder / "collected"
+    if stamp.exists() and time.time() - stamp.stat().st_mtime < _DAY * min(keep_days, 1):
+        return
+    with suppress(PleachError, OSError, sqlite3.Error), bench.store.alone(besides=own.id):
+        project = Project(bench.root, bench.folder)
+        _collect(bench, project, (), min(time.time() - keep_days * _DAY, own.records[0].time))
+        stamp.touch()
+
+
+def _collect(bench: Bench, project: Project, discard: Collection[str], until: float) -> None:
+    if faults := bench.store.faults():
+        raise Damaged(f"the project's database is damaged: {faults[0]}")
+    runs = _runs(bench)
+    if strays := {path.name for path in bench.folder.glob("runs/*")} - {run.id for run in runs}:
+        raise Damaged(f"the project's database has lost run {min(strays)}")
+    # First what needs no write, since the disk may be too full for even the log.
+    remove_tree(project.pool.folder)
+    for draft in [path for path in bench.folder.iterdir() if path.is_dir()]:
+        if draft.name not in _LASTING:
+            remove_tree(draft)
+    for run in runs:
+        spent = not run.state.collected and not _holds_work(run) and run.records[-1].time <= until
+        if spent or run.id in discard:
+            run.append(RunCollected(wholly=run.id in discard))
+    _sweep(project, runs)
+
+
+def _sweep(project: Project, runs: list[Run]) -> None:
+    kept = [snapshot for snapshot in [last_capture(project)] if snapshot]
+    unfinished: set[str] = set()
+    spans: list[tuple[str, str]] = []
+    for run in runs:
+        state, collected = run.state, run.state.collected
+        changes = [(change.before, change.after) for change in state.changes_in_place]
+        if collected is None:
+            names = {run.scratch_name(step) for step in state.steps.values() if not step.done}
+            marks = (shared.marked(project, name) for name in names)
+            kept += [*snapshots_of(run), *filter(None, marks)]
+            unfinished |= names
+            spans += changes
+            continue
+        remove_tree(project.objects.labels / run.id)
+        for leftover in list(run.folder.glob("*" if collected.wholly else "journal-*")):
+            remove_tree(leftover) if leftover.is_dir() else leftover.unlink()
+        if not collected.wholly:
+            commits = [snapshot.commit for snapshot in snapshots_of(run)]
+            spans += [(commits[0], commit) for commit in commits] + changes
+            spans += [(up, commit) for commit in commits for up in project.objects.parents(commit)]
+    try:
+        layers = layers_under(project, (snapshot.layer for snapshot in kept))
+    except (OSError, ValueError) as error:
+        raise InputError(f"a layer is damaged: {error}", "see `pleach doctor --verify`") from None
+    keep_only(project.layers.folder, layers | unfinished)
+    keep_only(project.store / "scratch", unfinished)
+    prune(project.objects, (snapshot.commit for snapshot in kept), spans)
+
+
+def snapshots_of(run: Run) -> Iterator[Snapshot]:
+    """The base first."""
+    return filter(None, (run.state.base, *(step.snapshot for step in run.state.steps.values())))
+
+
+def _holds_work(run: Run) -> bool:
+    state = run.state
+    if state.published:
+        return False
+    if state.status not in ("finished", "rejected", "cancelled"):
+        return True
+    steps = (step for step in state.steps.values() if step.node in state.topology.vertex)
+    return state.policy.isolated and any(step.snapshot or not step.done for step in steps)
+
+
+def _runs(bench: Bench) -> list[Run]:
+    return (
+        [Run(bench.store, id) for id in bench.store.run_ids()] if Store.exists(bench.folder) else []
+    )

@@ -1,0 +1,149 @@
+"""A folder that shows a stack of layers as real files, and is reset by diff for its next use."""
+
+import json
+import os
+import re
+import stat
+from contextlib import suppress
+from pathlib import Path
+
+from pleach.store.blobs import write_whole
+from pleach.workspace.cloning import clone
+from pleach.workspace.interface import Site
+from pleach.workspace.paths import classify, is_within, join
+from pleach.workspace.scan import Scan, Signature, scan
+from pleach.workspace.stack import Found, LayerWriter, Stack, is_folder, make_readable
+from pleach_sandbox.folders import remove_tree
+
+# A virtualenv's scripts and editable installs name the project's path. Left alone, they would run
+# the user's checkout instead of the step's files, and install into the user's virtualenv.
+_NAMES_ITS_PLACE = re.compile(
+    r"(?P<venv>.+?)/((bin|Scripts)/[^/]+"
+    r"|[Ll]ib.*/site-packages/([^/]+\.(pth|egg-link)|_+editable[^/]*\.py))"
+)
+
+_Manifest = dict[str, tuple[str, Signature]]
+"""By path: what it was made from, and how it looked then."""
+
+
+class Checkout:
+    def __init__(self, site: Site, name: str, view: Stack) -> None:
+        self._project = site.project
+        self._view = view
+        self._folder = site.scratch / f"{name}.checkout"
+        self.files = self._folder / "files"
+        self.seen_at = site.project.root if site.mounts else self.files
+        self._aliases = {
+            path: site.seen_at(live, f"in-place-{number}")
+            for number, (path, live) in enumerate(view.in_place.items())
+            # Builds and installs write to these, so they are cloned however large they are.
+            if classify(path, view.find)[0] == "file"
+        }
+        self.linked_to = {alias: view.in_place[path] for path, alias in self._aliases.items()}
+
+    def exists(self) -> bool:
+        return self._folder.exists()
+
+    def reset(self) -> None:
+        draft = self._folder.with_suffix(".draft")
+        remove_tree(draft)
+        if self.exists():
+            self._folder.rename(draft)
+        elif not self._project.pool.take(draft):
+            (draft / "files").mkdir(parents=True)
+        manifest: _Manifest = {}
+        self._reset_folder(draft / "files", "", _read(draft), manifest)
+        Scan({path: signature for path, (_, signature) in manifest.items()}).settle()
+        write_whole(draft / "manifest.json", json.dumps(manifest).encode())
+        draft.rename(self._folder)
+
+    def save_changes(self, writer: LayerWriter) -> None:
+        now = scan(self.files)
+        if now.left_out:
+            make_readable(self.files)
+            now = scan(self.files)
+        before = {path: signature for path, (_, signature) in _read(self._folder).items()}
+        changed, gone = now.differences(before)
+        for path in changed:
+            if now.entries[path].is_folder:
+                writer.folder(path, now.entries[path].mode)
+            else:
+                writer.copy(path, self._meant_by(self.files / path))
+                if self._names_its_place(path, Stack([self.files])):
+                    _repoint(writer.root / path, self.seen_at, self._project.root)
+        for path in sorted(gone):
+            writer.remove(path)
+
+    def _reset_folder(self, top: Path, folder: str, old: _Manifest, new: _Manifest) -> None:
+        """An earlier step wrote here, so whatever is not known to be right goes, unfollowed."""
+        (top / folder).chmod(stat.S_IRWXU)
+        wanted, kept = self._view.children(folder), set()
+        for present in list(os.scandir(top / folder)):
+            path, found = join(folder, present.name), wanted.get(present.name)
+            origin = self._origin(path, found) if found else None
+            same = old.get(path) == (origin, Signature.of(present.stat(follow_symlinks=False)))
+            if is_folder(found) == is_folder(present) and (same or is_folder(found)):
+                kept.add(present.name)
+            else:
+                remove_tree(Path(present)) if is_folder(present) else os.unlink(present)
+        for name, found in wanted.items():
+            path = join(folder, name)
+            if name not in kept:
+                self._make(top / path, path, found)
+            if is_folder(found):
+                self._reset_folder(top, path, old, new)
+                (top / path).chmod(stat.S_IMODE(found.stat().st_mode) | stat.S_IRWXU)
+            new[path] = self._origin(path, found), Signature.of((top / path).lstat())
+
+    def _make(self, target: Path, path: str, found: Found) -> None:
+        if is_folder(found):
+            target.mkdir()
+        elif link := self._link_for(path, found):
+            target.symlink_to(link)
+        else:
+            clone(found.path, target)
+            if self._names_its_place(path, self._view):
+                _repoint(target, self._project.root, self.seen_at)
+
+    def _origin(self, path: str, found: Found) -> str:
+        if link := self._link_for(path, found):
+            return f"a link to {link}"
+        made_for = self.seen_at if self._names_its_place(path, self._view) else ""
+        # A layer's name is used again when its step starts over, so the path alone will not do.
+        return f"{found.path} {found.stat(follow_symlinks=False).st_ctime_ns} {made_for}"
+
+    def _link_for(self, path: str, found: Found) -> Path | None:
+        for place, alias in self._aliases.items():
+            unchanged = is_within(path, place) and Path(found) == self._project.root / path
+            if unchanged and found.is_file(follow_symlinks=False):
+                return alias / Path(path).relative_to(place)
+        return None
+
+    def _meant_by(self, file: Path) -> Path:
+        """A step that moves one of those links means to move the file."""
+        target = Path(os.readlink(file)) if file.is_symlink() else file
+        for place, alias in self._aliases.items():
+            if target.is_relative_to(alias):
+                found = self._view.file((place / target.relative_to(alias)).as_posix())
+                return Path(found) if found else file
+        return file
+
+    def _names_its_place(self, path: str, view: Stack) -> bool:
+        match = self.seen_at != self._project.root and _NAMES_ITS_PLACE.fullmatch(path)
+        return bool(match and view.find(f"{match['venv']}/pyvenv.cfg"))
+
+
+def _read(folder: Path) -> _Manifest:
+    with suppress(FileNotFoundError):
+        saved = json.loads((folder / "manifest.json").read_bytes())
+        return {path: (origin, Signature(*fields)) for path, (origin, fields) in saved.items()}
+    return {}
+
+
+def _repoint(file: Path, old: Path, new: Path) -> None:
+    if file.is_symlink() or b"\0" in (content := file.read_bytes()):
+        return
+    place, mode = re.escape(os.fsencode(old)) + rb"(?![\w.-])", file.stat().st_mode
+    file.unlink()  # It may be read-only.
+    file.write_bytes(re.sub(place, lambda _: os.fsencode(new), content))
+    file.chmod(mode)

@@ -1,0 +1,43 @@
+"""Copies a file, sharing its blocks where the file system can: APFS, Btrfs, XFS and ZFS."""
+
+import ctypes
+import errno
+import os
+import shutil
+import stat
+import sys
+from pathlib import Path
+
+_FICLONE = 0x40049409
+_UNSUPPORTED = (errno.ENOTSUP, errno.EXDEV, errno.EINVAL, errno.ENOTTY)
+
+_plain_devices: set[int] = set()
+"""Where cloning has failed, so that it is not tried again for each of a million files."""
+
+
+def clone(source: str | Path, target: Path) -> None:
+    """With its permissions and times. A link is copied as a link."""
+    found = os.lstat(source)
+    if stat.S_ISREG(found.st_mode) and found.st_dev not in _plain_devices:
+        try:
+            _share_blocks(source, target)
+            shutil.copystat(source, target)
+            return
+        except OSError as error:
+            if error.errno in _UNSUPPORTED:
+                _plain_devices.add(found.st_dev)
+    shutil.copy2(source, target, follow_symlinks=False)
+
+
+def _share_blocks(source: str | Path, target: Path) -> None:
+    if sys.platform == "linux":
+        import fcntl
+
+        with open(source, "rb") as old, open(target, "wb") as new:
+            fcntl.ioctl(new, _FICLONE, old.fileno())
+    elif sys.platform == "darwin":
+        system = ctypes.CDLL(None, use_errno=True)
+        if system.clonefile(os.fsencode(source), os.fsencode(target), 0):
+            raise OSError(ctypes.get_errno(), "cannot clone")
+    else:
+        raise OSError(errno.ENOTSUP, "cannot clone")

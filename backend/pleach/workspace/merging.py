@@ -1,0 +1,85 @@
+"""Git's own three-way merge, with no checkout. libgit2's misses renamed directories."""
+
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from pleach.workspace.git import Git, git_version, nul_terminated
+from pleach.workspace.objects import Entry, Objects, TreeIndex
+from pleach.workspace.paths import folders_of, join
+from pleach.workspace.stack import Stack
+
+_FIRST_WITH_MERGE_TREE = (2, 38)
+
+
+@dataclass(frozen=True)
+class Merged:
+    tree: str
+    clean: bool
+    conflicts: list[str]
+    """Paths. Where their text conflicts, the tree holds it with markers."""
+    messages: list[str]
+
+
+def merge(objects: Objects, ours: str, theirs: str, *, follow_folders: bool = True) -> Merged:
+    """With `follow_folders`, a new file moves with its folder; otherwise that is a conflict."""
+    with tempfile.TemporaryDirectory(dir=objects.folder.parent) as scratch:
+        top = Path(scratch, "top")
+        top.mkdir()
+        git = Git.private(objects.folder, top).with_env(GIT_INDEX_FILE=f"{scratch}/index")
+        option = f"merge.directoryRenames={'true' if follow_folders else 'conflict'}"
+        if git_version() < _FIRST_WITH_MERGE_TREE:
+            return _in_an_index(objects, git, option, ours, theirs)
+        _check_out_attributes(objects, top, ours, theirs)
+        tree, *rest = git.fields(
+            "-c", option, "merge-tree", "--write-tree", "-z", "--name-only", ours, theirs, ok=(0, 1)
+        )
+    conflicts = rest[: rest.index("")] if "" in rest else rest
+    return Merged(tree, not rest, conflicts, _accounts(rest))
+
+
+def replay(objects: Objects, before: str, after: str, onto: str) -> Merged:
+    """Makes in `onto` the change from `before` to `after`. Each is a commit or a tree."""
+    before, after, onto = map(objects.tree, (before, after, onto))
+    if onto in (before, after):
+        return Merged(after, True, [], [])
+    # Git before 2.40 cannot be told the base of a merge, so it is given one to find.
+    root = objects.commit(before, [], "before")
+    sides = objects.commit(onto, [root], "onto"), objects.commit(after, [root], "after")
+    # `onto` has the user's own files, which are not Pleach's to move.
+    return merge(objects, *sides, follow_folders=False)
+
+
+def _check_out_attributes(objects: Objects, top: Path, ours: str, theirs: str) -> None:
+    """For `merge=union` and `binary`, which `merge-tree` looks for only in a work tree."""
+    ours_has = TreeIndex(objects, ours)
+    differing = (change.path for change in objects.changes(ours, theirs))
+    for folder in {"", *(folder for path in differing for folder in folders_of(path))}:
+        if ours_has.has_file(path := join(folder, ".gitattributes")):
+            (top / folder).mkdir(parents=True, exist_ok=True)
+            (top / path).write_bytes(objects.read(ours_has.get(path)))
+
+
+def _in_an_index(objects: Objects, git: Git, option: str, ours: str, theirs: str) -> Merged:
+    """Older Git merges in an index, and writes only what it changes to the empty work tree."""
+    bases = git.line("merge-base", "--all", ours, theirs).split()
+    git.run("read-tree", ours)
+    said = git.line("-c", option, "merge-recursive", *bases, "--", ours, theirs, ok=(0, 1))
+    messages, unmerged = _accounts(said.split("\n")), dict[str, Entry | None]()
+    for line in git.fields("ls-files", "-z", "--unmerged"):
+        details, _, path = line.partition("\t")
+        mode, id, stage = details.split()
+        unmerged[path] = unmerged.get(path) or (Entry(int(mode, 8), id) if stage != "1" else None)
+    git.run("update-index", "--force-remove", "-z", "--stdin", stdin=nul_terminated(unmerged))
+    tree = git.line("write-tree", "--missing-ok")
+
+    settled, written = TreeIndex(objects, tree), Stack([git.folder])
+    edits = {path: entry for path, entry in unmerged.items() if not settled.get(path)}
+    for path in written.files("") if messages else ():
+        if (found := written.file(path)) and not settled.get(path):
+            edits[path] = objects.add_file(found.path)
+    return Merged(objects.edited(tree, edits), not messages and not edits, [*edits], messages)
+
+
+def _accounts(said: list[str]) -> list[str]:
+    return [text.strip() for text in said if text.startswith("CONFLICT (") and "): " in text]

@@ -1,0 +1,90 @@
+"""Keeps the user's index in step with a commit, so that what they had staged stays staged."""
+
+import tempfile
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from pleach.errors import PleachError, listed
+from pleach.workspace.git import Git, nul_terminated
+from pleach.workspace.history import entries_of, put_in_index
+from pleach.workspace.objects import Entry
+
+
+@dataclass(frozen=True)
+class Restaging:
+    before: dict[str, Entry | None]
+    after: dict[str, Entry | None]
+    intended: list[str]
+    """Those that had been added with `--intent-to-add`, which an entry cannot say."""
+    clashes: list[str]
+    """Staged changes that do not merge with the commit. They are left as they are."""
+
+    def apply(self, git: Git) -> None:
+        _replace(git, self.before, self.after)
+
+    def revert(self, git: Git) -> None:
+        _replace(git, self.after, self.before)
+        if present := [path for path in self.intended if (git.folder / path).exists()]:
+            git.run("--literal-pathspecs", "add", "--intent-to-add", "--force", "--", *present)
+
+
+def restaging(git: Git, head: str | None, tree: str, takes_all: bool) -> Restaging:
+    """For moving from `head` to `tree`. With `takes_all`, that holds the staged work too."""
+    old, new, index = entries_of(git, head), entries_of(git, tree), _read(git)[0]
+    intended = set(git.fields("diff", "--name-only", "-z", "--no-renames", "--diff-filter=A"))
+    plan = Restaging({}, {}, [], [])
+    for path in sorted(old.keys() | new.keys()):
+        was, will_be = old.get(path), new.get(path)
+        staged = None if path in intended else index.get(path)
+        if will_be in (was, staged):
+            continue
+        if staged != was and not takes_all:
+            will_be = was and staged and will_be and _merged(git, was, staged, will_be)
+            if will_be is None:
+                plan.clashes.append(path)
+                continue
+        plan.before[path], plan.after[path] = staged, will_be
+        if path in intended:
+            plan.intended.append(path)
+    return plan
+
+
+def _merged(git: Git, base: Entry, ours: Entry, theirs: Entry) -> Entry | None:
+    with tempfile.TemporaryDirectory() as scratch:
+        files = [Path(scratch, name) for name in ("ours", "base", "theirs")]
+        for file, entry in zip(files, (ours, base, theirs), strict=True):
+            file.write_bytes(git.run("cat-file", "blob", entry.id))
+        done = git.attempt("merge-file", "--stdout", *map(str, files))
+    if done.returncode != 0:
+        return None
+    id = git.line("hash-object", "-w", "--no-filters", "--stdin", stdin=done.stdout)
+    return Entry(theirs.mode if ours.mode == base.mode else ours.mode, id)
+
+
+def _read(git: Git) -> tuple[dict[str, Entry], dict[str, str]]:
+    """The entries, and the letter that `ls-files -v` gives each."""
+    entries, letters, unmerged = {}, {}, []
+    for line in git.fields("ls-files", "-z", "--stage", "-v"):
+        details, _, path = line.partition("\t")
+        letters[path], mode, id, stage = details.split()
+        entries[path] = Entry(int(mode, 8), id)
+        if stage != "0":
+            unmerged.append(path)
+    if unmerged:
+        cause = f"your index has unresolved conflicts in {listed(dict.fromkeys(unmerged))}"
+        raise PleachError(cause, "resolve them, then try again")
+    return entries, letters
+
+
+def _replace(git: Git, old: Mapping[str, Entry | None], new: Mapping[str, Entry | None]) -> None:
+    """An entry that the user has staged since is left alone."""
+    index, letters = _read(git)
+    intended = set(git.fields("diff", "--name-only", "-z", "--no-renames", "--diff-filter=A"))
+    found = {path: None if path in intended else index.get(path) for path in old}
+    edits = {path: new[path] for path in old if found[path] == old[path]}
+    put_in_index(git, edits)
+    for flag, marks in (("--assume-unchanged", ("h", "s")), ("--skip-worktree", ("S", "s"))):
+        if marked := [path for path in edits if edits[path] and letters.get(path) in marks]:
+            git.run("update-index", flag, "-z", "--stdin", stdin=nul_terminated(marked))
+    git.attempt("update-index", "-q", "--refresh")

@@ -1,0 +1,129 @@
+import pytest
+
+from tests.rig.user import shell, wait_until
+
+LINES = "".join(f"line {number}\n" for number in range(20))
+COMMIT = ["--publish", "commit"]
+EDIT = shell("a", "sed -i 's/line 2$/run/' file; echo new > new")
+
+
+@pytest.fixture(autouse=True)
+def a_file(user):
+    user.commit({"file": LINES, "other": "old\n"})
+
+
+def hook(user, name, script):
+    user.write({f".git/hooks/{name}": f"#!/bin/sh\n{script}\n"})
+    (user.project / ".git/hooks" / name).chmod(0o755)
+
+
+def standing(user):
+    files = {path: it for path, it in user.everything().items() if not path.startswith(".git/")}
+    return files, user.git("ls-files", "--stage", "-v"), user.git("status", "-bs"), user.git("log")
+
+
+@pytest.mark.parametrize("git", ["new", pytest.param("old", marks=pytest.mark.slow)])
+def test_a_commit_holds_only_the_result_and_staged_work_stays_staged(user, git):
+    if git == "old":
+        user.use_old("git")
+    user.write({"file": LINES.replace("line 10", "staged"), "other": "staged\n"})
+    user.git("add", "-A")
+    user.write({"file": user.read("file").replace("line 18", "unstaged"), "untracked": ""})
+    hook(user, "commit-msg", 'echo "Seen-by: hook" >> "$1"')
+    before = standing(user)
+
+    done = user.run(EDIT, goal="Mend the second line", flags=COMMIT)
+
+    assert user.git("show", "HEAD:file") == LINES.replace("line 2\n", "run\n")
+    assert user.git("show", ":file") == user.git("show", "HEAD:file").replace("line 10", "staged")
+    assert user.read("file") == user.git("show", ":file").replace("line 18", "unstaged")
+    assert user.git("status", "--porcelain") == "MM file\nM  other\n?? untracked\n"
+    assert user.git("log", "-1", "--format=%s") == "Mend the second line\n"
+    assert "Seen-by: hook" in user.git("log", "-1")
+    assert user.git("rev-parse", "HEAD")[:12] in done.out
+    user.pleach("undo", "last")
+    assert standing(user) == before
+
+
+def test_a_failing_hook_is_shown_and_the_work_kept_for_another_try(user):
+    hook(user, "pre-commit", "echo tidied >> new; echo 'the linter says no' >&2; exit 1")
+    before = standing(user)
+
+    failed = user.run(EDIT, flags=COMMIT, expect=1)
+
+    assert "the linter says no" in failed.err
+    assert (user.show()["publication"], standing(user)) == (None, before)
+    with open(failed.err.partition("that version is in ")[2].split()[0]) as kept:
+        assert kept.read() == "new\ntidied\n"
+
+    hook(user, "pre-commit", "echo tidied >> new; git add new")
+    assert "your hooks changed `new`" in user.pleach("publish", "last").err
+    assert user.git("show", "HEAD:new") == "new\ntidied\n"
+    assert (user.git("status", "--porcelain"), user.show()["nodes"]["a"]["steps"]) == ("", 1)
+    user.pleach("undo", "last")
+    assert standing(user) == before
+
+
+@pytest.mark.parametrize(("mode", "tip"), [("commit", "HEAD"), ("branch", "--branches=pleach/*")])
+def test_commits_are_signed_and_a_missing_key_publishes_nothing(user, mode, tip):
+    key = user.home / "key"
+    for name, value in {"gpg.format": "ssh", "user.signingKey": key, "commit.gpgSign": "1"}.items():
+        user.git("config", name, value)
+    before = standing(user)
+    user.run(EDIT, flags=["--publish", mode], expect=1)
+    assert standing(user) == before
+
+    user.sh("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key)
+    user.pleach("publish", "last")
+    assert "BEGIN SSH SIGNATURE" in user.git("log", "-1", "--format=raw", tip)
+
+
+def test_a_result_that_needs_uncommitted_work_is_committed_only_with_it(user):
+    user.write({"draft": "mine\n"})
+    user.git("add", "--intent-to-add", "draft")
+    before = standing(user)
+
+    failed = user.run(EDIT, check="cat draft", flags=COMMIT, expect=1)
+
+    assert ("`draft`" in failed.err, "--include-dirty" in failed.err) == (True, True)
+    user.pleach("publish", "last", "--include-dirty")
+    assert (user.git("show", "HEAD:draft"), user.git("status", "--porcelain")) == ("mine\n", "")
+    user.pleach("undo", "last")
+    assert standing(user) == before
+
+
+def test_a_clash_with_what_is_only_in_the_index_writes_nothing(user):
+    user.write({"file": LINES.replace("line 2\n", "staged\n")})
+    user.git("add", "file")
+    user.write({"file": LINES})
+    before = standing(user)
+    assert "staged clashes in `file`" in user.run(EDIT, flags=COMMIT, expect=1).err
+    assert standing(user) == before
+
+
+def test_undo_leaves_a_commit_that_was_built_on_or_pushed(user):
+    user.run(EDIT, flags=COMMIT)
+    user.commit({"other": "later\n"})
+    assert "git revert" in user.pleach("undo", "last", expect=1).err
+
+    user.git("reset", "--hard", "HEAD~")
+    user.git("init", "-q", "--bare", "../remote")
+    user.git("remote", "add", "origin", "../remote")
+    user.git("push", "-q", "origin", "trunk")
+    assert "has been pushed" in user.pleach("undo", "last", expect=1).err
+    assert user.has("new")
+
+
+def test_a_hook_outlives_a_kill_and_the_run_still_commits_once(user):
+    hook(user, "pre-commit", "touch ../waiting; until test -e ../go; do sleep 0.05; done")
+    running = user.start("run", user.workflow(EDIT, workspace="isolated"), *COMMIT)
+    wait_until((user.home / "waiting").exists)
+    running.kill()
+    user.finish(running, -9)
+    assert "pleach resume" in user.run(shell("b", "true"), expect=2).err
+
+    resuming = user.start("resume", "last")
+    (user.home / "go").touch()
+    user.finish(resuming)
+    assert user.git("log", "--format=%s") == "Apply the workflow\nchange\nFirst commit\n"
+    assert user.git("status", "--porcelain") == ""

@@ -1,0 +1,72 @@
+import pytest
+
+from pleach.errors import InputError
+from pleach.workspace import base as base_module
+from pleach.workspace import delivery, in_place, layers
+from pleach.workspace.sweeping import disk_use
+
+LARGE = "x" * 600_000
+
+
+@pytest.fixture(autouse=True)
+def a_megabyte_is_large(monkeypatch):
+    monkeypatch.setattr(in_place, "MAX_IGNORED_BYTES", 1_000_000)
+
+
+def test_data_is_used_where_it_is_and_never_copied_hashed_or_changed(steps, stranger):
+    stranger.write({"sets/data/a": LARGE, "sets/data/in/b": "b\n", "weights.bin": LARGE})
+    steps.project.data = ("sets/data", "*.bin")
+    before, base = stranger.everything(), steps.base()
+
+    made = steps.after(base, "cd sets/data; cat a ../../weights.bin | wc -c > in/size.log; rm a")
+    moved = steps.after(made, "mv sets/data/in/b moved")
+
+    assert steps.output(moved, "cat sets/data/in/* moved; ls sets/data") == "1200000\nb\nin\n"
+    assert steps.project.stack(moved).read("moved") == b"b\n"
+    assert steps.output(base, "git status --porcelain") == ""
+    assert disk_use([steps.project.layers.folder, steps.project.objects.folder]) < len(LARGE)
+    assert stranger.everything() == before
+    prepared = delivery.prepare(steps.project, base, moved, [], with_ignored=False)
+    assert list(prepared.ignored) == ["sets/data/in/size.log"]
+    assert prepared.withheld == ["sets/data/a", "sets/data/in/b"]
+
+
+def test_a_folder_that_grows_large_is_no_longer_copied_but_its_tracked_files_are(steps, stranger):
+    stranger.write({"dir/1.log": LARGE, "build/deep/1": LARGE})
+    assert steps.project.stack(steps.base()).in_place == {}
+    stranger.write({"dir/2.log": LARGE, "build/deep/2": LARGE})
+
+    base = steps.base()
+    stranger.write({"dir/b": "edited during the run\n"})
+    edited = steps.after(base, "echo more >> dir/b")
+
+    assert list(steps.project.stack(base).in_place) == ["build", "dir"]
+    assert (
+        steps.output(edited, "cat dir/b; cat dir/*.log build/*/* | wc -c") == "b\nmore\n2400000\n"
+    )
+
+
+def test_a_large_dependency_folder_can_still_be_written(steps, stranger, monkeypatch):
+    monkeypatch.setattr(layers, "MAX_DEPTH", 2)
+    stranger.write({"node_modules/1": LARGE, "node_modules/2": LARGE, "node_modules/3": ""})
+    snapshot = steps.base()
+    for command in ("echo new > node_modules/1", "rm node_modules/2", "touch z"):
+        snapshot = steps.after(snapshot, command)
+    assert steps.output(snapshot, "cat node_modules/*") == "new\n"
+    assert stranger.read("node_modules/1") == LARGE
+
+
+def test_what_is_excluded_from_a_large_folder_stays_out_of_sight(steps, stranger):
+    stranger.write({"build/1": LARGE, "build/2": LARGE, "build/private": ""})
+    steps.project.exclude = ("private",)
+    assert steps.output(steps.base(), "ls build") == "1\n2\n"
+
+
+def test_too_much_to_copy_is_refused_before_any_of_it_is(steps, stranger):
+    with (stranger.project / "dump.sql").open("wb") as file:
+        file.truncate(base_module.MAX_BYTES + 1)
+    with pytest.raises(
+        InputError, match=r"limit is 10 GB; the largest parts: `dump.sql` \(10 GB\)"
+    ):
+        steps.base()
+    assert not steps.project.layers.folder.exists()
