@@ -1,7 +1,8 @@
 """Errors that are shown to a person: a cause, and what to do about it."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from difflib import get_close_matches
+from typing import Any
 
 
 class PleachError(Exception):
@@ -11,11 +12,22 @@ class PleachError(Exception):
     in `detail`, which does not.
     """
 
-    def __init__(self, cause: str, hint: str = "", *, detail: str = "") -> None:
+    def __init__(
+        self,
+        cause: str,
+        hint: str = "",
+        *,
+        detail: str = "",
+        kinds: Collection[str] = (),
+        retry_after: float | None = None,
+    ) -> None:
         super().__init__(cause)
         self.cause = cause
         self.hint = hint
         self.detail = detail
+        self.kinds = kinds
+        """The names that a node's `retry_on` knows it by, such as `503`, `5xx` or `timeout`."""
+        self.retry_after = retry_after
 
 
 class InputError(PleachError):
@@ -24,6 +36,12 @@ class InputError(PleachError):
 
 class NeedsPerson(PleachError):
     """The work can go on only after someone decides something."""
+
+    def __init__(
+        self, cause: str, hint: str, *, detail: str = "", question: dict[str, Any] | None = None
+    ) -> None:
+        super().__init__(cause, hint, detail=detail)
+        self.question = question
 
 
 class BudgetReached(PleachError):

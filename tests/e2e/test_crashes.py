@@ -3,10 +3,11 @@
 import json
 import random
 import shutil
+from typing import NamedTuple
 
 import pytest
 
-from tests.rig.crashing import crashable
+from tests.rig.forking import forked
 from tests.rig.model import say, write
 from tests.rig.seeds import SOAKING
 from tests.rig.user import User, shell, task
@@ -26,10 +27,16 @@ def agent(request):
     return turns[sum("Interrupted" not in result for result in results)]
 
 
+class Ending(NamedTuple):
+    status: int
+    writes: int
+    output: str
+
+
 class Story:
-    def __init__(self, folder, model, pleach, backend, mode):
+    def __init__(self, folder, model, backend, mode):
         shutil.rmtree(folder, ignore_errors=True)
-        self.pleach, self.user = pleach, (user := User(folder))
+        self.user = user = User(folder)
         user.env["PLEACH_WORKSPACE_BACKEND"] = backend
         user.configure(f'[providers.local]\nbase_url = "{model.url}"\nmodels = ["scripted"]')
         user.commit({".gitignore": "*.log\n", "both": "1\n2\n3\n4\n5\n", "dir/sub/file": "x\n"})
@@ -38,6 +45,11 @@ class Story:
         user.write({"untracked": "mine\n", "old.log": "mine\n"})
         self.start = ("run", user.workflow(*NODES, check="cat last"), "--publish", mode)
 
+    def pleach(self, *arguments, at=None):
+        user, tally = self.user, self.user.home / "writes"
+        status, out, err = forked(user.env, user.project, arguments, crash=(at, str(tally)))
+        return Ending(status, tally.stat().st_size, out + err)
+
     def state(self):
         user = self.user
         files = {path: it for path, it in user.everything().items() if not path.startswith(".git/")}
@@ -45,17 +57,15 @@ class Story:
         return files, user.git("ls-files", "--stage"), user.git("status", "--porcelain"), history
 
     def finish(self, at=None):
-        runs = json.loads(self.pleach(self.user, "runs", "--json").output)
+        runs = json.loads(self.pleach("runs", "--json").output)
         assert [run["status"] for run in runs] in ([], ["interrupted"], ["finished"])
-        return self.pleach(self.user, *(("resume", "last") if runs else self.start), at=at)
+        return self.pleach(*(("resume", "last") if runs else self.start), at=at)
 
     def undo(self, at=None):
-        return self.pleach(self.user, "undo", "last", at=at)
+        return self.pleach("undo", "last", at=at)
 
     def repeated_steps(self):
-        events = map(
-            json.loads, self.pleach(self.user, "events", "last", "--json").output.splitlines()
-        )
+        events = map(json.loads, self.pleach("events", "last", "--json").output.splitlines())
         finished, repeated = set(), []
         for event in events:
             if event["type"] == "step.started" and event["node"] in finished:
@@ -70,36 +80,35 @@ class Story:
 )
 def test_a_crash_at_any_write_ends_as_an_undisturbed_run_does(tmp_path, model, backend, mode):
     model.fallback, chance = agent, random.Random(mode)
-    with crashable() as pleach:
-        story = Story(tmp_path / "story", model, pleach, backend, mode)
-        before = story.state()
-        running, published = story.finish(), story.state()
-        undoing = story.undo()
-        assert (running.status, undoing.status) == (0, 0), running.output + undoing.output
-        assert published != before == story.state()
+    story = Story(tmp_path / "story", model, backend, mode)
+    before = story.state()
+    running, published = story.finish(), story.state()
+    undoing = story.undo()
+    assert (running.status, undoing.status) == (0, 0), running.output + undoing.output
+    assert published != before == story.state()
 
-        points = range(1, running.writes + 1)
-        if not SOAKING:  # Half of them near the end, where the project itself is written.
-            points = [
-                *chance.sample(points, QUICK_SAMPLE),
-                *chance.sample(points[-45:], QUICK_SAMPLE),
-            ]
-        crashes = 0
-        for number, point in enumerate(points):
-            story = Story(tmp_path / "story", model, pleach, backend, mode)
-            crashes += story.finish(at=point).crashed
-            story.finish(at=chance.randint(1, 30))
-            ending = story.finish()
-            assert ending.status == 0, (point, ending.output)
-            assert story.state() == published, point
-            assert story.repeated_steps() == [], point
+    points = range(1, running.writes + 1)
+    if not SOAKING:  # Half of them near the end, where the project itself is written.
+        points = [
+            *chance.sample(points, QUICK_SAMPLE),
+            *chance.sample(points[-45:], QUICK_SAMPLE),
+        ]
+    crashes = 0
+    for number, point in enumerate(points):
+        story = Story(tmp_path / "story", model, backend, mode)
+        crashes += story.finish(at=point).status == -9
+        story.finish(at=chance.randint(1, 30))
+        ending = story.finish()
+        assert ending.status == 0, (point, ending.output)
+        assert story.state() == published, point
+        assert story.repeated_steps() == [], point
 
-            story.undo(at=1 + (number if SOAKING else point) % undoing.writes)
-            story.undo(at=chance.randint(1, undoing.writes))
-            ending = story.undo()
-            assert ending.status == 0 or "already undone" in ending.output, (point, ending.output)
-            assert story.state() == before, point
-            assert pleach(story.user, "doctor", "--verify").status == 0, point
-        # How many writes a run makes depends a little on which of its steps overlap.
-        assert crashes >= len(points) - 3
-        print(f"{crashes} crashes in {running.writes} writes, and {undoing.writes} in the undo")
+        story.undo(at=1 + (number if SOAKING else point) % undoing.writes)
+        story.undo(at=chance.randint(1, undoing.writes))
+        ending = story.undo()
+        assert ending.status == 0 or "already undone" in ending.output, (point, ending.output)
+        assert story.state() == before, point
+        assert story.pleach("doctor", "--verify").status == 0, point
+    # How many writes a run makes depends a little on which of its steps overlap.
+    assert crashes >= len(points) - 3
+    print(f"{crashes} crashes in {running.writes} writes, and {undoing.writes} in the undo")

@@ -143,7 +143,7 @@ def test_a_conflict_with_no_markers_needs_a_decision_too(user, model):
 
     assert "You have not decided `logo`" in user.run(*sides, expect=3).err
 
-    assert "resolved conflicts in `logo`" in user.pleach("resume", "last").out
+    assert "were resolved in `logo`" in user.pleach("resume", "last").out
     assert user.read("logo") == "\0a"
 
 

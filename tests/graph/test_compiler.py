@@ -6,7 +6,8 @@ from pleach.graph.compiler import compile_graph
 from pleach.graph.dataflow import overlap
 from pleach.graph.diagnostics import InvalidGraph, Source
 from pleach.graph.drawing import draw
-from pleach.graph.schema import Graph, TaskNode
+from pleach.graph.nodes import TaskNode
+from pleach.graph.schema import Graph
 from tests.rig.user import shell, task
 
 DIAMOND = [task("a"), task("b", "a"), task("c", "a"), task("d", "b", "c")]

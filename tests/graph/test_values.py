@@ -6,8 +6,10 @@ from hypothesis import strategies as st
 
 from pleach.errors import PleachError
 from pleach.graph.conditions import holds
-from pleach.graph.references import fill, fill_script
-from pleach.graph.schema import Comparison, StateKey
+from pleach.graph.escaping import fill_script
+from pleach.graph.nodes import Comparison
+from pleach.graph.references import fill
+from pleach.graph.schema import StateKey
 from pleach.graph.state import patched
 
 SCOPE = {"state": {"n": 2, "tags": ["x"], "review": {"items": [1], "a/b": 3}}, "skipped": {}}

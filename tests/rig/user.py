@@ -9,8 +9,12 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from tests.rig.forking import forked
+from tests.rig.seeds import SOAKING
+
 REAL_ENVIRONMENT = dict(os.environ)
 BIN = Path(sys.executable).parent
+INSTALLED = [str(BIN / "pleach")]
 _TOOLS = [os.path.dirname(shutil.which(name) or "/bin/") for name in ("bwrap", "npm")]
 PATH = ":".join(dict.fromkeys([str(BIN), *_TOOLS, "/usr/bin", "/bin"]))
 
@@ -39,7 +43,7 @@ class User:
         self.project = self.home / "project"
         self.project.mkdir(parents=True)
         self.pleach_home = self.home / ".local/share/pleach"
-        self.command = [str(BIN / "pleach")]
+        self.command = list(INSTALLED)
         # Nothing of the real environment, so no real key or endpoint can be used.
         self.env = {
             "PATH": PATH,
@@ -109,16 +113,16 @@ class User:
         )
 
     def pleach(self, *args, expect=0, cwd=None):
-        return self.finish(self.start(*args, cwd=cwd), expect)
+        if SOAKING or self.command != INSTALLED:
+            return self.finish(self.start(*args, cwd=cwd), expect)
+        return _judged(*forked(self.env, cwd or self.project, args), expect)
 
     def finish(self, process, expect=0):
         try:
             out, err = process.communicate(timeout=240)
         finally:
             process.kill()
-        assert process.returncode == expect, f"exit {process.returncode}\n{out}\n{err}"
-        assert "Traceback" not in err.replace("│ Traceback", ""), err
-        return Outcome(out, err)
+        return _judged(process.returncode, out, err, expect)
 
     def run(self, *nodes, flags=(), expect=0, **top):
         """Runs a workflow, by default in isolated workspaces."""
@@ -137,6 +141,16 @@ class User:
             )
             for path in self.project.rglob("*")
         }
+
+
+def _judged(status, out, err, expect):
+    assert status == expect, f"exit {status}\n{out}\n{err}"
+    assert "Traceback" not in err.replace("│ Traceback", ""), err
+    return Outcome(out, err)
+
+
+def node(id, type, *needs, **more):
+    return {"id": id, "type": type, "needs": list(needs), **more}
 
 
 def shell(id, command, *needs, **more):

@@ -79,7 +79,9 @@ def test_a_plan_can_be_sent_back_edited_saved_and_approved(user, model, server):
 
     assert (user.has("b"), user.has("c")) == (False, True)
     assert {"@plan.2", "a.1", "b.1"} <= {step["id"] for step in done["steps"] if step["critical"]}
-    assert server.get("/workflows") == [{"path": "flows/mine.yaml", "name": None, "nodes": 2}]
+    assert [(each["path"], each["nodes"]) for each in server.get("/workflows")] == [
+        ("flows/mine.yaml", 2)
+    ]
     assert server.until(server.post("/runs", workflow="flows/mine.yaml"), "finished")["isolated"]
 
 

@@ -8,7 +8,7 @@ from pleach.store.transcripts import Transcript
 
 
 class Conversation:
-    def __init__(self, transcript: Transcript, step: str) -> None:
+    def __init__(self, transcript: Transcript, step: str, fresh: bool = False) -> None:
         self.messages: list[m.ModelMessage] = []
         self.step_has_begun = False
         self.heard = 0
@@ -16,6 +16,8 @@ class Conversation:
         self._transcript = transcript
         self._step = step
         for entry in transcript.read():
+            if "printed" in entry or (fresh and entry["step"] != step):
+                continue
             self.step_has_begun = entry["step"] == step and bool(entry["messages"])
             self.heard = entry.get("heard", self.heard)
             self._take(
@@ -48,6 +50,12 @@ class Conversation:
 
     def _save(self, messages: list[m.ModelMessage], whole: bool, **marks: int) -> None:
         dumped = m.ModelMessagesTypeAdapter.dump_python(messages, mode="json")
+        for part in (part for message in dumped for part in message["parts"]):
+            part |= {
+                key: self._transcript.redact(part[key])
+                for key in ("content", "args")
+                if key in part
+            }
         self._transcript.append({"step": self._step, "whole": whole, "messages": dumped, **marks})
         self.step_has_begun = bool(messages)
         self._take(messages, whole)

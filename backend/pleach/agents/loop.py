@@ -1,7 +1,7 @@
 """The built-in agent: ask the model, run its tools, and go on until it has finished."""
 
 import json
-from collections.abc import Coroutine, Sequence
+from collections.abc import Callable, Coroutine, Sequence
 from dataclasses import replace
 from typing import Any, Protocol, TypeVar
 
@@ -36,7 +36,8 @@ class Host(Protocol):
     def messages(self) -> list[str]: ...
     async def unless_paused(self, work: Coroutine[Any, Any, T]) -> T: ...
     def warn(self, problem: Problem) -> None: ...
-    def redact(self, text: str) -> str: ...
+    @property
+    def redact(self) -> Callable[[str], str]: ...
 
 
 class Agent:
@@ -47,7 +48,11 @@ class Agent:
         system: str,
         tools: Sequence[Tool[Any]],
         host: Host,
+        max_rounds: int | None = None,
+        max_tokens: int | None = None,
     ) -> None:
+        self._rounds_left = max_rounds
+        self._max_tokens = max_tokens
         self._model = model
         self._conversation = conversation
         self._system = system
@@ -62,6 +67,10 @@ class Agent:
             self._answer(
                 call, "Interrupted. This may or may not have run; check before you repeat it."
             )
+
+    @property
+    def messages(self) -> list[m.ModelMessage]:
+        return self._conversation.messages
 
     def brief(self, shared: Sequence[m.UserContent], own: str, again: str | None = None) -> None:
         """Opens the step, unless it is being resumed. A later step of the node is told `again`."""
@@ -92,6 +101,7 @@ class Agent:
                 reply = await self._next_reply()
             if reply.tool_calls:
                 nudges = 0
+                self._count_a_round(reply.tool_calls)
                 if await self._run_tools(reply.tool_calls):
                     return reply.text or ""
             elif fault := self._fault_in(reply, must_call):
@@ -101,6 +111,16 @@ class Agent:
                     raise PleachError(f"{self._model.name} kept {fault[0]}", TRY_AGAIN)
             elif not self._listen():
                 return reply.text or ""
+
+    def _count_a_round(self, calls: list[m.ToolCallPart]) -> None:
+        tools = (self._tools.get(call.tool_name) for call in calls)
+        if self._rounds_left is None or all(tool and tool.concludes for tool in tools):
+            return
+        self._rounds_left -= 1
+        if self._rounds_left < 0:
+            for call in calls:
+                self._answer(call, "Not run: too many tools have been called.")
+            raise PleachError("it has used up its rounds of tool calls", "raise `max_tool_rounds`")
 
     def _listen(self) -> bool:
         """Takes in what a person has said since it last listened. True if they said anything."""
@@ -117,12 +137,12 @@ class Agent:
                 "replying with nothing",
                 "Your reply was empty. Call a tool, or say what you did.",
             )
-        if text_calls.resembles_a_call(text, self._tools):
+        if self._tools and text_calls.resembles_a_call(text, self._tools):
             nudge = "That looks like a tool call written as text, so nothing ran. Make a real call."
             return "writing tool calls as text", nudge
         if reply.finish_reason in ("content_filter", "error"):
             return "being stopped by its provider", "Your reply was stopped. Go on another way."
-        if reply.finish_reason == "length":
+        if reply.finish_reason == "length" and not self._max_tokens:
             return (
                 "running out of output tokens",
                 "Your reply was cut off. Go on, in smaller steps.",
@@ -223,7 +243,9 @@ class Agent:
             streamed = ""
             self._host.doing(f"no answer; trying again in {delay:.0f} s")
 
-        reply = await self._host.unless_paused(self._model.ask(asked, show, retrying))
+        reply = await self._host.unless_paused(
+            self._model.ask(asked, show, retrying, self._max_tokens)
+        )
         self._host.spent(self._model.name, self._model.usage(asked, reply))
         return reply
 

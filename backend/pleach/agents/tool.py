@@ -22,10 +22,12 @@ class Tool(Generic[Arguments]):
     run: Callable[[Arguments], Awaitable[str]]
     concludes: bool = False
     """A call that succeeds ends the agent's turn of work."""
+    schema: dict[str, Any] | None = None
+    """For a tool that checks its own arguments."""
 
     @property
     def definition(self) -> ToolDefinition:
-        schema = _plain(self.arguments.model_json_schema())
+        schema = self.schema or _plain(self.arguments.model_json_schema())
         return ToolDefinition(
             name=self.name,
             description=self.description,

@@ -22,6 +22,8 @@ ModelName = Annotated[
 ]
 MaxCost = Annotated[float | None, Option(metavar="USD", help="Pause at this cost.")]
 MaxTokens = Annotated[int | None, Option(metavar="N", min=1, help="Pause at this many tokens.")]
+MaxSteps = Annotated[int | None, Option(metavar="N", min=1, help="Pause at a chain this long.")]
+Deadline = Annotated[str | None, Option(metavar="TIME", help="Pause after so long, such as 30m.")]
 Jobs = Annotated[int | None, Option(metavar="N", min=1, help="How many steps run at once.")]
 Folder = Annotated[
     Path | None, Option("-C", metavar="DIR", help="Work as if started in this folder.")
@@ -71,7 +73,13 @@ class RunFlags:
     )
     max_cost: MaxCost = None
     max_tokens: MaxTokens = None
+    max_steps: MaxSteps = None
+    deadline: Deadline = None
     jobs: Jobs = None
+    cache_replies: Annotated[
+        bool, Option("--cache-replies", help="Answer a repeated request to a model from a cache.")
+    ] = False
+    no_cache: Annotated[bool, Option("--no-cache", help="Use nothing from either cache.")] = False
     publish: Annotated[
         Literal["files", "commit", "branch", "none"] | None, Option(help="Where the result goes.")
     ] = None
@@ -115,16 +123,19 @@ class RunFlags:
             "registry_credentials": self.registry_credentials or None,
             "enabled": False if no_sandbox else None,
         }
+        limits = ("jobs", "max_cost", "max_tokens", "max_steps", "deadline")
         settings = {
-            **tuning(
-                self.model, jobs=self.jobs, max_cost=self.max_cost, max_tokens=self.max_tokens
-            ),
+            **tuning(self.model, **{name: getattr(self, name) for name in limits}),
+            "cache_replies": False if self.no_cache else self.cache_replies or None,
             "check": self.check,
             "publish": self.publish,
             "sandbox": given(sandbox) or None,
             **more,
         }
-        consents = {name: getattr(self, name) for name in ("yes", "with_ignored", "include_dirty")}
+        consents = {
+            name: getattr(self, name)
+            for name in ("yes", "no_cache", "with_ignored", "include_dirty")
+        }
         return Options(given(settings), place.env_path, self.remember, **consents)
 
 

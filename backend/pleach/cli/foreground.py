@@ -13,27 +13,36 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 
 from pleach.cli.live import LiveView
 from pleach.cli.narration import narrate
-from pleach.cli.summary import print_plan, print_problems, print_summary
-from pleach.cli.terminal import console, first_line, print_json, print_problem, say
+from pleach.cli.summary import print_gate, print_plan, print_problems, print_summary
+from pleach.cli.terminal import console, first_line, print_error, print_json, print_problem, say
 from pleach.engine import events as e
 from pleach.engine.steps import Stage
-from pleach.errors import listed
+from pleach.errors import InputError, listed
 from pleach.nodes.session import Session
 from pleach.store.log import Record, Run
 from pleach.workbench import control, wishes
 from pleach.workbench.background import then_in_background
 from pleach.workbench.bench import Bench
 from pleach.workbench.carrying import cancel_on_signals, carry
+from pleach.workbench.gates import answered, gates
 from pleach.workbench.options import Options
 from pleach.workbench.reaching import Operation, reach
 from pleach.workbench.report import report
+from pleach.workbench.reports import Gate
 from pleach.workspace import base
 
 EXIT_STATUS = {"finished": 0, "waiting": 3, "paused": 3, "interrupted": 130}
 """Any other way to stop is 1."""
 
 _FRAME_SECONDS = 0.1
-_MILESTONES = (e.StepStarted, e.StepFinished, e.NodeSkipped, e.StepFailed, e.FeedbackSent)
+_MILESTONES = (
+    e.StepStarted,
+    e.StepFinished,
+    e.NodeSkipped,
+    e.StepFailed,
+    e.FeedbackSent,
+    e.AttemptFailed,
+)
 
 Starter = Callable[[base.Progress], AbstractContextManager[Session]]
 
@@ -91,6 +100,15 @@ def _conclude(bench: Bench, run: Run, as_json: bool) -> NoReturn:
     if answer == "n":
         with reach(bench, run.id, wishes.Reject()):
             run = bench.run(run.id)
+    while not as_json and (gate := next(iter(gates(run)), None)) and (said := _ask_at(run, gate)):
+        try:
+            answered(run, gate.node, said)
+        except InputError as error:
+            print_error(error)
+            continue
+        options = Options(answer=said)
+        alone = partial(control.resume, bench, options=options, node=gate.node)
+        intervene(bench, run.id, wishes.to_resume(gate.node, options), "Answered.", alone)
     final = report(run)
     if as_json:
         print_problems(final)
@@ -134,20 +152,33 @@ def _tell(run: Run, as_json: bool, record: Record) -> None:
 
 
 def _ask_for_approval(run: Run) -> str | None:
-    asking = run.state.status == "waiting" and run.state.proposal
-    if not asking or not sys.stdin.isatty() or not console().is_terminal:
+    if not (_can_ask(run) and run.state.proposal):
         return None
-    try:
-        return input("\nRun this plan? [y]es, [n]o, or Enter to decide later: ").strip().lower()[:1]
-    except (EOFError, KeyboardInterrupt):
-        return None
+    return _ask("\nRun this plan? [y]es, [n]o, or Enter to decide later: ").lower()[:1]
+
+
+def _ask_at(run: Run, gate: Gate) -> str:
+    if not _can_ask(run):
+        return ""
+    print_gate(gate)
+    return _ask("Your answer, or Enter to give it later: ")
+
+
+def _can_ask(run: Run) -> bool:
+    return run.state.status == "waiting" and sys.stdin.isatty() and console().is_terminal
+
+
+def _ask(question: str) -> str:
+    with suppress(EOFError, KeyboardInterrupt):
+        return input(question).strip()
+    return ""
 
 
 def _print_opening(session: Session) -> None:
     run, settings = session.run, session.around.settings
     request, budget = run.request, settings.budget
     say((f"Run {run.id}", "bold"), f": {first_line(request.title)}")
-    if run.state.proposal is None or run.state.proposal.coding:
+    if session.around.catalog.chosen:
         model = " and ".join(dict.fromkeys(session.around.catalog.chosen))
         say((f"{model}, with a budget of ${budget.cost_usd:g} and {budget.tokens:,} tokens", "dim"))
     if request.left_out:

@@ -6,8 +6,10 @@ from rich.text import Text
 
 from pleach.cli.terminal import MARKS, first_line, line
 from pleach.graph.drawing import NODE, draw
-from pleach.graph.schema import Graph, ShellNode
+from pleach.graph.schema import Graph
 from pleach.graph.topology import Topology
+
+_KINDS = {"task": "", "shell": "$ "}
 
 Describe = Callable[[str], tuple[str, Text]]
 """Gives a node's status, and what to write after its name."""
@@ -30,7 +32,7 @@ def graph_rows(topology: Topology, describe: Describe) -> Iterator[tuple[str | N
 def plan_rows(graph: Graph, topology: Topology) -> Iterator[Text]:
     def describe(id: str) -> tuple[str, Text]:
         node, vertex = graph.node[id], topology.vertex[id]
-        text = f"{'$ ' if isinstance(node, ShellNode) else ''}{first_line(node.summary)}"
+        text = _KINDS.get(node.type, f"{node.type}: ") + first_line(node.summary)
         notes = [f"  ↺ loops to {link.target}" for link in topology.links_from[id] if link.back]
         if vertex.feedback_to:
             notes.append(f"  ↺ reviews {vertex.feedback_to}")

@@ -10,6 +10,7 @@ from rich.text import Text
 from pleach.cli.graph_view import graph_rows
 from pleach.cli.narration import label
 from pleach.cli.terminal import MARKS, console, duration, first_line, line, spending
+from pleach.engine.expansion import parent_step
 from pleach.engine.steps import stage_of
 from pleach.nodes.session import Session
 from pleach.workbench.listing import spent
@@ -29,9 +30,11 @@ class LiveView:
         stages = [
             line("  ", MARKS["running"], (f" {label(id)}  ", "bold"), self._describe(id)[1])
             for id in running
-            if stage_of(id)
+            if stage_of(id) or parent_step(id)
         ]
-        drawn = list(graph_rows(state.topology, self._describe))
+        drawn = list(
+            graph_rows(state.graph.topology if state.graph else state.topology, self._describe)
+        )
         nodes = [row for _, row in drawn]
         room = max(console().height - len(stages) - 3, 1)
         if len(nodes) > room:  # Too tall to redraw in place, so show only what is at work.
@@ -43,6 +46,10 @@ class LiveView:
 
     def _describe(self, id: str) -> tuple[str, Text]:
         node = self._run.state.nodes[id]
+        if node.status == "pending" and (expansion := self._run.state.expansion_of(id)):
+            children = expansion.children.vertex.keys()
+            done = len(children - self._run.state.frontier.unsettled)
+            return "running", line((f"{done} of {len(children)}", "cyan"))
         if node.status != "running":
             return node.status, line((node.status, "dim"))
         activity, streamed = self._activity.get(id, ("", ""))
@@ -52,7 +59,7 @@ class LiveView:
 
     def _footer(self) -> RenderableType:
         state = self._run.state
-        total = len(state.topology.nodes)
+        total = len(state.topology.vertex)
         done = total - len(state.frontier.unsettled)
         facts = [
             f"{done}/{total} nodes" if total else "",

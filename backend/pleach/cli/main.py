@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from pleach import __version__
-from pleach.cli.commands import providers, serve
+from pleach.cli.commands import providers, secret, serve
 from pleach.cli.flags import EnvFile, Folder, NoColor, Place, expanded
 from pleach.errors import InputError, NeedsPerson, PleachError
 
@@ -29,6 +29,7 @@ app = typer.Typer(
 for name in COMMANDS:
     app.command()(expanded(resolve_name(f"pleach.cli.commands.{name}:{name}")))
 app.add_typer(providers.app, name="providers")
+app.add_typer(secret.app, name="secret")
 
 
 def _print_version(asked: bool) -> None:

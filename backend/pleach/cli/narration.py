@@ -44,6 +44,21 @@ def _words(event: e.AnyEvent) -> str:
             return "retried"
         case e.NodesReopened(nodes=nodes, node=node):
             return "followed up" if node else f"to do again: {', '.join(nodes) or 'nothing'}"
+        case e.Answered():
+            return "answered"
+        case e.RoundBegan(nodes=nodes):
+            return f"a round began, with {count(len(nodes), 'node')}"
+        case e.StepExpanded(copies=copies, topology=topology):
+            return (
+                f"expanded into {count(len(topology.nodes) if copies is None else copies, 'node')}"
+            )
+        case e.AttemptFailed(problem=problem, delay=delay, fallback=fallback):
+            then = f"falling back to {fallback}" if fallback else f"trying again in {delay:g} s"
+            return f"{problem.cause}; {then}"
+        case e.EffectIntended():
+            return "about to act outside"
+        case e.StepFinished(cached=True):
+            return "finished, from the cache"
         case e.StepYielded():
             return "stopped"
         case e.StepStarted(feedback=feedback):

@@ -1,5 +1,6 @@
 """Where a run stands: its nodes, files, checks, time and cost, and what to do next."""
 
+import json
 from typing import Any
 
 from rich.text import Text
@@ -18,13 +19,15 @@ from pleach.cli.terminal import (
 )
 from pleach.engine.steps import Stage, stage_of
 from pleach.errors import listed
+from pleach.graph.nodes import TaskNode
 from pleach.store.log import Run
 from pleach.workbench.bench import Bench
 from pleach.workbench.changes import changed_files
 from pleach.workbench.report import shown_graph
-from pleach.workbench.reports import FileChange, RunReport
+from pleach.workbench.reports import FileChange, Gate, RunReport
 
 _MOST_FILES = 30
+_MOST_LINES = 40
 _NEXT = {
     "failed": "The work so far is kept. `pleach resume {id}` runs what failed or never ran.",
     "interrupted": "`pleach resume {id}` carries it on.",
@@ -78,10 +81,26 @@ def print_plan(run: Run, in_full: bool) -> None:
             say((f"  {name}: ", "dim"), command)
 
 
+def print_gate(gate: Gate) -> None:
+    say((f"\n{gate.node} asks: ", "bold yellow"), gate.prompt, stderr=True)
+    if gate.payload is not None:
+        say(_indented(as_json_or_text(gate.payload)), stderr=True)
+    if gate.choices:
+        say(("Choices: ", "bold"), ", ".join(gate.choices), stderr=True)
+
+
+def as_json_or_text(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False)
+
+
 def print_problems(report: RunReport) -> None:
     told = set()
+    for gate in report.gates:
+        print_gate(gate)
+        name = f" --node {gate.node}" if len(report.gates) > 1 else ""
+        say(f"Answer with `pleach resume {report.id}{name} --answer TEXT`.", stderr=True)
     for problem in report.problems:
-        status = (report.nodes | report.stages)[problem.node].status
+        status = (report.nodes | report.stages | report.children)[problem.node].status
         kind = status if status in ("paused", "waiting") else "error"
         subject = label(problem.node) if stage_of(problem.node) else f"`{problem.node}`"
         if (kind, problem.cause) not in told or problem.detail:
@@ -91,31 +110,52 @@ def print_problems(report: RunReport) -> None:
 
 
 def _print_nodes(run: Run, report: RunReport) -> None:
+    graph, topology = shown_graph(run)
+
     def describe(id: str) -> tuple[str, Text]:
         node = report.nodes[id]
         facts: list[str] = [node.status if node.status != "finished" else ""]
         if node.steps:
             facts += [duration(node.seconds), spending(node.usage)]
+        if node.cached:
+            facts.append("from the cache")
+        if node.attempts:
+            facts.append(count(len(node.attempts), "failed attempt"))
         if node.steps > 1:
             facts.append(count(node.steps, "step"))
-        changed = any(run.output(step).get("files", True) for step in run.state.finished(id))
-        if node.output and not changed and "accept" not in node.output:
+        changed = any(run.output(step).get("files") for step in run.state.finished(id))
+        if (
+            isinstance(graph.node[id], TaskNode)
+            and node.output
+            and not changed
+            and "accept" not in node.output
+        ):
             facts.append("no changes")
         return node.status, line((", ".join(filter(None, facts)), "dim"))
 
     say()
-    for _, row in graph_rows(shown_graph(run)[1], describe):
+    for _, row in graph_rows(topology, describe):
         say(row)
     outputs = [stage.output or {} for stage in report.stages.values()]
     if resolved := [path for output in outputs for path in output.get("conflicts", ())]:
         say(f"\nConflicts were resolved in {listed(dict.fromkeys(resolved))}.")
     if repairs := len(run.state.finished(Stage.REPAIR)):
         say(f"\nThe merged result failed its check, and had {count(repairs, 'repair')}.")
-    # With one agent and no planner to sum up, its last words are the answer.
-    if len(report.nodes) == 1 and not report.review:
-        (node,) = report.nodes.values()
-        if text := (node.output or {}).get("text") or (node.output or {}).get("stdout"):
-            say("\n", _indented(text))
+    # With no planner to sum up, the last words of the last node are the answer.
+    heads = [run.state.steps[id].node for id in run.state.heads]
+    if len(heads) == 1 and heads[0] in report.nodes and not (report.review or report.gates):
+        output = report.nodes[heads[0]].output or {}
+        if said := next(
+            filter(None, map(output.get, ("text", "stdout", "result", "results"))), None
+        ):
+            say(
+                "\n",
+                _indented(as_json_or_text(said), _MOST_LINES if len(report.nodes) > 1 else None),
+            )
+    if report.state:
+        say(("\nState", "bold"))
+    for key, value in report.state.items():
+        say(f"  {key}: ", (first_line(json.dumps(value, ensure_ascii=False)), "dim"))
 
 
 def _print_files(files: list[FileChange], report: RunReport) -> None:
@@ -188,5 +228,7 @@ def _print_delivery(published: dict[str, Any], id: str) -> None:
         say(f"{setup} undo and then `pleach publish {id} --with-ignored`.")
 
 
-def _indented(text: str) -> str:
-    return "\n".join(f"  {row}" for row in text.strip().splitlines())
+def _indented(text: str, most: int | None = None) -> str:
+    rows = text.strip().splitlines()
+    more = [f"… and {count(len(rows) - most, 'more line')}"] if most and len(rows) > most else []
+    return "\n".join(f"  {row}" for row in (*rows[:most], *more))

@@ -138,6 +138,19 @@ class Steered(Event, frozen=True, tag="node.steered"):
 
 class NodeRetried(Event, frozen=True, tag="node.retried"):
     node: str
+    agreed: bool = False
+    """A person has agreed to repeat an effect that is in doubt."""
+
+
+class Answered(Event, frozen=True, tag="node.answered"):
+    node: str
+    answer: BlobId
+
+
+class RoundBegan(Event, frozen=True, tag="round.began"):
+    """In lockstep, only these start until all of them have ended."""
+
+    nodes: tuple[str, ...]
 
 
 class NodesReopened(Event, frozen=True, tag="nodes.reopened"):
@@ -170,6 +183,29 @@ class StepFinished(StepEvent, frozen=True, tag="step.finished"):
     outcome: Outcome | None = None
     proposal: Proposal | None = None
     not_taken: tuple[str, ...] = ()
+    cached: bool = False
+
+
+class StepExpanded(StepEvent, frozen=True, tag="step.expanded"):
+    """Its children run under its id. It starts again, after them, to gather their results."""
+
+    topology: Topology
+    detail: BlobId
+    copies: int | None = None
+    """For a map: how often the topology's one node is repeated."""
+    at_once: int | None = None
+
+
+class AttemptFailed(StepEvent, frozen=True, tag="attempt.failed"):
+    """The step goes on: it tries again after a delay, or it turns to a fallback."""
+
+    problem: Problem
+    delay: float = 0
+    fallback: str | None = None
+
+
+class EffectIntended(StepEvent, frozen=True, tag="effect.intended"):
+    """It is about to do something outside, which must not be repeated unasked."""
 
 
 class StepFailed(StepEvent, frozen=True, tag="step.failed"):
@@ -258,9 +294,14 @@ AnyEvent = (
     | PauseLifted
     | Steered
     | NodeRetried
+    | Answered
+    | RoundBegan
     | NodesReopened
     | StepStarted
     | StepFinished
+    | StepExpanded
+    | AttemptFailed
+    | EffectIntended
     | StepFailed
     | StepSuspended
     | StepYielded

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from pleach.engine.events import StepId
 from pleach.engine.steps import NodeState
-from pleach.graph.topology import ABORT, Link, Topology
+from pleach.graph.topology import ABORT, Link, Position, Topology
 
 
 @dataclass
@@ -33,6 +33,25 @@ class Frontier:
         not_taken = self.nodes[link.source].not_taken
         return not_taken is not None and link.target not in not_taken
 
+    def losses(self, id: str) -> set[str]:
+        """The lost nodes that keep an edge into this one from being taken."""
+        links = (link for link in self.topology.links_into[id] if not link.back)
+        return {each for link in links for each in self.lost_on(link)}
+
+    def lost_on(self, link: Link) -> list[str]:
+        # A pass that has failed is no way out of its loop, unless a merge inside made up for that.
+        body = self.topology.loop_bodies[link.leaves] if link.leaves else []
+        inside = (each for each in body if not self._is_made_up_for(each, body))
+        return [each for each in (link.source, *inside) if self.nodes[each].lost]
+
+    def _is_made_up_for(self, id: str, body: list[str]) -> bool:
+        later = self.topology.downstream(id).intersection(body) if self.nodes[id].lost else ()
+        return any(self.nodes[each].status == "finished" for each in later)
+
+    def is_ready(self, id: str) -> bool:
+        index = self._place(id)
+        return self.ready[index : index + 1] == [id]
+
     def arrivals(self, id: str, *, back: bool = False) -> set[StepId]:
         """The steps that the taken edges into a node bring."""
         links = (link for link in self.topology.links_into[id] if link.back == back)
@@ -42,9 +61,8 @@ class Frontier:
     def claim(self, id: str) -> None:
         """The node is no longer due."""
         self.bypassed.discard(id)
-        index = bisect_left(self.ready, self._urgency(id), key=self._urgency)
-        if self.ready[index : index + 1] == [id]:
-            del self.ready[index]
+        if self.is_ready(id):
+            del self.ready[self._place(id)]
 
     def settle(self, id: str, not_taken: Iterable[str], passes_on: tuple[StepId, ...]) -> None:
         node = self.nodes[id]
@@ -67,10 +85,18 @@ class Frontier:
             self.claim(id)
             node = self.nodes[id]
             node.status, node.not_taken, node.problem, node.exhausted = "pending", None, None, False
+            node.lost = False
         for id in opened:
             links = (link for link in self.topology.links_into[id] if not link.back)
             self._awaited[id] = sum(not self.is_settled(link) for link in links)
             self._admit(id)
+
+    def drop(self, ids: Iterable[str]) -> None:
+        """For children whose parent has gone stale."""
+        for id in self.unsettled.intersection(ids):
+            self.claim(id)
+            self.unsettled.discard(id)
+            self.nodes[id].status, self.nodes[id].not_taken = "skipped", frozenset()
 
     def reshape(self, topology: Topology) -> None:
         """Takes on a new graph. Nodes that it changes must have been reopened already."""
@@ -92,13 +118,17 @@ class Frontier:
                 self._admit(link.target)
 
     def _admit(self, id: str) -> None:
-        if self._awaited[id]:
+        if self._awaited[id] or self.nodes[id].status != "pending":
             return
-        links = (link for link in self.topology.links_into[id] if not link.back)
-        if self.topology.vertex[id].entry or any(map(self.is_taken, links)):
+        vertex, links = self.topology.vertex[id], self.topology.links_into[id]
+        taken = vertex.entry or any(self.is_taken(link) for link in links if not link.back)
+        if vertex.tolerates if self.losses(id) else taken:
             insort(self.ready, id, key=self._urgency)
         else:
             self.bypassed.add(id)
 
-    def _urgency(self, id: str) -> tuple[int, int]:
+    def _place(self, id: str) -> int:
+        return bisect_left(self.ready, self._urgency(id), key=self._urgency)
+
+    def _urgency(self, id: str) -> tuple[int, Position]:
         return -self.topology.vertex[id].height, self.topology.position[id]

@@ -5,9 +5,11 @@ The runtime asks again after every command and every result, until there is none
 """
 
 from collections.abc import Iterator
+from functools import cache, partial
 from hashlib import sha256
 
 from pleach.engine import events as e
+from pleach.engine.expansion import Expansion, parent_step
 from pleach.engine.state import RunState
 from pleach.engine.steps import Stage
 
@@ -17,6 +19,7 @@ MAX_REVIEWS = 3
 Command = (
     e.StepStarted
     | e.PlanApproved
+    | e.RoundBegan
     | e.NodeSkipped
     | e.NodeExhausted
     | e.FeedbackSent
@@ -59,7 +62,7 @@ def _route(state: RunState) -> Iterator[Command]:
             # A head that was refused starts no further pass, whatever leads back to it.
             again = frontier.arrivals(head, back=True) and state.nodes[head].status != "skipped"
             yield e.LoopRepeated(head) if again else e.LoopEnded(head)
-    for group in topology.review_groups:
+    for group in topology.groups:
         objecting = tuple(id for id in group.reviewers if id in state.objecting)
         if objecting and all(id in objecting or _at_rest(state, id) for id in group.waits_for):
             yield e.FeedbackSent(objecting)
@@ -73,31 +76,66 @@ def _pass_has_settled(state: RunState, head: str, body: list[str]) -> bool:
 
 def _at_rest(state: RunState, id: str) -> bool:
     node = state.nodes[id]
-    return node.settled or (node.status == "pending" and id not in state.frontier.ready)
+    return node.settled or (node.status == "pending" and not state.frontier.is_ready(id))
 
 
 def _start_nodes(state: RunState) -> Command | None:
-    busy = sum(state.steps[step].node != Stage.BASELINE for step in state.running)
-    if busy >= state.policy.jobs:
-        return None
-    return next(filter(None, (_start_node(state, id) for id in state.frontier.ready)), None)
+    vertex, ready = state.topology.vertex, state.frontier.ready
+    if state.topology.lockstep:
+        if not any(_is_under_way(state, id) for id in state.in_round):
+            return e.RoundBegan(tuple(ready)) if ready else None
+        ready = [id for id in ready if id in state.in_round or parent_step(id)]
+    at_work = (state.steps[step].node for step in state.running)
+    busy = sum(not vertex[id].idle if id in vertex else id != Stage.BASELINE for id in at_work)
+    has_room = cache(partial(_has_room, state))
+    for id in ready:
+        may_start = (busy < state.policy.jobs or vertex[id].idle) and (
+            state.expansion_of(id) or has_room(parent_step(id))
+        )
+        if may_start and (command := _start_node(state, id)):
+            return command
+    return None
+
+
+def _is_under_way(state: RunState, id: str) -> bool:
+    status = state.nodes[id].status
+    return status in ("running", "waiting", "paused") or (
+        status == "pending" and state.frontier.is_ready(id)
+    )
+
+
+def _has_room(state: RunState, parent: e.StepId | None) -> bool:
+    """Whether a map may start another of its items."""
+    expansion = state.steps[parent].expansion if parent else None
+    if expansion is None or expansion.at_once is None:
+        return True
+    unsettled = state.frontier.unsettled & expansion.children.vertex.keys()
+    begun = (
+        id for id in unsettled if state.nodes[id].status == "running" or state.expansion_of(id)
+    )
+    return sum(1 for _ in begun) < expansion.at_once
 
 
 def _start_node(state: RunState, id: str) -> Command | None:
-    bound = state.topology.vertex[id].max_iterations
+    bound, expansion = state.topology.vertex[id].max_iterations, state.expansion_of(id)
     if bound is not None and state.nodes[id].passes >= bound:
         return e.NodeExhausted(id)
+    if expansion and not _has_settled(state, expansion):
+        return None
     command = _start(state, id, state.parents_for(id))
     is_a_join = isinstance(command, e.StepStarted) and command.node != id
     return command if is_a_join or _resources_are_free(state, id) else None
 
 
+def _has_settled(state: RunState, expansion: Expansion) -> bool:
+    return state.frontier.unsettled.isdisjoint(reversed(expansion.children.vertex))
+
+
 def _resources_are_free(state: RunState, id: str) -> bool:
     vertex = state.topology.vertex
     at_work = (vertex.get(state.steps[step].node) for step in state.running)
-    return not any(
-        name in other.resources for other in at_work if other for name in vertex[id].resources
-    )
+    held = (name for other in at_work if other for name in other.resources)
+    return not vertex[id].resources or set(vertex[id].resources).isdisjoint(held)
 
 
 def _conclude(state: RunState) -> Command | None:
@@ -126,7 +164,7 @@ def _start(state: RunState, id: str, parents: tuple[e.StepId, ...] = ()) -> Comm
     node = state.node(id)
     if node.status not in ("pending", "finished") or state.is_held(id):
         return None
-    source, *others = (state.policy.isolated and state.steps.latest(parents)) or [""]
+    source, *others = (state.policy.isolated and _sources(state, parents)) or [""]
     for other in others:
         # Named for its two sides, so that nodes with the same parents share one join.
         pair = sha256(f"{source} {other}".encode()).hexdigest()[:10]
@@ -137,6 +175,16 @@ def _start(state: RunState, id: str, parents: tuple[e.StepId, ...] = ()) -> Comm
             return None
         source = join.steps[-1].id
     return e.StepStarted(id, node.next_step, parents, source or None, node.feedback)
+
+
+def _sources(state: RunState, parents: tuple[e.StepId, ...]) -> list[e.StepId]:
+    """The steps whose files must be joined."""
+
+    def origin(id: e.StepId | None) -> e.StepId | None:
+        vertex = state.topology.vertex.get(state.steps[id].node) if id else None
+        return state.steps[id].source if id and vertex and vertex.fileless else id
+
+    return state.steps.latest(tuple(dict.fromkeys(filter(None, map(origin, parents)))))
 
 
 def _final_status(state: RunState) -> e.RunStatus:

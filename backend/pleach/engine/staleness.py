@@ -3,13 +3,14 @@
 from collections.abc import Iterable
 
 from pleach.engine.events import NodesReopened
+from pleach.engine.expansion import outermost
 from pleach.engine.state import RunState
 from pleach.engine.steps import Stage
 
 
 def after_changing(state: RunState, changed: Iterable[str]) -> NodesReopened:
     """The nodes' steps go stale, with every step descended from them, through feedback too."""
-    nodes, steps = _spread(state, set(changed), kept=set())
+    nodes, steps = _spread(state, set(map(outermost, changed)), kept=set())
     return NodesReopened(_declared(state, nodes), state.in_order(steps))
 
 
@@ -17,7 +18,8 @@ def after_following_up(state: RunState, id: str) -> NodesReopened:
     """The node goes on from its last step. What came after that step goes stale."""
     kept = {step.id for step in state.history([state.nodes[id].steps[-1].id])}
     nodes, steps = _spread(state, state.topology.downstream(id) - {id}, kept)
-    if id in nodes or state.topology.vertex[id].loops:  # A loop is done again only as a whole.
+    # A loop, a map and a subworkflow are done again only as a whole.
+    if id in nodes or state.topology.vertex[id].loops or outermost(id) != id:
         return after_changing(state, [id])
     return NodesReopened(_declared(state, nodes), state.in_order(steps), node=id)
 
@@ -29,12 +31,12 @@ def _spread(state: RunState, nodes: set[str], kept: set[str]) -> tuple[set[str],
         steps: set[str] = set()
         for step in live:  # In the order that they started, so parents come first.
             descends = not steps.isdisjoint(step.parents)
-            if step.node in nodes or (
+            if outermost(step.node) in nodes or (
                 descends and (step.node in topology.vertex or step.node == Stage.REPAIR)
             ):
                 steps.add(step.id)
-        reached = {state.steps[id].node for id in steps} & topology.vertex.keys()
-        reached |= {id for id in topology.vertex if state.nodes[id].carried & steps}
+        reached = {outermost(state.steps[id].node) for id in steps} & topology.vertex.keys()
+        reached |= {v.id for v in topology.nodes if state.nodes[v.id].carried & steps}
         loops = {head for id in nodes for head in topology.vertex[id].loops}
         reached |= {id for head in loops for id in topology.loop_bodies[head]}
         wider = topology.downstream(*nodes, *reached)
@@ -44,4 +46,4 @@ def _spread(state: RunState, nodes: set[str], kept: set[str]) -> tuple[set[str],
 
 
 def _declared(state: RunState, nodes: set[str]) -> tuple[str, ...]:
-    return tuple(id for id in state.topology.vertex if id in nodes)
+    return tuple(vertex.id for vertex in state.topology.nodes if vertex.id in nodes)

@@ -1,12 +1,15 @@
 """The state of a run: a fold of its events. It records decisions and makes none."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+
+from msgspec.structs import replace
 
 from pleach.engine import events as e
+from pleach.engine.expansion import Expansion, children_of, parent_step
 from pleach.engine.frontier import Frontier
 from pleach.engine.steps import CONCLUDING, NodeState, NodeStatus, Stage, Step, Steps, stage_of
-from pleach.graph.topology import Topology
+from pleach.graph.topology import Position, Topology
 
 _WHOLE_RUN = "*"
 
@@ -37,6 +40,9 @@ class RunState:
         self.messages: dict[str, list[e.BlobId]] = defaultdict(list)
         """What a person has told each node."""
         self.review_again = False
+        self.round = 0
+        self.in_round: set[str] = set()
+        """In lockstep, the nodes of this round that have not ended."""
         self._heads: set[e.StepId] = set()
         self._check: Step | None = None
 
@@ -59,13 +65,28 @@ class RunState:
         return [step for step in self.node(node).steps if step.done and not step.stale]
 
     def is_held(self, node: str | None = None) -> bool:
-        return _WHOLE_RUN in self.held or node in self.held
+        around = (f"{node}.".startswith(f"{each}.") for each in self.held)
+        return _WHOLE_RUN in self.held or (node is not None and any(around))
 
     def node(self, id: str) -> NodeState:
         return self.nodes.get(id) or NodeState(id)
 
     def parents_for(self, id: str) -> tuple[e.StepId, ...]:
-        return self.in_order(self.frontier.arrivals(id) | self.nodes[id].carried)
+        children = expansion.children.vertex if (expansion := self.expansion_of(id)) else ()
+        results = {step.id for child in children for step in self.finished(child)}
+        return self.in_order(self.frontier.arrivals(id) | self.nodes[id].carried | results)
+
+    def expansion_of(self, id: str) -> Expansion | None:
+        """That of the node's step, while that has no result."""
+        step = self.steps.get(self.node(id).next_step)
+        return step.expansion if step else None
+
+    def failed_children(self, expansion: Expansion) -> list[NodeState]:
+        """Those whose failure nothing among the children has dealt with."""
+        nodes = (
+            self.nodes[vertex.id] for vertex in expansion.children.nodes if not vertex.tolerated
+        )
+        return [node for node in nodes if node.lost and node.status == "failed"]
 
     def in_order(self, steps: Iterable[e.StepId]) -> tuple[e.StepId, ...]:
         return tuple(sorted(steps, key=self._declared_order))
@@ -122,8 +143,20 @@ class RunState:
                 self._lift(node)
             case e.Steered(node=id, message=message):
                 self.messages[id].append(message)
-            case e.NodeRetried(node=id):
+            case e.NodeRetried(node=id, agreed=agreed):
+                if agreed:
+                    self.nodes[id].steps[-1].in_doubt = False
                 self._make_due(self.nodes[id])
+            case e.Answered(node=id, answer=answer):
+                self.nodes[id].steps[-1].answer = answer
+                if self.nodes[id].stuck:
+                    self._make_due(self.nodes[id])
+            case e.RoundBegan(nodes=ids):
+                self.round, self.in_round = self.round + 1, set(ids)
+            case e.StepExpanded():
+                self._expand(event)
+            case e.EffectIntended(step=step) | e.AttemptFailed(step=step):
+                self.steps[step].in_doubt = isinstance(event, e.EffectIntended)
             case e.NodesReopened():
                 self._reopen(event)
             case e.StepYielded():
@@ -143,7 +176,10 @@ class RunState:
             case e.ProjectChanged():
                 self.changes_in_place.append(event)
             case e.NodeSkipped(node=id):
-                self.nodes[id].status = "skipped"
+                self.nodes[id].status, self.nodes[id].lost = (
+                    "skipped",
+                    bool(self.frontier.losses(id)),
+                )
                 self.frontier.claim(id)
                 self._settle_towards(id, (), ())
             case e.NodeExhausted(node=id):
@@ -155,16 +191,22 @@ class RunState:
             case e.LoopEnded(node=head):
                 self.frontier.end_loop(head)
 
-    def _declared_order(self, id: e.StepId) -> tuple[int, int]:
+    def _declared_order(self, id: e.StepId) -> tuple[Position, int]:
         step, position = self.steps[id], self.topology.position
-        return position.get(step.node, len(position)), step.number
+        return position.get(step.node, (len(self.topology.nodes),)), step.number
 
     def _adopt_proposal(self) -> None:
         assert self.proposal is not None
         self.graph, self.proposal = self.proposal, None
-        added = self.graph.topology.vertex.keys() - self.topology.vertex.keys()
-        self.held -= self.topology.vertex.keys() - self.graph.topology.vertex.keys()
-        self.frontier.reshape(self.graph.topology)
+        topology = replace(self.graph.topology)  # A copy, since children are grafted onto it.
+        for step in sorted(self.steps.values(), key=lambda step: len(step.id)):
+            if step.expansion and not step.stale:
+                topology.graft(
+                    step.expansion.children, (*topology.position[step.node], step.number)
+                )
+        added = topology.vertex.keys() - self.topology.vertex.keys()
+        self.held -= self.topology.vertex.keys() - topology.vertex.keys()
+        self.frontier.reshape(topology)
         for id in added if self.graph.on_result else ():
             self.nodes[id].carried = frozenset(self._heads)
         self._drop_conclusion()
@@ -177,6 +219,10 @@ class RunState:
     def _reopen(self, event: e.NodesReopened) -> None:
         for id in event.stale:
             self.steps[id].stale = True
+            if expansion := self.steps[id].expansion:
+                self.frontier.drop(expansion.children.vertex)
+                self.frontier.ended_loops.update(expansion.children.loop_bodies)
+                self.objecting -= expansion.children.vertex.keys()
         for node in map(self.nodes.__getitem__, event.nodes):
             node.carried, node.feedback, node.passes_on = frozenset(), (), ()
             node.passes = node.rounds = 0
@@ -202,21 +248,32 @@ class RunState:
 
     def _start(self, event: e.StepStarted) -> None:
         node = self.nodes.setdefault(event.node, NodeState(event.node))
-        if event.step not in self.steps:
-            self.steps[event.step] = Step(
-                id=event.step,
-                node=node.id,
-                number=len(node.steps) + 1,
-                parents=event.parents,
-                source=event.source,
-                feedback=event.feedback,
-                depth=1 + max((self.steps[parent].depth for parent in event.parents), default=0),
-            )
-            node.steps.append(self.steps[event.step])
+        parents = [self.steps[parent] for parent in event.parents]
+        # Taken out and put back, so that a step always comes after its parents.
+        step = self.steps.pop(event.step, None) or Step(event.step, node.id, len(node.steps) + 1)
+        self.steps[step.id] = step
+        node.steps[step.number - 1 :] = [step]
+        step.parents, step.source, step.feedback = event.parents, event.source, event.feedback
+        step.depth = 1 + max((parent.depth for parent in parents), default=0)
+        if outer := parent_step(node.id):
+            step.round = self.steps[outer].round
+        elif not step.expansion:
+            chain = 1 + max((parent.round for parent in parents), default=0)
+            step.round = self.round if self.topology.lockstep else chain
         node.status = "running"
         self.running.add(event.step)
         if node.id in self.topology.vertex:
             self.frontier.claim(node.id)
+
+    def _expand(self, event: e.StepExpanded) -> None:
+        node, step = self._stop(event, "pending"), self.steps[event.step]
+        children = children_of(event, self.topology.vertex[node.id].height)
+        step.expansion = Expansion(children, event.detail, event.at_once, step.source)
+        self.topology.graft(children, (*self.topology.position[node.id], step.number))
+        for vertex in children.nodes:
+            inherited = frozenset(step.parents if vertex.entry else ())
+            self.nodes[vertex.id] = NodeState(vertex.id, carried=inherited)
+        self.frontier.open([node.id, *children.vertex])
 
     def _stop(self, event: e.StepEvent, status: NodeStatus) -> NodeState:
         self.running.discard(event.step)
@@ -227,6 +284,8 @@ class RunState:
         node, step = self._stop(event, "finished"), self.steps[event.step]
         step.output, step.patch, step.snapshot = event.output, event.patch, event.snapshot
         step.outcome, step.done, step.failed = event.outcome, True, False
+        step.in_doubt = False
+        self.in_round.discard(node.id)
         self.proposal = event.proposal or self.proposal
         self.held.discard(node.id)
         if node.id in self.topology.vertex:
@@ -249,15 +308,28 @@ class RunState:
     def _fail(self, event: e.StepFailed) -> None:
         node, step = self._stop(event, "failed"), self.steps[event.step]
         node.problem, step.output, step.failed = event.problem, event.output, True
+        step.in_doubt = False
+        self.in_round.discard(node.id)
         if node.id in self.topology.vertex:
             self.frontier.claim(node.id)  # It was due again, if it was cancelled.
         if event.handlers:
             step.done = True
+            step.source = step.expansion.source if step.expansion else step.source
             self._become_head(step)
             self._settle_towards(node.id, event.handlers, (step.id,))
+        else:
+            self._lose_if_tolerated(node)
+
+    def _lose_if_tolerated(self, node: NodeState) -> None:
+        vertex = self.topology.vertex.get(node.id)
+        if vertex and (vertex.tolerated or parent_step(node.id)):
+            node.lost, inputs = True, (node.carried, node.feedback)
+            self._settle_towards(node.id, (), ())
+            node.carried, node.feedback = inputs  # For when it is tried again.
 
     def _become_head(self, step: Step) -> None:
-        self._heads = (self._heads - set(step.parents)) | {step.id}
+        self._heads.difference_update(step.parents)
+        self._heads.add(step.id)
         self.nodes[step.node].passes += 1
 
     def _settle_towards(self, id: str, targets: Iterable[str], steps: tuple[e.StepId, ...]) -> None:
@@ -280,6 +352,7 @@ class RunState:
             limit = f"it still objects to `{vertex.feedback_to}` after {node.rounds} of "
             limit += f"{vertex.max_rounds} rounds of feedback"
         node.problem = e.Problem(limit, "resuming the run allows as many again")
+        self._lose_if_tolerated(node)
 
     def _send_feedback(self, reviewers: tuple[str, ...]) -> None:
         targets: dict[str, NodeState] = {}
@@ -288,7 +361,7 @@ class RunState:
             targets[target.id] = target
             target.feedback += self.nodes[id].passes_on
             self.nodes[id].rounds += 1
-        for vertex in self.topology.nodes:
+        for vertex in self.topology.vertex.values():
             if vertex.feedback_to in targets:
                 targets[vertex.feedback_to].carried |= set(self.nodes[vertex.id].passes_on)
         reopened = self.topology.downstream(*targets)
@@ -297,7 +370,14 @@ class RunState:
             node.carried |= {step.id for step in self.finished(node.id)[-1:]}
             node.passes = 0
         self.objecting -= reopened
-        self.frontier.open(reopened)
+        self._open_anew(reopened)
+
+    def _open_anew(self, ids: Collection[str]) -> None:
+        """For another pass or round, which has no use for a step that was lost in the last."""
+        for node in map(self.nodes.__getitem__, ids):
+            if node.lost and node.steps and not node.steps[-1].done:
+                node.steps[-1].stale = True
+        self.frontier.open(ids)
 
     def _repeat(self, head: str) -> None:
         body = self.topology.loop_bodies[head]
@@ -305,7 +385,7 @@ class RunState:
         for id in body:
             if self.topology.vertex[id].loops[-1] != head:
                 self.nodes[id].passes = 0
-        self.frontier.open(body)
+        self._open_anew(body)
 
     def _resume(self, event: e.RunResumed) -> None:
         self.status, self.request, self.policy = "running", event.request, event.policy
@@ -319,15 +399,33 @@ class RunState:
                 self._make_due(node)
 
     def _make_due(self, node: NodeState) -> None:
-        if node.exhausted and node.steps[-1].outcome == "objected":
-            node.status, node.problem, node.exhausted, node.rounds = "objecting", None, False, 0
-            self.objecting.add(node.id)
-        elif node.id in self.topology.vertex:
-            if node.exhausted:
-                self._renew_passes(node.id)
-            self.frontier.open([node.id])
-        else:
+        if node.id not in self.topology.vertex:
             node.status, node.problem = "pending", None
+            return
+        due = [node, *self.lost_before(node.id)] if node.status == "failed" else [node]
+        exhausted = [each for each in due if each.exhausted]
+        for each in due[1:]:
+            self.frontier.ended_loops.difference_update(self.topology.vertex[each.id].loops)
+        self.frontier.open(each.id for each in due)
+        for each in exhausted:
+            if each.steps[-1].outcome == "objected":
+                self.frontier.claim(each.id)
+                each.status, each.rounds, each.passes_on = "objecting", 0, (each.steps[-1].id,)
+                self.objecting.add(each.id)
+            else:
+                self._renew_passes(each.id)
+
+    def lost_before(self, id: str) -> list[NodeState]:
+        """What a merge or a parent that has failed must have tried again."""
+        found, frontier = {id}, [id]
+        while frontier:
+            expansion = self.expansion_of(each := frontier.pop())
+            children = expansion.children.nodes if expansion else ()
+            lost = {v.id for v in children if self.nodes[v.id].lost and not v.tolerated}
+            lost |= self.frontier.losses(each)
+            frontier += lost - found
+            found |= lost
+        return [self.nodes[each] for each in sorted(found - {id})]
 
     def _renew_passes(self, id: str) -> None:
         for member in self.topology.loop_bodies[self.topology.vertex[id].loops[-1]]:

@@ -7,6 +7,8 @@ from enum import StrEnum
 from typing import Literal
 
 from pleach.engine.events import BlobId, Outcome, Problem, Snapshot, StepId, Usage
+from pleach.engine.expansion import Expansion
+from pleach.graph.topology import Position
 
 
 class Stage(StrEnum):
@@ -44,7 +46,7 @@ running    failed      its step failed
 running    paused      the budget was reached
 running    waiting     it needs a person
 objecting  failed      its rounds are used up (finished, given `on_exhausted`)
-running    pending     a person pauses it
+running    pending     a person pauses it, or it has expanded and waits for its children
 any        pending     feedback, a loop or a person reopens it, or the run resumes before it settles
 """
 
@@ -54,10 +56,10 @@ class Step:
     id: StepId
     node: str
     number: int
-    parents: tuple[StepId, ...]
-    source: StepId | None
-    feedback: tuple[StepId, ...]
-    depth: int
+    parents: tuple[StepId, ...] = ()
+    source: StepId | None = None
+    feedback: tuple[StepId, ...] = ()
+    depth: int = 0
     done: bool = False
     """It has a result that the run goes on from, so it never runs again."""
     failed: bool = False
@@ -68,6 +70,12 @@ class Step:
     snapshot: Snapshot | None = None
     outcome: Outcome | None = None
     usage: Usage = field(default_factory=Usage)
+    round: int = 0
+    """Its place along the longest chain of nodes that leads to it."""
+    expansion: Expansion | None = None
+    answer: BlobId | None = None
+    in_doubt: bool = False
+    """It meant to have an effect outside, and nothing says whether it did."""
 
 
 @dataclass
@@ -86,6 +94,8 @@ class NodeState:
     passes: int = 0
     rounds: int = 0
     exhausted: bool = False
+    lost: bool = False
+    """It failed, or follows one that did, and a merge or its parent decides what comes of that."""
 
     @property
     def settled(self) -> bool:
@@ -124,7 +134,7 @@ class Steps(dict[StepId, Step]):
         return [id for id in ids if id not in covered]
 
     def history(
-        self, ids: Iterable[StepId], order: Callable[[StepId], tuple[int, int]]
+        self, ids: Iterable[StepId], order: Callable[[StepId], tuple[Position, int]]
     ) -> list[Step]:
         """`ids` and their ancestors, each once, in causal order. `order` breaks ties."""
         members = set(ids)

@@ -10,8 +10,11 @@ from pleach.errors import suggest
 from pleach.graph.dataflow import Dataflow
 from pleach.graph.diagnostics import Code, Diagnostic, Location, Report, Source
 from pleach.graph.flow import Flow
+from pleach.graph.node_rules import check_node, check_plan
+from pleach.graph.nodes import TaskNode
 from pleach.graph.parsing import parse
-from pleach.graph.schema import Graph, TaskNode
+from pleach.graph.schema import Graph
+from pleach.graph.subworkflows import Inliner
 from pleach.graph.topology import ABORT, END, Topology, Vertex
 
 MAX_NODES_IN_A_FILE = 10_000
@@ -33,11 +36,23 @@ class CompiledGraph:
 
 def compile_graph(source: Source, *, plan: bool = False) -> CompiledGraph:
     """Raises `InvalidGraph` with every problem at once. A plan's text holds no references."""
+    return _compile(source, Inliner(_compile_inner, MAX_NODES_IN_A_FILE), plan)
+
+
+def _compile_inner(source: Source, inliner: Inliner) -> Graph:
+    return _compile(source, inliner, plan=False).graph
+
+
+def _compile(source: Source, inliner: Inliner, plan: bool) -> CompiledGraph:
     report = Report(source)
     _check_size(source.data, MAX_NODES_IN_A_PLAN if plan else MAX_NODES_IN_A_FILE, report)
     report.raise_for_errors()
 
     graph = parse(source.data, report)
+    if plan:
+        check_plan(graph, report)
+    else:
+        graph = inliner.inlined(graph, source, report)
     _check_nodes(graph, report)
     _check_names(graph, report)
     flow = Flow(graph)
@@ -89,16 +104,7 @@ def _check_nodes(graph: Graph, report: Report) -> None:
             message = f"the id `{node.id}` is used twice"
             report.add(Code.REPEATED_ID, at, message, "give each node its own id")
         seen.add(node.id)
-        if not node.summary.strip():
-            key = "task" if isinstance(node, TaskNode) else "command"
-            message = f"`{node.id}` has an empty {key}"
-            report.add(
-                Code.EMPTY_TASK, ("nodes", index, key), message, f"say what to do in `{key}`"
-            )
-        if graph.access == "read-only" and node.access == "workspace-write":
-            message = f"`{node.id}` asks for more access than the graph has"
-            hint = "remove `access: read-only` from the top level, and set it on the other nodes"
-            report.add(Code.BAD_VALUE, ("nodes", index, "access"), message, hint)
+        check_node(graph, node, ("nodes", index), node.id, report)
 
 
 def _check_names(graph: Graph, report: Report) -> None:
@@ -118,7 +124,7 @@ def _check_names(graph: Graph, report: Report) -> None:
 
 
 def _most_steps(topology: Topology, reachable: set[str]) -> int:
-    """An upper bound on the steps of nodes; joins, checks and repairs come on top."""
+    """An upper bound on the steps of nodes; joins, checks, repairs and children come on top."""
     rounds = dict.fromkeys(reachable, 1)
     for vertex in topology.nodes:
         if vertex.feedback_to and vertex.id in reachable:

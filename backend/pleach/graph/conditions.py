@@ -9,8 +9,8 @@ from typing import Any
 from simpleeval import EvalWithCompoundTypes, InvalidExpression
 
 from pleach.errors import PleachError
+from pleach.graph.nodes import Comparison, Condition
 from pleach.graph.references import Reference, Scope
-from pleach.graph.schema import Comparison, Condition
 
 _FUNCTIONS = {each.__name__: each for each in (len, min, max, abs, round, str, int, float, bool)}
 _CONSTANTS = {"true": True, "false": False, "null": None}
@@ -35,7 +35,10 @@ def reads(condition: Condition) -> list[Reference]:
 
 
 def holds(condition: Condition, scope: Scope) -> bool:
-    names = ChainMap[str, Any](scope, scope["state"], _CONSTANTS)  # type: ignore[arg-type]
+    # A node and a state key may share a name. Alone, it means the key.
+    keys = {read.root for read in reads(condition) if not read.path} & scope["state"].keys()
+    bare = {key: scope["state"][key] for key in keys}
+    names = ChainMap[str, Any](bare, scope, scope["state"], _CONSTANTS)  # type: ignore[arg-type]
     try:
         if isinstance(condition, Comparison):
             found = _pointed_at(condition).look_up(names)

@@ -8,11 +8,16 @@ from pleach.errors import nearest, suggest
 from pleach.graph import conditions
 from pleach.graph.diagnostics import Code, Location, Report
 from pleach.graph.flow import Flow
-from pleach.graph.references import Reference, references_in
-from pleach.graph.schema import NODE_TYPES, Graph, TaskNode
+from pleach.graph.nodes import Condition, ConditionNode, TaskNode
+from pleach.graph.references import Reference, Secret, holes_in, references_in
+from pleach.graph.schema import NODE_TYPES, AnyNode, Graph, MapNode, with_inner_nodes
 from pleach.graph.state import convert
 
-_OUTPUT_FIELDS = {field for node in NODE_TYPES.values() for field in node.output_fields}
+_OUTPUT_FIELDS = {
+    "text",
+    "files",
+    *(name for kind in NODE_TYPES.values() for name in kind.gives or ()),
+}
 
 
 class Dataflow:
@@ -23,44 +28,85 @@ class Dataflow:
         self._roots = {"state", "input", "self", *flow.nodes}
 
     def check_references(self) -> None:
-        for id, node in self._flow.nodes.items():
-            for field in (*node.reference_fields, "updates"):
-                at = (*self._flow.at[id], field)
-                for reference in references_in(getattr(node, field)):
-                    if self._meant_as_reference(reference):
-                        self._check_read(reference, id, at, after_step=field == "updates")
+        for id, top in self._flow.nodes.items():
+            at, items = self._flow.at[id], set[str]()
+            for node in with_inner_nodes(top):
+                for field in (*node.reference_fields, "updates"):
+                    self._check_field_of(node, field, id, (*at, field), items)
+                if isinstance(node, MapNode):
+                    at, items = (*at, "node"), items | {"item", node.item_as}
+
+    def _check_field_of(
+        self, node: AnyNode, field: str, reader: str, at: Location, items: set[str]
+    ) -> None:
+        value, after_step = getattr(node, field), field == "updates"
+        for read in references_in(value):
+            if read.root in items or not read.path:
+                continue
+            if read.root == "item":
+                message = f"`{read}` stands outside a map's `node`"
+                self._report.add(Code.UNKNOWN_REFERENCE, at, message, "use it only inside one")
+            elif read.root == "self" and after_step:
+                self._check_field(read, reader, node.output_fields, at)
+            elif self._meant_as_reference(read):
+                self._check_read(read, reader, at, after_step and not items)
+        secrets = (hole for hole in holes_in(value) if isinstance(hole, Secret))
+        for secret in () if field in node.secret_fields else secrets:
+            if not secret.is_variable:
+                message = f"`secret://{secret.name}` stays as it is written in `{field}`"
+                hint = "a secret never goes to a model or into the log; give it to a tool instead"
+                self._report.add(Code.SECRET_LEFT_AS_TEXT, at, message, hint)
 
     def check_conditions(self) -> None:
         for route in self._flow.routes:
-            if route.when is None:
-                continue
-            at = (*route.source_at[:-1], "when")
-            try:
-                reads = conditions.reads(route.when)
-            except ValueError as error:
-                hint = "write it like `count < 3 and test.returncode != 0`"
-                self._report.add(Code.BAD_CONDITION, at, f"bad condition: {error}", hint)
-                continue
-            if dashed := [
-                id for id in self._flow.nodes if "-" in id and f"{id}." in str(route.when)
-            ]:
-                message = f"in a condition, `{dashed[0]}` reads as a subtraction"
-                hint = "write `self` for the edge's own node, or use `_` in the id"
-                self._report.add(Code.BAD_CONDITION, at, message, hint)
-                continue
-            for read in reads:
-                bare_key = read.root in self._graph.state or not read.path
-                if read.root not in self._roots and bare_key:
-                    read = Reference("state", (read.root,))
-                self._check_read(read, route.source, at, after_step=True)
+            if route.when is not None:
+                at = (*route.source_at[:-1], "when")
+                self._check_condition(route.when, route.source, at, after_step=True)
+        for id, node in self._flow.nodes.items():
+            for index, branch in enumerate(
+                node.branches if isinstance(node, ConditionNode) else ()
+            ):
+                if branch.when is not None:
+                    at = (*self._flow.at[id], "branches", index, "if")
+                    self._check_condition(branch.when, id, at, after_step=False)
+
+    def _check_condition(
+        self, when: Condition, reader: str, at: Location, after_step: bool
+    ) -> None:
+        try:
+            reads = conditions.reads(when)
+        except ValueError as error:
+            hint = "write it like `count < 3 and test.returncode != 0`"
+            self._report.add(Code.BAD_CONDITION, at, f"bad condition: {error}", hint)
+            return
+        if dashed := [id for id in self._flow.nodes if "-" in id and f"{id}." in str(when)]:
+            message = f"in a condition, `{dashed[0]}` reads as a subtraction"
+            hint = "write `self` for the edge's own node, or use `_` in the id"
+            self._report.add(Code.BAD_CONDITION, at, message, hint)
+            return
+        for read in reads:
+            is_key, is_root = read.root in self._graph.keys, read.root in self._roots
+            if (is_key and not is_root) if read.path else (is_key or not is_root):
+                read = Reference("state", (read.root,))
+            self._check_read(read, reader, at, after_step)
 
     def check_state(self) -> None:
-        writers: dict[str, list[str]] = {name: [] for name in self._graph.state}
-        for id, node in self._flow.nodes.items():
-            for name in node.updates:
-                if self._is_state_key(name, (*self._flow.at[id], "updates", name)):
+        writers: dict[str, list[str]] = {name: [] for name in self._graph.keys}
+        for id, top in self._flow.nodes.items():
+            at = self._flow.at[id]
+            for node in with_inner_nodes(top):
+                for name in node.updates:
+                    if not self._is_state_key(name, (*at, "updates", name)):
+                        continue
                     writers[name].append(id)
-        for name, key in self._graph.state.items():
+                    if node is not top and self._graph.keys[name].reducer is None:
+                        message = f"the items of `{id}` can run at once, and all update `{name}`"
+                        hint = f"give `{name}` a `reducer`, or use `collect`"
+                        self._report.add(Code.CONCURRENT_WRITERS, (*at, "updates"), message, hint)
+                at = (*at, "node")
+            for name in top.channels:
+                writers[name].append(id)
+        for name, key in self._graph.keys.items():
             if key.reducer is None:
                 self._check_writers(name, writers[name])
             try:
@@ -91,20 +137,21 @@ class Dataflow:
         return (
             reference.root in self._roots
             or reference.path[0] in _OUTPUT_FIELDS
-            or reference.path[0] in self._graph.state
+            or reference.path[0] in self._graph.keys
         )
 
     def _check_read(self, read: Reference, reader: str, at: Location, after_step: bool) -> None:
         root = reader if read.root == "self" else read.root
         if root not in self._roots:
             message = f"`{read}` names no node or state key"
-            known = [*self._graph.state, "state", "input", *self._flow.nodes]
+            known = [*self._graph.keys, "state", "input", *self._flow.nodes]
             self._report.add(Code.UNKNOWN_REFERENCE, at, message, suggest(root, known))
         elif root == "state":
             if read.path:
                 self._is_state_key(read.path[0], at)
         else:
-            self._check_field(read, root, at)
+            fields = ("text",) if root == "input" else self._flow.nodes[root].output_fields
+            self._check_field(read, root, fields, at)
             own_output = root == reader and after_step
             if root != "input" and not own_output and not self._flow.can_precede(root, reader):
                 message = f"`{reader}` reads `{read}`, but `{root}` can never come before it"
@@ -113,18 +160,19 @@ class Dataflow:
                     hint = "a node reads its own output only in `updates` and on its edges"
                 self._report.add(Code.READ_OF_A_LATER_NODE, at, message, hint)
 
-    def _check_field(self, read: Reference, root: str, at: Location) -> None:
-        fields = ("text",) if root == "input" else self._flow.nodes[root].output_fields
-        if read.path and read.path[0] not in fields:
+    def _check_field(
+        self, read: Reference, root: str, fields: tuple[str, ...] | None, at: Location
+    ) -> None:
+        if fields is not None and read.path and read.path[0] not in fields:
             message = f"`{root}` has no field `{read.path[0]}`"
             self._report.add(Code.UNKNOWN_REFERENCE, at, message, suggest(read.path[0], fields))
 
     def _is_state_key(self, name: str, at: Location) -> bool:
-        if name not in self._graph.state:
-            match = nearest(name, self._graph.state)
+        if name not in self._graph.keys:
+            match = nearest(name, self._graph.keys)
             hint = f"did you mean `{match}`?" if match else "declare it under `state`"
             self._report.add(Code.UNKNOWN_STATE_KEY, at, f"unknown state key `{name}`", hint)
-        return name in self._graph.state
+        return name in self._graph.keys
 
     def _check_writers(self, name: str, writers: list[str]) -> None:
         for one, other in combinations(writers, 2):

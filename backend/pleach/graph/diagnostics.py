@@ -34,9 +34,11 @@ class Code(StrEnum):
     BAD_CONDITION = "E215"
     CYCLE_WITH_TWO_ENTRANCES = "E216"
     FEEDBACK_INTO_A_LOOP = "E217"
+    UNKNOWN_SERVER = "E218"
     OVERLAPPING_FILES = "W301"
     UNREACHABLE_NODE = "W302"
     LOOP_WITH_THE_DEFAULT_BOUND = "W303"
+    SECRET_LEFT_AS_TEXT = "W304"
 
 
 @dataclass(frozen=True)
@@ -80,6 +82,14 @@ class Source:
     values: Mapping[Location, tuple[int, int]] = field(default_factory=dict)
     keys: Mapping[Location, tuple[int, int]] = field(default_factory=dict)
 
+    def within(self, at: Location, data: object) -> "Source":
+        """A graph that is written inside this one."""
+        values, keys = (
+            {place[len(at) :]: table[place] for place in table if place[: len(at)] == at}
+            for table in (self.values, self.keys)
+        )
+        return Source(data, self.file, values, keys)
+
 
 class Report:
     """Collects diagnostics, so that every problem is reported at once."""
@@ -87,11 +97,19 @@ class Report:
     def __init__(self, source: Source) -> None:
         self._source = source
         self._found: list[Diagnostic] = []
+        self._faulty: set[Location] = set()
 
     def add(self, code: Code, at: Location, message: str, hint: str) -> None:
         line, column = self._position(at, of_key=code is Code.UNKNOWN_KEY)
         found = Diagnostic(code, message, hint, self._source.file, line, column, self._node(at))
         self._found.append(found)
+        self._faulty.update(at[: end + 1] for end in range(len(at)) if found.severity == "error")
+
+    def include(self, diagnostics: Sequence[Diagnostic]) -> None:
+        self._found += diagnostics
+
+    def has_error(self, at: Location) -> bool:
+        return at in self._faulty
 
     @property
     def diagnostics(self) -> list[Diagnostic]:

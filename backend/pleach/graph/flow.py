@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable
 from functools import cached_property
+from typing import Any
 
 import networkx as nx
 
 from pleach.graph.diagnostics import Code, Location, Report
-from pleach.graph.schema import Graph, Node, TaskNode
+from pleach.graph.nodes import HumanNode, MergeNode, TaskNode, WaitNode
+from pleach.graph.schema import AnyNode, Graph, MapNode, SubworkflowNode
 from pleach.graph.topology import END, Link, ReviewGroup, Topology, Vertex
 
 DEFAULT_ITERATIONS = 10
@@ -17,11 +19,12 @@ class Flow:
     """Tolerates unknown ids and bad cycles, since it is also what reports them."""
 
     def __init__(self, graph: Graph) -> None:
-        self.nodes: dict[str, Node] = {}
+        self.nodes: dict[str, AnyNode] = {}
         self.at: dict[str, Location] = {}
         for index, node in enumerate(graph.nodes):
             self.nodes.setdefault(node.id, node)
             self.at.setdefault(node.id, ("nodes", index))
+        self._lockstep = graph.schedule == "lockstep"
         self.routes = [route for route in graph.routes() if route.source in self.nodes]
 
         self.full = self._digraph((route.source, route.target) for route in self.routes)
@@ -68,6 +71,7 @@ class Flow:
             nodes=tuple(self._vertex(id, height[id], id in entries) for id in self.nodes),
             links=tuple(self._link(*pair) for pair in pairs),
             review_groups=self._review_groups(),
+            lockstep=self._lockstep,
         )
 
     def _digraph(self, edges: Iterable[tuple[str, str]]) -> "nx.DiGraph[str]":
@@ -176,8 +180,20 @@ class Flow:
             feedback_to=feedback.to if feedback else None,
             max_rounds=feedback.max_rounds if feedback else 0,
             on_exhausted=node.on_exhausted,
-            resources=node.resources,
+            tolerates=_tolerates(node),
+            tolerated=id in self._tolerated,
+            **traits_of(node),
         )
+
+    @cached_property
+    def _tolerated(self) -> set[str]:
+        """The nodes from which every path leads to a merge that can do without them."""
+        found: set[str] = set()
+        for id in reversed(list(nx.topological_sort(self.forward))):
+            safe = [child in found or _tolerates(self.nodes[child]) for child in self.forward[id]]
+            if safe and all(safe):
+                found.add(id)
+        return found
 
     def _bound(self, id: str) -> int:
         """A node with no bound of its own must not cut short a loop that was given a longer one."""
@@ -222,3 +238,17 @@ class Flow:
 
     def _declared(self, ids: Iterable[str]) -> tuple[str, ...]:
         return tuple(sorted(set(ids), key=self.at.__getitem__))
+
+
+def traits_of(node: AnyNode) -> dict[str, Any]:
+    """What the scheduler must know of a node, wherever in a graph it stands."""
+    expands = isinstance(node, MapNode | SubworkflowNode)
+    return {
+        "resources": node.resources,
+        "idle": isinstance(node, HumanNode | WaitNode),
+        "fileless": not node.has_workspace and not expands,
+    }
+
+
+def _tolerates(node: AnyNode) -> bool:
+    return isinstance(node, MergeNode) and node.success_threshold != "all"

@@ -8,9 +8,12 @@ from pydantic_core import ErrorDetails
 
 from pleach.errors import suggest
 from pleach.graph.diagnostics import Code, Location, Report
-from pleach.graph.schema import NODE_TYPES, Edge, Graph, Node, ShellNode
+from pleach.graph.nodes import ShellNode
+from pleach.graph.schema import NODE_TYPES, AnyNode, Edge, Graph
 
 Model = TypeVar("Model", bound=BaseModel)
+
+_TYPE_FOR = {"command": "shell", "prompt": "agent", "url": "api", "handler": "function"}
 
 
 def parse(data: object, report: Report) -> Graph:
@@ -37,12 +40,14 @@ def _items(data: dict[str, Any], key: str, report: Report) -> list[tuple[Locatio
     return [((key, index), item) for index, item in enumerate(items)]
 
 
-def _node(raw: object, at: Location, report: Report) -> Node:
+def _node(raw: object, at: Location, report: Report) -> AnyNode:
     stand_in = ShellNode(id=f"node{at[-1]}", command="true")
     if not isinstance(raw, dict):
-        report.add(Code.BAD_VALUE, at, "a node must be a mapping", "give it an `id` and a `task`")
+        report.add(Code.BAD_VALUE, at, "a node must be a mapping", "write it out, with its `type`")
         return stand_in
     name = str(raw.get("type") or "task")
+    if name == "map" and raw.get("node") is not None:
+        raw = raw | {"node": _node(raw["node"], (*at, "node"), report)}
     if name in NODE_TYPES:
         return _salvage(NODE_TYPES[name], raw, at, report) or stand_in
     message = f"unknown node type `{name}`"
@@ -64,7 +69,7 @@ def _salvage(model: type[Model], raw: object, at: Location, report: Report) -> M
         errors = invalid.errors()
     for code, where, message, hint in explain(model, given, errors):
         report.add(code, (*at, *where), message, hint)
-    faulty = {error["loc"][0] for error in errors}
+    faulty = {key for error in errors for key in error["loc"][:1]}
     try:
         return model.model_validate({k: v for k, v in given.items() if k not in faulty})
     except ValidationError:
@@ -84,8 +89,8 @@ def explain(
         key = next((part for part in reversed(where) if isinstance(part, str)), "")
         if error["type"] == "extra_forbidden":
             hint = suggest(key, _keys(_model_at(model, where[:-1])))
-            if key == "command":
-                hint = "add `type: shell` to run a command"
+            if key in _TYPE_FOR and model is NODE_TYPES["task"]:
+                hint = f"add `type: {_TYPE_FOR[key]}`, or say what to do in `task`"
             yield Code.UNKNOWN_KEY, where, f"unknown key `{key}`", hint
         elif error["type"] == "missing":
             yield Code.BAD_VALUE, where, f"`{key}` is missing", f"add `{key}`"

@@ -1,15 +1,33 @@
-"""References such as `<state.key>` and `<node.field>`, and how their values stay data."""
+"""References such as `<state.key>`, secrets and variables: the holes in an author's text.
+
+A text is scanned once, so whatever a value holds is never taken for another hole.
+"""
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-_REFERENCE = re.compile(r"<(\w[\w-]*)((?:\.\w[\w-]*|\[\d+\])+)>")
+_HOLE = re.compile(
+    r"<(?P<root>\w[\w-]*)(?P<path>(?:\.\w[\w-]*|\[\d+\])*)>"
+    r"|secret://(?P<secret>\w+(?:-\w+)*)"
+    r"|\$\{(?P<variable>[A-Za-z_]\w*)\}"
+)
 
 Scope = Mapping[str, Any]
-"""What a step can read, by first name: `state`, `input`, `self` and the ids of nodes."""
+"""What a step can read, by first name: `state`, `input`, `self`, `item` and the ids of nodes."""
+
+
+@dataclass(frozen=True)
+class Item:
+    """One item of a map. It is `<item>`, and also `<item.NAME>` for the map's `item_as`."""
+
+    value: Any
+    name: str
+
+    def at(self, path: tuple[str, ...]) -> tuple[Any, tuple[str, ...]]:
+        return self.value, path[1:] if path[:1] == (self.name,) else path
 
 
 @dataclass(frozen=True)
@@ -21,100 +39,90 @@ class Reference:
         return ".".join((self.root, *self.path))
 
     def look_up(self, scope: Scope) -> Any:
-        value = scope.get(self.root)
-        for part in self.path:
+        value, path = scope.get(self.root), self.path
+        if isinstance(value, Item):
+            value, path = value.at(path)
+        for part in path:
             if isinstance(value, list) and part.isdecimal() and int(part) < len(value):
                 value = value[int(part)]
             else:
                 value = value.get(part) if isinstance(value, Mapping) else None
         return value
 
+    def is_in(self, scope: Scope) -> bool:
+        """Otherwise it is text, as `<div>` and `<stdio.h>` are."""
+        return self.root in scope and (bool(self.path) or isinstance(scope[self.root], Item))
 
-def references_in(value: object) -> Iterator[Reference]:
+
+@dataclass(frozen=True)
+class Secret:
+    name: str
+    is_variable: bool
+
+
+Hole = Reference | Secret
+Reveal = Callable[[Secret], str | None]
+"""Gives a secret's value, or None to leave it as it is written."""
+
+
+def _hidden(_: Secret) -> None: ...
+
+
+def holes_in(value: object) -> Iterator[Hole]:
     if isinstance(value, str):
-        yield from map(_parse, _REFERENCE.finditer(value))
+        yield from map(_parse, _HOLE.finditer(value))
     elif isinstance(value, dict | list | tuple):
         for item in value.values() if isinstance(value, dict) else value:
-            yield from references_in(item)
+            yield from holes_in(item)
 
 
-def fill(value: Any, scope: Scope) -> Any:
-    """Replaces references throughout `value`. A string that is one reference keeps its type."""
+def references_in(value: object) -> Iterator[Reference]:
+    return (hole for hole in holes_in(value) if isinstance(hole, Reference))
+
+
+def pieces(text: str, scope: Scope, reveal: Reveal = _hidden) -> Iterator[tuple[Hole | None, Any]]:
+    """The author's own text (with None), and each hole with its value, in order."""
+    position = 0
+    for match in _HOLE.finditer(text):
+        hole = _parse(match)
+        if isinstance(hole, Secret):
+            if (value := reveal(hole)) is None:
+                continue
+        elif hole.is_in(scope):
+            value = hole.look_up(scope)
+        else:
+            continue
+        if match.start() > position:
+            yield None, text[position : match.start()]
+        yield hole, value
+        position = match.end()
+    if position < len(text):
+        yield None, text[position:]
+
+
+def fill(value: Any, scope: Scope, reveal: Reveal = _hidden) -> Any:
+    """Fills the holes throughout `value`. A string that is one reference keeps its type."""
     if isinstance(value, dict):
-        return {key: fill(item, scope) for key, item in value.items()}
-    if isinstance(value, list):
-        return [fill(item, scope) for item in value]
+        return {key: fill(item, scope, reveal) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [fill(item, scope, reveal) for item in value]
     if not isinstance(value, str):
         return value
-    whole = _REFERENCE.fullmatch(value)
-    return _parse(whole).look_up(scope) if whole and whole[1] in scope else fill_text(value, scope)
+    values = [found for _, found in pieces(value, scope, reveal)]
+    return values[0] if len(values) == 1 else "".join(map(as_text, values))
 
 
-def fill_text(text: str, scope: Scope) -> str:
-    return _REFERENCE.sub(
-        lambda match: _as_text(_parse(match).look_up(scope)) if match[1] in scope else match[0],
-        text,
-    )
+def fill_text(text: str, scope: Scope, reveal: Reveal = _hidden) -> str:
+    return as_text(fill(text, scope, reveal))
 
 
-def fill_script(script: str, scope: Scope) -> tuple[str, dict[str, str]]:
-    """A script that reads each reference from a variable, and those variables.
-
-    The shell never parses what a variable expands to, so no value can become syntax. The quoting
-    only keeps the value in one word.
-    """
-    variables: dict[str, str] = {}
-
-    def expansion(match: re.Match[str]) -> str:
-        if match[1] not in scope:
-            return match[0]
-        name = f"PLEACH_VALUE_{len(variables)}"
-        variables[name] = _as_text(_parse(match).look_up(scope))
-        bare = f"${{{name}}}"
-        return {'"': bare, "'": f"'\"{bare}\"'"}.get(
-            _open_quote(script[: match.start()]), f'"{bare}"'
-        )
-
-    return _REFERENCE.sub(expansion, script), variables
-
-
-_SHELL_TOKEN = re.compile(r"""\\.|\$\(|(?<!<)<<-? *['"]?(\w+)['"]?|(?<!\S)#|['"()\n]""", re.DOTALL)
-
-
-def _open_quote(script: str) -> str:
-    """The kind of quote that is open at the end of `script`. A here-document counts as `"`."""
-    nesting, delimiter, position = [""], None, 0
-    while token := _SHELL_TOKEN.search(script, position):
-        text, inside, position = token[0], nesting[-1], token.end()
-        if inside == "'":
-            position = token.start() + 1
-            if text == "'":
-                nesting.pop()
-        elif text == "$(" or (text == "(" and inside != '"'):
-            nesting.append("(")
-        elif (inside, text) in (('"', '"'), ("(", ")")):
-            nesting.pop()
-        elif inside == '"':
-            continue
-        elif text in ("'", '"'):
-            nesting.append(text)
-        elif text == "#":
-            position = (script + "\n").index("\n", position)
-        elif token[1]:
-            delimiter = token[1]
-        elif text == "\n" and delimiter:
-            end = re.compile(rf"^\t*{delimiter}\n", re.MULTILINE).search(script, position)
-            if end is None:
-                return '"'
-            position, delimiter = end.end(), None
-    return nesting[-1]
-
-
-def _parse(match: re.Match[str]) -> Reference:
-    return Reference(match[1], tuple(re.findall(r"[\w-]+", match[2])))
-
-
-def _as_text(value: object) -> str:
+def as_text(value: object) -> str:
     if value is None:
         return ""
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _parse(match: re.Match[str]) -> Hole:
+    if match["root"]:
+        return Reference(match["root"], tuple(re.findall(r"[\w-]+", match["path"])))
+    return Secret(match["secret"] or match["variable"], is_variable=not match["secret"])

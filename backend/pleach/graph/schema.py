@@ -1,131 +1,101 @@
 """The workflow format. A planner's plan and a hand-written file are both a `Graph`."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BeforeValidator, Field, model_validator
 
+from pleach.graph import nodes as n
 from pleach.graph.diagnostics import Location
-
-_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
-
-
-def _seconds(value: object) -> object:
-    if not isinstance(value, str):
-        return value
-    if match := re.fullmatch(r"(\d+(?:\.\d+)?) ?(ms|s|m|h|d)?", value.strip()):
-        return float(match[1]) * _SECONDS[match[2] or "s"]
-    raise ValueError("a duration is a number of seconds, or has a suffix: ms, s, m, h or d")
+from pleach.graph.fields import Access, Reducer, StateType, Strict, Text, Texts, shorthand
+from pleach.graph.resilience import Budget
 
 
-def _text(value: object) -> object:
-    # YAML reads `id: 1` and `command: true` as a number and a boolean; the author meant text.
-    if isinstance(value, bool):
-        return str(value).lower()
-    if isinstance(value, str) and "\0" in value:
-        raise ValueError("text cannot hold a NUL character")
-    return str(value) if isinstance(value, int | float) else value
+class Collect(Strict):
+    channel: Text
 
 
-def _one_or_many(value: object) -> object:
-    return [value] if isinstance(value, str | int) else value
+class MapNode(n.BaseNode):
+    """Runs a node for each item of a list."""
 
+    gives = ("results", "errors", "count")
+    required = ("over", "node")
+    reference_fields = ("over",)
 
-Duration = Annotated[float, BeforeValidator(_seconds), Field(gt=0)]
-Text = Annotated[str, BeforeValidator(_text)]
-Texts = Annotated[tuple[Text, ...], BeforeValidator(_one_or_many)]
-Access = Literal["workspace-write", "read-only"]
-StateType = Literal["str", "int", "float", "bool", "list", "dict", "any"]
-Reducer = Literal["last", "append", "extend", "sum", "merge_dict"]
-
-
-class Strict(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, serialize_by_alias=True)
-
-
-class Feedback(Strict):
-    to: Text
-    max_rounds: int = Field(default=3, ge=1)
-
-
-class BaseNode(Strict):
-    output_fields: ClassVar[tuple[str, ...]] = ()
-    reference_fields: ClassVar[tuple[str, ...]] = ()
-
-    id: Text = ""
-    needs: Texts = ()
-    updates: dict[str, Any] = {}
-    timeout: Duration | None = None
-    access: Access | None = None
-    final: bool = True
-    outputs: Texts = ()
-    resources: Texts = ()
-    idempotent: bool = False
-    on_error: Text | None = None
-    max_iterations: int | None = Field(default=None, ge=1)
-    on_exhausted: Text | None = None
-
-
-class TaskNode(BaseNode):
-    output_fields = ("text", "files", "accept")
-    reference_fields = ("task",)
-
-    type: Literal["task"] = "task"
-    task: Text = ""
-    files: Texts = ()
-    feedback: Feedback | None = None
-    model: str | None = None
-    check: Text | None = None
-
-    @property
-    def check_command(self) -> str | None:
-        return self.check
+    type: Literal["map"] = "map"
+    over: str | list[Any] = ""
+    node: "Node | None" = None
+    item_as: Annotated[str, Field(pattern=r"^[A-Za-z_]\w*$")] = "item"
+    max_concurrency: int | None = Field(default=None, ge=1)
+    collect: Annotated[Collect, shorthand("channel", str)] | None = None
+    on_item_error: Literal["fail", "skip"] = "fail"
 
     @property
     def summary(self) -> str:
-        return self.task
-
-
-class ShellNode(BaseNode):
-    output_fields = ("stdout", "stderr", "returncode")
-    reference_fields = ("command", "stdin", "cwd", "env")
-
-    type: Literal["shell"] = "shell"
-    command: Text | tuple[Text, ...] = ""
-    stdin: Text | None = None
-    cwd: Text | None = None
-    env: dict[str, Text] = {}
-    check: bool | str = True
+        over = self.over if isinstance(self.over, str) else f"{len(self.over)} items"
+        return f"for each of {over}: {self.node.summary if self.node else ''}"
 
     @property
-    def check_command(self) -> str | None:
-        return self.check if isinstance(self.check, str) else None
+    def channels(self) -> tuple[str, ...]:
+        own = (self.collect.channel,) if self.collect else ()
+        return (*own, *(self.node.channels if self.node else ()))
+
+
+class SubworkflowNode(n.BaseNode):
+    """Runs another workflow, with a state of its own."""
+
+    gives = ("state", "steps")
+    required = ("workflow",)
+    reference_fields = ("input",)
+
+    type: Literal["subworkflow"] = "subworkflow"
+    workflow: str | dict[str, Any] = Field(default="", description="A path, or the graph itself.")
+    file: str | None = Field(default=None, description="Where a graph given in full came from.")
+    input: dict[str, Any] | Text = {}
 
     @property
     def summary(self) -> str:
-        return self.command if isinstance(self.command, str) else " ".join(self.command)
+        return self.workflow if isinstance(self.workflow, str) else self.file or "a workflow"
+
+    @cached_property
+    def graph(self) -> "Graph":
+        """Compiling puts the file's content in place of its path, so that a run is frozen whole."""
+        return Graph.model_validate(self.workflow if isinstance(self.workflow, dict) else {})
 
 
-Node = Annotated[TaskNode | ShellNode, Field(discriminator="type")]
-NODE_TYPES: dict[str, type[TaskNode | ShellNode]] = {"task": TaskNode, "shell": ShellNode}
-
-
-class Comparison(Strict):
-    pointer: str
-    op: Literal["eq", "ne", "lt", "le", "gt", "ge", "in", "contains", "exists"]
-    value: Any = None
-
-
-Condition = Text | Comparison
+AnyNode = (
+    n.TaskNode
+    | n.ShellNode
+    | n.AgentNode
+    | n.ApiNode
+    | n.McpNode
+    | n.FunctionNode
+    | n.ConditionNode
+    | n.RouterNode
+    | n.CriticNode
+    | MapNode
+    | n.MergeNode
+    | SubworkflowNode
+    | n.HumanNode
+    | n.WaitNode
+)
+Node = Annotated[
+    AnyNode,
+    Field(discriminator="type"),
+    BeforeValidator(lambda raw: {"type": "task", **raw} if isinstance(raw, dict) else raw),
+]
+NODE_TYPES: dict[str, type[AnyNode]] = {
+    kind.model_fields["type"].default: kind for kind in get_args(AnyNode)
+}
+MapNode.model_rebuild()
 
 
 class Edge(Strict):
     source: Text = Field(alias="from")
     target: Text = Field(alias="to")
-    when: Condition | None = None
+    when: n.Condition | None = None
     kind: Literal["on_error"] | None = None
 
 
@@ -135,30 +105,52 @@ class StateKey(Strict):
     reducer: Reducer | None = None
 
 
-class Budget(Strict):
-    tokens: int | None = Field(default=None, gt=0)
-    cost_usd: float | None = Field(default=None, gt=0)
-
-
 class Config(Strict):
+    max_steps: int | None = Field(default=None, ge=1, description="Along the longest chain.")
     max_concurrency: int | None = Field(default=None, ge=1)
     budget: Budget = Budget()
 
 
+class Provider(Strict):
+    base_url: str
+    protocol: Literal["openai", "anthropic"] = "openai"
+    api_key_env: str | None = None
+    api_key: Text | None = None
+
+
+class McpServer(Strict):
+    transport: Literal["stdio", "http", "streamable_http", "streamable-http", "sse"] | None = None
+    command: Text | tuple[Text, ...] | None = None
+    args: Texts = ()
+    env: dict[str, Text] = {}
+    cwd: Text | None = None
+    url: str | None = None
+    headers: dict[str, Text] = {}
+
+    @model_validator(mode="after")
+    def _is_one_or_the_other(self) -> Self:
+        local = bool(self.command)
+        if local == bool(self.url) or (self.transport and (self.transport == "stdio") != local):
+            raise ValueError("give a `command` for stdio, or a `url` for HTTP")
+        return self
+
+
 @dataclass(frozen=True)
 class Route:
-    """An edge, however it was written: in `edges`, `needs`, `on_error` or `on_exhausted`."""
+    """An edge, however it was written: in `edges` or `needs`, or as somewhere that a node leads."""
 
     source: str
     target: str
-    on: Literal["success", "error", "exhausted"]
-    when: Condition | None
+    on: Literal["success", "choice", "error", "exhausted"]
+    when: n.Condition | None
     source_at: Location
     target_at: Location
+    yields: bool = False
+    """It is not taken when its source hands off."""
 
     @property
     def certain(self) -> bool:
-        return self.on == "success" and self.when is None
+        return self.on == "success" and self.when is None and not self.yields
 
 
 class Graph(Strict):
@@ -173,17 +165,26 @@ class Graph(Strict):
     setup: Text | None = None
     services: Text | None = None
     workspace: Literal["isolated", "shared"] | None = None
+    schedule: Literal["eager", "lockstep"] = "eager"
     access: Access = "workspace-write"
     state: dict[str, StateKey] = {}
+    providers: dict[str, Provider] = {}
+    mcp_servers: dict[str, McpServer] = {}
     config: Config = Config()
 
     @property
     def has_coding_tasks(self) -> bool:
-        return any(isinstance(node, TaskNode) for node in self.nodes)
+        return any(isinstance(node, n.TaskNode) for _, node in self.walk())
 
     @cached_property
-    def node(self) -> dict[str, TaskNode | ShellNode]:
+    def node(self) -> dict[str, AnyNode]:
         return {node.id: node for node in self.nodes}
+
+    @cached_property
+    def keys(self) -> dict[str, StateKey]:
+        """Those of `state`, and the channels that nodes name without declaring them."""
+        named = (name for node in self.nodes for name in node.channels if name not in self.state)
+        return self.state | dict.fromkeys(named, StateKey(reducer="last"))
 
     @cached_property
     def routes_from(self) -> dict[str, list[Route]]:
@@ -192,22 +193,47 @@ class Graph(Strict):
             table[route.source].append(route)
         return table
 
+    def walk(self) -> Iterator[tuple["Graph", AnyNode]]:
+        """Every node, those inside maps and subworkflows too, with the graph that it is in."""
+        for top in self.nodes:
+            for node in with_inner_nodes(top):
+                yield self, node
+                if isinstance(node, SubworkflowNode):
+                    yield from node.graph.walk()
+
     def as_written(self) -> dict[str, Any]:
         """Plain values that give this graph again."""
-        written = self.model_dump(mode="json", exclude_defaults=True)
-        typed = zip(self.nodes, written.get("nodes", ()), strict=True)
-        return written | {"nodes": [{"type": node.type, **rest} for node, rest in typed]}
+        return {"nodes": [], **self.model_dump(mode="json", exclude_defaults=True)}
 
     def routes(self) -> Iterator[Route]:
+        offered = {(node.id, target) for node in self.nodes for target, _ in node.choices()}
+        senders = {
+            node.id for node in self.nodes if isinstance(node, n.AgentNode) and node.handoffs
+        }
+        for source, target, on, when, source_at, target_at in self._routes():
+            # Naming a choice's target in `needs` too must not make it run when it is not chosen.
+            if on != "success" or when is not None or (source, target) not in offered:
+                yields = on == "success" and source in senders
+                yield Route(source, target, on, when, source_at, target_at, yields)
+
+    def _routes(self) -> Iterator[tuple[str, str, Any, n.Condition | None, Location, Location]]:
         for index, node in enumerate(self.nodes):
             at: Location = ("nodes", index)
             for position, parent in enumerate(node.needs):
-                yield Route(parent, node.id, "success", None, (*at, "needs", position), at)
+                yield parent, node.id, "success", None, (*at, "needs", position), at
+            for target, place in node.choices():
+                yield node.id, target, "choice", None, at, (*at, *place)
             if node.on_error:
-                yield Route(node.id, node.on_error, "error", None, at, (*at, "on_error"))
-            if handler := node.on_exhausted:
-                yield Route(node.id, handler, "exhausted", None, at, (*at, "on_exhausted"))
+                yield node.id, node.on_error, "error", None, at, (*at, "on_error")
+            if node.on_exhausted:
+                yield node.id, node.on_exhausted, "exhausted", None, at, (*at, "on_exhausted")
         for index, edge in enumerate(self.edges):
-            at = ("edges", index)
-            on: Literal["success", "error"] = "error" if edge.kind else "success"
-            yield Route(edge.source, edge.target, on, edge.when, (*at, "from"), (*at, "to"))
+            at, on = ("edges", index), "error" if edge.kind else "success"
+            yield edge.source, edge.target, on, edge.when, (*at, "from"), (*at, "to")
+
+
+def with_inner_nodes(node: AnyNode) -> Iterator[AnyNode]:
+    """The node, then a map's own node, and so on inwards."""
+    yield node
+    if isinstance(node, MapNode) and node.node:
+        yield from with_inner_nodes(node.node)

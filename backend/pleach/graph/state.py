@@ -1,12 +1,14 @@
 """A run's typed state: its starting values, and how a step's patch changes it."""
 
 from collections.abc import Callable, Iterable, Mapping
+from functools import cache
 from typing import Any
 
 from pydantic import FiniteFloat, TypeAdapter, ValidationError
 
 from pleach.errors import InputError, PleachError, suggest
-from pleach.graph.schema import Reducer, StateKey, StateType
+from pleach.graph.fields import Reducer, StateType
+from pleach.graph.schema import StateKey
 
 Values = dict[str, Any]
 
@@ -28,9 +30,14 @@ _REDUCERS: dict[Reducer, Callable[[Any, Any], Any]] = {
 }
 
 
+@cache
+def _adapter(to: StateType) -> TypeAdapter[Any]:
+    return TypeAdapter(_TYPES[to])
+
+
 def convert(value: Any, to: StateType) -> Any:
     """`value` as the declared type; text, such as a command's output, is parsed."""
-    adapter: TypeAdapter[Any] = TypeAdapter(_TYPES[to])
+    adapter = _adapter(to)
     try:
         if to == "str" and isinstance(value, int | float):
             return str(value)
@@ -51,7 +58,7 @@ def initial(declared: Mapping[str, StateKey], inputs: Mapping[str, Any]) -> Valu
         if name not in declared:
             raise InputError(f"the workflow has no state key `{name}`", suggest(name, declared))
         try:
-            values[name] = convert(value, declared[name].type)
+            values[name] = None if value is None else convert(value, declared[name].type)
         except ValueError as error:
             raise InputError(f"bad input for `{name}`: {error}", "correct the value") from None
     return values
@@ -61,9 +68,9 @@ def patched(declared: Mapping[str, StateKey], values: Values, patches: Iterable[
     values = dict(values)
     for patch in patches:
         for name, value in patch.items():
-            key = declared[name]
+            key = declared.get(name, StateKey())  # A revision may have dropped a channel.
             try:
-                reduced = _REDUCERS[key.reducer or "last"](values[name], value)
+                reduced = _REDUCERS[key.reducer or "last"](values.get(name), value)
                 values[name] = None if reduced is None else convert(reduced, key.type)
             except (TypeError, ValueError) as error:
                 hint = "correct the node's `updates`, or the key's `type` or `reducer`"

@@ -12,6 +12,8 @@ from msgspec import Struct
 END = "end"
 ABORT = "abort"
 
+Position = tuple[int, ...]
+
 
 class Vertex(Struct, frozen=True, omit_defaults=True):
     id: str
@@ -25,6 +27,14 @@ class Vertex(Struct, frozen=True, omit_defaults=True):
     max_rounds: int = 0
     on_exhausted: str | None = None
     resources: tuple[str, ...] = ()
+    idle: bool = False
+    """It only waits, so it holds no job."""
+    fileless: bool = False
+    """It never changes a file, so its result needs no join."""
+    tolerates: bool = False
+    """It runs even if some of the branches into it have failed."""
+    tolerated: bool = False
+    """Every path from it leads to such a node."""
 
 
 class Link(Struct, frozen=True, omit_defaults=True):
@@ -46,15 +56,20 @@ class Topology(Struct, frozen=True, omit_defaults=True, dict=True):
     nodes: tuple[Vertex, ...] = ()
     links: tuple[Link, ...] = ()
     review_groups: tuple[ReviewGroup, ...] = ()
+    lockstep: bool = False
+
+    @cached_property
+    def groups(self) -> list[ReviewGroup]:
+        return list(self.review_groups)
 
     @cached_property
     def vertex(self) -> dict[str, Vertex]:
         return {vertex.id: vertex for vertex in self.nodes}
 
     @cached_property
-    def position(self) -> dict[str, int]:
+    def position(self) -> dict[str, Position]:
         """Declared order, which breaks every tie."""
-        return {vertex.id: index for index, vertex in enumerate(self.nodes)}
+        return {vertex.id: (index,) for index, vertex in enumerate(self.nodes)}
 
     @cached_property
     def links_from(self) -> dict[str, list[Link]]:
@@ -77,6 +92,16 @@ class Topology(Struct, frozen=True, omit_defaults=True, dict=True):
             for head in vertex.loops:
                 table.setdefault(head, []).append(vertex.id)
         return table
+
+    def graft(self, part: "Topology", at: Position) -> None:
+        """Adds a step's children to the tables above. `nodes` and `links` stay as declared."""
+        self.vertex.update(part.vertex)
+        self.position.update({id: at + place for id, place in part.position.items()})
+        self.loop_bodies.update(part.loop_bodies)
+        self.groups.extend(part.groups)
+        for link in part.links:
+            self.links_from[link.source].append(link)
+            self.links_into[link.target].append(link)
 
     def downstream(self, *starts: str) -> set[str]:
         """The given nodes, and all that follow them along forward links."""

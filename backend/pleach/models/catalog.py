@@ -60,12 +60,15 @@ class Catalog:
         self.chosen.append(choice.name)
         return choice
 
-    def redact(self, text: str) -> str:
+    @property
+    def key_variables(self) -> set[str]:
+        return {name for provider in self.providers.values() for name in provider.key_variables}
+
+    @property
+    def keys(self) -> list[str]:
         """A project's own `.env` may hold the same key, and a command may print it."""
-        for provider in self.providers.values():
-            if provider.key and len(provider.key) >= _SHORTEST_KEY:
-                text = text.replace(provider.key, "[redacted]")
-        return text
+        found = (provider.key for provider in self.providers.values())
+        return [key for key in found if key and len(key) >= _SHORTEST_KEY]
 
     def _discover(self) -> str:
         for provider in self.providers.values():

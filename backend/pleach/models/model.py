@@ -70,7 +70,8 @@ class Prompt:
 
 
 class Model:
-    def __init__(self, choice: Choice) -> None:
+    def __init__(self, choice: Choice, attempts: int = ATTEMPTS) -> None:
+        self._attempts = attempts
         self.name = choice.name
         self.choice = choice
         self._client = client_for(choice)
@@ -110,7 +111,7 @@ class Model:
                 return await self._request(prompt, settings, on_text)
             except (failures.AgentRunError, failures.UserError) as error:
                 attempt += 1
-                if attempt == ATTEMPTS or not isinstance(error, _PASSING):
+                if attempt == self._attempts or not isinstance(error, _PASSING):
                     raise self._explain(error) from None
                 backoff = FIRST_DELAY * 2 ** (attempt - 1) * random.uniform(0.75, 1.25)
                 asked = error.retry_after
@@ -134,8 +135,9 @@ class Model:
     async def _request(
         self, prompt: Prompt, settings: ModelSettings, on_text: Callable[[str], None]
     ) -> m.ModelResponse:
+        system = [m.InstructionPart(prompt.system)] if prompt.system else []
         parameters = ModelRequestParameters(
-            function_tools=list(prompt.tools), instruction_parts=[m.InstructionPart(prompt.system)]
+            function_tools=list(prompt.tools), instruction_parts=system
         )
         try:
             if self._streams:
@@ -205,10 +207,15 @@ class Model:
                 where = provider.base_url or "the network"
                 what, hint = "cannot be reached", f"check {where}"
             case _ if isinstance(error, _PASSING):
-                what, hint = f"failed {ATTEMPTS} times", "wait a little, or use another --model"
+                what, hint = (
+                    f"failed {self._attempts} times" if self._attempts > 1 else "failed",
+                    "wait a little, or use another --model",
+                )
             case _:
                 what, hint = "refused the request", "`pleach doctor` tests a model"
-        return PleachError(f"{self.name} {what}", hint, detail=said[:1000])
+        asked = error.retry_after if isinstance(error, _PASSING) else None
+        cause = f"{self.name} {what}"
+        return PleachError(cause, hint, detail=said[:1000], kinds=_kinds(error), retry_after=asked)
 
 
 def estimate(messages: Sequence[m.ModelMessage]) -> int:
@@ -225,6 +232,14 @@ def text_of(part: m.ModelRequestPart | m.ModelResponsePart) -> str:
         case m.UserPromptPart() | m.ToolReturnPart() | m.TextPart():
             return str(part.content)
     return ""
+
+
+def _kinds(error: Exception) -> set[str]:
+    if status := getattr(error, "status_code", None):
+        return {str(status), f"{status // 100}xx"}
+    if isinstance(error, failures.ModelRequestTimeout):
+        return {"timeout"}
+    return {"connection"} if isinstance(error, _PASSING) else set()
 
 
 def _message_of(error: Exception) -> str:

@@ -7,11 +7,14 @@ from pydantic_ai.messages import BinaryContent, UserContent
 
 from pleach.agents.compaction import clip
 from pleach.agents.wording import sections
-from pleach.graph.schema import Graph, TaskNode
+from pleach.graph.nodes import TaskNode
+from pleach.graph.references import as_text
+from pleach.graph.schema import Graph
 from pleach.nodes.context import StepContext
 
 _LONGEST_INSTRUCTIONS = 32_000
 _LONGEST_OUTPUT = 8_000
+_IN_WORDS = ("text", "stdout", "stderr", "detail")
 
 
 def shared_brief(context: StepContext) -> list[UserContent]:
@@ -20,7 +23,7 @@ def shared_brief(context: StepContext) -> list[UserContent]:
     alone = [node.summary for node in graph.nodes] == [request.goal]
     aims = sections(
         ("Goal", None if alone else request.goal),
-        ("Input", None if request.text == request.goal else request.text),
+        ("Input", None if context.frame.text == request.goal else context.frame.text),
         ("Plan", None if alone else _outline(graph)),
     )
     return [*background(context), aims]
@@ -55,11 +58,12 @@ def reports(context: StepContext, steps: tuple[str, ...]) -> str:
     told = []
     for step in map(context.run.state.steps.__getitem__, steps):
         output = context.run.output(step)
-        text = "\n".join(filter(None, map(output.get, ("text", "stdout", "stderr", "detail"))))
+        text = "\n".join(as_text(output[key]) for key in _IN_WORDS if output.get(key))
+        if not text and not step.failed and not output.keys() & {"files", "returncode"}:
+            text = as_text(output)
         title = f"{step.node} (failed)" if step.failed else step.node
-        changed = (
-            f"\nChanged: {clip(', '.join(output['files']), 1000)}" if output.get("files") else ""
-        )
+        files = context.run.state.changes_by([step]) and output.get("files")
+        changed = f"\nChanged: {clip(', '.join(map(str, files)), 1000)}" if files else ""
         told.append(f"## {title}\n{clip(text.strip(), _LONGEST_OUTPUT)}{changed}")
     return "\n\n".join(told)
 

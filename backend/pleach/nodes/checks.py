@@ -7,6 +7,7 @@ from msgspec import convert
 
 from pleach.engine.events import StepId
 from pleach.engine.steps import Step
+from pleach.errors import PleachError
 from pleach.nodes.context import StepContext
 from pleach.store.check import Check
 from pleach.store.log import Run
@@ -47,9 +48,19 @@ def failures(checks: Iterable[Check]) -> str:
 
 def node_checks(context: StepContext, steps: Iterable[StepId]) -> list[str]:
     """The checks that must still hold after `steps`: those of the nodes that led to them."""
-    ran = {step.node for step in context.run.state.history(steps) if not step.failed}
-    nodes = (node for node in context.graph.nodes if node.id in ran and node.final)
+    ran = (step.node for step in context.run.state.history(steps) if not step.failed)
+    nodes = (node for node in map(context.session.outline.node, ran) if node and node.final)
     return list(dict.fromkeys(node.check_command for node in nodes if node.check_command))
+
+
+async def require_checks(context: StepContext, command: str | None) -> None:
+    """For a node that has no workspace of its own."""
+    if not command:
+        return
+    async with context.workspace(disposable=True) as workspace:
+        if faults := failures(await run_checks(context, workspace, [command])):
+            hint = grant_hint(context, faults) or "mend the cause, then resume the run"
+            raise PleachError("its check failed", hint, detail=faults)
 
 
 def grant_hint(context: StepContext, output: str) -> str:

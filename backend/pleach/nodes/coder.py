@@ -1,6 +1,5 @@
 """Puts the built-in agent to work for a step, and holds it to its checks."""
 
-import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from typing import Any
@@ -11,9 +10,11 @@ from pleach.agents.tool import Tool
 from pleach.agents.tools import coding_tools
 from pleach.agents.wording import prompt
 from pleach.errors import PleachError
-from pleach.models.model import Model
+from pleach.graph.nodes import ToolEntry
+from pleach.nodes.asking import model_for
 from pleach.nodes.checks import grant_hint
 from pleach.nodes.context import StepContext
+from pleach.nodes.tools import extra_tools
 from pleach.settings.schema import Role
 from pleach.workspace.interface import Workspace
 
@@ -27,17 +28,23 @@ async def agent_for(
     role: Role,
     *tools: Tool[Any],
     system: str | None = None,
-    model: str | None = None,
+    entries: Sequence[ToolEntry] | None = (),
 ) -> AsyncIterator[Agent]:
-    model = None if context.request.model_outranks_nodes else model
-    choice = await asyncio.to_thread(context.session.around.catalog.choose, role, model)
-    conversation = Conversation(context.run.transcript(context.step.node), context.step.id)
+    """With None for `entries`, it gets the tools of every MCP server."""
+    conversation = Conversation(context.transcript, context.step.id)
     went_stale = context.earlier_step and context.earlier_step.stale
     if went_stale and conversation.messages and not conversation.step_has_begun:
         conversation.start_over()
-    async with Model(choice) as client:
-        offered: Sequence[Tool[Any]] = [*coding_tools(workspace), *tools]
-        yield Agent(client, conversation, system or prompt(__file__, "coder"), offered, context)
+    own = [*coding_tools(workspace), *tools]
+    servers = context.settings.mcp_servers | context.graph.mcp_servers
+    entries = [ToolEntry(mcp=name) for name in servers] if entries is None else entries
+    async with (
+        model_for(context, role) as model,
+        extra_tools(context, entries, servers, taken=[tool.name for tool in own]) as more,
+    ):
+        yield Agent(
+            model, conversation, system or prompt(__file__, "coder"), [*own, *more], context
+        )
 
 
 async def work_until_sound(

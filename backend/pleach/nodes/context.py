@@ -2,21 +2,24 @@
 
 import asyncio
 import textwrap
-from collections.abc import AsyncIterator, Coroutine
+from collections.abc import AsyncIterator, Coroutine, Iterable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
 from pleach.engine import events as e
-from pleach.engine.steps import Step
-from pleach.errors import BudgetReached
-from pleach.graph.references import Scope
+from pleach.engine.steps import NodeState, Step
+from pleach.errors import PleachError
+from pleach.graph.references import Scope, Secret
+from pleach.nodes.budgets import check_budgets
 from pleach.nodes.scope import StepScope
 from pleach.nodes.session import Session
 from pleach.workspace.backends import isolated_workspace
 from pleach.workspace.interface import Site, Workspace
 from pleach.workspace.shared import SharedWorkspace
+
+_LONGEST_LOG = 100_000
 
 T = TypeVar("T")
 
@@ -27,6 +30,11 @@ class Result:
     snapshot: e.Snapshot | None = None
     outcome: e.Outcome | None = None
     proposal: e.Proposal | None = None
+    patches: list[dict[str, Any]] = field(default_factory=list)
+    """Changes to the state, besides the node's `updates`."""
+    expanded: e.StepExpanded | None = None
+    """It has no result yet, and asks for these children first."""
+    cached: bool = False
 
 
 class Paused(Exception):
@@ -38,8 +46,17 @@ class StepContext:
         self.step = step
         self.session = session
         self.run = session.run
-        self.graph = session.graph
+        self.place = session.outline.place(step.node)
+        self.node = self.place.node if self.place else None
+        self.frame = self.place.frame if self.place else session.outline.top
+        self.graph = self.frame.graph
         self.request = session.run.request
+        self.model = (
+            None if self.request.model_outranks_nodes else getattr(self.node, "model", None)
+        )
+        self.fell_back = False
+        self.redact = session.around.redact
+        self.transcript = session.run.transcript(step.node, self.redact.throughout)
         self.settings = session.around.settings
         self.project = session.around.project
         self.source = session.run.state.files_of(step.source)
@@ -53,11 +70,44 @@ class StepContext:
     @cached_property
     def scope(self) -> Scope:
         """Empty for a plan, whose text holds no references."""
-        return StepScope(self.run, self.graph, self.step.parents) if self.request.file else {}
+        return self._scope if self.request.file and self.place else {}
+
+    @cached_property
+    def input(self) -> dict[str, Any]:
+        return self._scope.frozen()
+
+    @cached_property
+    def _scope(self) -> StepScope:
+        assert self.place is not None
+        return StepScope(self.run, self.session.outline, self.place, self.step)
+
+    def reveal(self, secret: Secret) -> str | None:
+        """Only for the point of use."""
+        if secret.name not in (env := self.session.around.env):
+            hint = f"run `pleach secret set {secret.name}`, then resume the run"
+            raise PleachError(f"`{secret.name}` is not set", hint)
+        return env[secret.name]
+
+    def intend(self) -> None:
+        """Call it just before an effect outside the workspace."""
+        if not (self.node and self.node.idempotent):
+            self.run.append(e.EffectIntended(*self._ids))
+
+    def printed(self, text: str) -> None:
+        self.transcript.append({"step": self.step.id, "printed": self.redact(text)[-_LONGEST_LOG:]})
+
+    def why(self, nodes: Iterable[NodeState]) -> str:
+        """What made the first few of these fail, for the detail of an error."""
+        said: list[str] = []
+        for node in nodes:
+            if node.problem and len(said) < 5:
+                detail = self.run.output(node.steps[-1]).get("detail", "")
+                said.append(f"{node.id}: {node.problem.cause}\n{detail}".strip())
+        return "\n".join(said)
 
     @property
     def setup(self) -> str | None:
-        return self.settings.setup or self.graph.setup
+        return self.settings.setup or self.session.graph.setup
 
     @property
     def earlier_step(self) -> Step | None:
@@ -70,8 +120,7 @@ class StepContext:
 
     @property
     def read_only(self) -> bool:
-        node = self.graph.node.get(self.step.node)
-        return node is not None and (node.access or self.graph.access) == "read-only"
+        return self.place is not None and self.place.read_only
 
     @asynccontextmanager
     async def workspace(
@@ -80,7 +129,7 @@ class StepContext:
         site = replace(
             self.session.site(self.run.scratch_name(self.step), source or self.source),
             disposable=disposable or self.read_only,
-            on_contact=self._on_contact,
+            on_contact=self.contacted,
             on_change=lambda *trees: self.run.append(e.ProjectChanged(*self._ids, *trees)),
         )
         self._sites.append(site)
@@ -104,21 +153,15 @@ class StepContext:
         changes = (self.project.objects.changes(*span) for span in spans)
         return sorted({change.path for each in changes for change in each})
 
-    def clean_up(self) -> None:
+    async def clean_up(self) -> None:
         """Once the step's result is logged, and no sooner, its scratch files can go."""
         for site in self._sites:
-            self.project.clear_scratch(site.name)
+            await asyncio.to_thread(self.project.clear_scratch, site.name)
             if not self.step.snapshot or self.step.snapshot.layer != site.name:
-                self.project.layers.discard(site.name)
+                await asyncio.to_thread(self.project.layers.discard, site.name)
 
     def check_budget(self) -> None:
-        spent, budget = self.run.state.usage, self.session.around.settings.budget
-        if spent.tokens >= budget.tokens:
-            cause = f"the run has reached its budget of {budget.tokens:,} tokens"
-            raise BudgetReached(cause, f"raise it: `pleach resume {self.run.id} --max-tokens N`")
-        if spent.cost_usd >= budget.cost_usd:
-            cause = f"the run has reached its budget of ${budget.cost_usd:g}"
-            raise BudgetReached(cause, f"raise it: `pleach resume {self.run.id} --max-cost USD`")
+        check_budgets(self.run, self.session.around.settings.budget, self.place, self.step.id)
 
     def spent(self, model: str, usage: e.Usage) -> None:
         limited = "cost_usd" in self.request.settings.get("budget", {})
@@ -134,7 +177,7 @@ class StepContext:
         self.run.append(e.CheckRan(*self._ids, passed, self.run.store.blobs.put(detail)))
 
     def doing(self, activity: str, text: str = "") -> None:
-        self.session.activity[self.step.node] = self.redact(activity), self.redact(text)
+        self.session.activity[self.step.node] = self.redact(activity), self.redact.so_far(text)
 
     def messages(self) -> list[str]:
         """All that a person has told this node."""
@@ -164,14 +207,11 @@ class StepContext:
         texts = map(self.redact, (problem.cause, problem.hint))
         return e.Problem(*(text.encode(errors="backslashreplace").decode() for text in texts))
 
-    def redact(self, text: str) -> str:
-        return self.session.around.catalog.redact(text)
-
     @property
     def _ids(self) -> tuple[str, e.StepId]:
         return self.step.node, self.step.id
 
-    def _on_contact(self, host: str, port: int, allowed: bool) -> None:
+    def contacted(self, host: str, port: int, allowed: bool) -> None:
         if (host, port) in self._contacted:
             return
         self._contacted.add((host, port))

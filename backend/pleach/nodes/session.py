@@ -3,10 +3,13 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from pleach.engine.events import BlobId, Proposal, Snapshot
+from pleach.engine.events import Proposal, Snapshot
 from pleach.graph.compiler import CompiledGraph
+from pleach.graph.reach import without_keys
 from pleach.graph.schema import Graph
 from pleach.models.catalog import Catalog
+from pleach.nodes.outline import Outline
+from pleach.settings.redactor import Redactor
 from pleach.settings.schema import Settings
 from pleach.store.blobs import Blobs
 from pleach.store.log import Run
@@ -24,6 +27,7 @@ class Surroundings:
     project: Project
     sandbox: Policy
     catalog: Catalog
+    redact: Redactor
 
 
 @dataclass
@@ -32,17 +36,19 @@ class Session:
     around: Surroundings
     activity: dict[str, tuple[str, str]] = field(default_factory=dict)
     """What each node is doing this moment, and the reply that it is streaming. Never logged."""
-    _graphs: dict[BlobId, Graph] = field(default_factory=dict)
+    _outline: Outline | None = None
+
+    @property
+    def outline(self) -> Outline:
+        approved = self.run.state.graph
+        if not self._outline or self._outline.definition != (approved and approved.definition):
+            self._outline = Outline(self.run)
+        return self._outline
 
     @property
     def graph(self) -> Graph:
         """The approved graph; an empty one while there is none."""
-        approved = self.run.state.graph
-        if approved is None:
-            return Graph()
-        if approved.definition not in self._graphs:
-            self._graphs[approved.definition] = graph_of(self.run.store.blobs, approved)
-        return self._graphs[approved.definition]
+        return self.outline.top.graph
 
     def site(self, name: str, source: Snapshot | None) -> Site:
         return Site(
@@ -57,9 +63,5 @@ class Session:
 
 
 def propose(blobs: Blobs, compiled: CompiledGraph, on_result: bool = False) -> Proposal:
-    definition = blobs.put(compiled.graph.as_written())
+    definition = blobs.put(without_keys(compiled.graph.as_written()))
     return Proposal(definition, compiled.topology, compiled.graph.has_coding_tasks, on_result)
-
-
-def graph_of(blobs: Blobs, proposal: Proposal) -> Graph:
-    return Graph.model_validate(blobs.get(proposal.definition))

@@ -2,10 +2,12 @@
 
 import os
 import re
+from functools import partial
 
 from pleach.errors import PleachError
-from pleach.graph.references import Scope, fill_script, fill_text
-from pleach.graph.schema import ShellNode
+from pleach.graph.escaping import fill_script
+from pleach.graph.nodes import ShellNode
+from pleach.graph.references import Reveal, Scope, Secret, fill_text
 from pleach.nodes.checks import failures, grant_hint, run_checks
 from pleach.nodes.context import Result, StepContext
 
@@ -13,19 +15,24 @@ _KEPT_BYTES = 4_000_000
 _SHELLS = ("sh", "bash", "dash", "zsh", "ksh")
 
 
-async def run(context: StepContext) -> Result:
-    node = context.graph.node[context.step.node]
-    assert isinstance(node, ShellNode)
-    scope = context.scope
-    command, values = _filled(node.command, scope)
+async def run(context: StepContext, node: ShellNode) -> Result:
+    scope, reveal = context.scope, partial(_reveal, context)
+    # In the command itself, `${VARIABLE}` belongs to the shell.
+    command, values = _filled(
+        node.command, scope, lambda it: None if it.is_variable else reveal(it)
+    )
     async with context.workspace() as workspace:
         workspace.forget()  # A command cannot go on from the middle, as a conversation can.
         context.doing(node.summary)
-        done = await (await workspace.sandbox()).run(
+        sandbox = await workspace.sandbox()
+        if not context.run.state.policy.isolated and not context.read_only:
+            context.intend()
+        done = await sandbox.run(
             command,
-            cwd=node.cwd and fill_text(node.cwd, scope),
-            env={name: fill_text(value, scope) for name, value in node.env.items()} | values,
-            stdin=node.stdin and fill_text(node.stdin, scope),
+            cwd=node.cwd and fill_text(node.cwd, scope, reveal),
+            env={name: fill_text(value, scope, reveal) for name, value in node.env.items()}
+            | values,
+            stdin=node.stdin and fill_text(node.stdin, scope, reveal),
             keep=_KEPT_BYTES,
             merge=False,
         )
@@ -36,7 +43,7 @@ async def run(context: StepContext) -> Result:
             if done.limit:
                 cause = f"its command went past the limit on {done.limit}"
                 hint = f"raise `limits.{done.limit}` in the settings, then resume the run"
-            raise PleachError(cause, hint, detail=stdout + stderr)
+            raise PleachError(cause, hint, detail=stdout + stderr, kinds={str(done.returncode)})
         commands = [node.check_command] if node.check_command else []
         if faults := failures(await run_checks(context, workspace, commands)):
             hint = grant_hint(context, faults) or "mend the command or its check"
@@ -45,14 +52,25 @@ async def run(context: StepContext) -> Result:
     return Result({"stdout": stdout, "stderr": stderr, "returncode": done.returncode}, snapshot)
 
 
-def _filled(command: str | tuple[str, ...], scope: Scope) -> tuple[str | list[str], dict[str, str]]:
+def _reveal(context: StepContext, secret: Secret) -> str | None:
+    if not context.request.file:  # A planner wrote it.
+        return None
+    if secret.name in context.session.around.catalog.key_variables:
+        cause = f"{secret.name} is a model's key, and those never enter the sandbox"
+        raise PleachError(cause, "give the project a key of its own, under another name")
+    return context.reveal(secret)
+
+
+def _filled(
+    command: str | tuple[str, ...], scope: Scope, reveal: Reveal
+) -> tuple[str | list[str], dict[str, str]]:
     """The command with its references filled in, and the variables that a script needs."""
     if isinstance(command, str):
-        return fill_script(command, scope)
-    words = [fill_text(word, scope) for word in command]
+        return fill_script(command, scope, reveal)
+    words = [fill_text(word, scope, reveal) for word in command]
     for index in range(2, len(command)):
         after_a_shell = any(os.path.basename(word) in _SHELLS for word in command[: index - 1])
         if after_a_shell and re.fullmatch(r"-[a-z]*c[a-z]*", command[index - 1]):
-            words[index], values = fill_script(command[index], scope)
+            words[index], values = fill_script(command[index], scope, reveal)
             return words, values
     return words, {}

@@ -1,12 +1,16 @@
 """A `task` node: an agent changes the project, or judges another node's work."""
 
+from functools import partial
+
 from pydantic import BaseModel
 
 from pleach.agents.tool import Tool, ToolError
 from pleach.agents.wording import sections
 from pleach.engine.events import Outcome
+from pleach.graph import output_schema
+from pleach.graph.nodes import TaskNode
 from pleach.graph.references import fill_text
-from pleach.graph.schema import TaskNode
+from pleach.nodes.asking import ask_until_valid
 from pleach.nodes.briefing import reports, shared_brief
 from pleach.nodes.checks import failures, run_checks
 from pleach.nodes.coder import agent_for, work_until_sound
@@ -18,9 +22,7 @@ class Verdict(BaseModel):
     feedback: str = ""
 
 
-async def run(context: StepContext) -> Result:
-    node = context.graph.node[context.step.node]
-    assert isinstance(node, TaskNode)
+async def run(context: StepContext, node: TaskNode) -> Result:
     verdicts: list[Verdict] = []
 
     async def give(verdict: Verdict) -> str:
@@ -33,7 +35,7 @@ async def run(context: StepContext) -> Result:
     tools = [Tool("verdict", description, Verdict, give, concludes=True)] if node.feedback else []
     async with (
         context.workspace() as workspace,
-        agent_for(context, workspace, "node", *tools, model=node.model) as agent,
+        agent_for(context, workspace, "node", *tools, entries=node.tools) as agent,
     ):
 
         async def find_faults() -> str:
@@ -44,9 +46,14 @@ async def run(context: StepContext) -> Result:
 
         agent.brief(shared_brief(context), _first_brief(context, node), _later_brief(context, node))
         text = await work_until_sound(context, agent, find_faults, "verdict" if tools else None)
+        fields = {}
+        if schema := node.output_schema:
+            fields = await ask_until_valid(
+                context, agent, partial(output_schema.read, written=schema)
+            )
         snapshot = await workspace.freeze(context.commit_message(node.task))
 
-    output: dict[str, object] = {"text": text, "files": context.changed_files(snapshot)}
+    output: dict[str, object] = {"text": text, "files": context.changed_files(snapshot), **fields}
     outcome: Outcome | None = None
     if verdicts:
         output |= {"text": verdicts[-1].feedback or text, "accept": verdicts[-1].accept}
@@ -62,6 +69,8 @@ def _first_brief(context: StepContext, node: TaskNode) -> str:
         terms.append(f"You review `{node.feedback.to}`. Finish by calling `verdict`.")
     if node.check:
         terms.append(f"When you finish, this must pass: {node.check}")
+    if node.output_schema:
+        terms.append(output_schema.instruction(node.output_schema))
     return sections(
         ("Reports from the nodes before you", reports(context, context.step.parents)),
         ("Terms", "\n".join(terms)),
@@ -79,7 +88,7 @@ def _later_brief(context: StepContext, node: TaskNode) -> str:
     earlier = context.earlier_step
     if earlier and set(step.parents) <= {earlier.id, *earlier.parents} and context.messages():
         return ""  # A follow-up, so the person's own message says it all.
-    others = tuple(parent for parent in step.parents if steps[parent].node != node.id)
+    others = tuple(parent for parent in step.parents if steps[parent].node != step.node)
     return sections(
         (
             "The nodes before you have run again, and your workspace has their work",

@@ -12,7 +12,7 @@ from pleach.agents.tool import Tool, ToolError
 from pleach.errors import InputError, PleachError
 from pleach.graph.compiler import CompiledGraph, compile_graph
 from pleach.graph.diagnostics import Code, Source
-from pleach.graph.schema import TaskNode
+from pleach.graph.nodes import TaskNode
 from pleach.models.catalog import Catalog
 
 MAX_REPAIRS = 3

@@ -67,11 +67,12 @@ async def resolve(
 
 
 def _brief(context: StepContext, joined: Joined, sides: tuple[Snapshot, Snapshot]) -> str:
-    state, nodes = context.run.state, context.graph.node
+    state, outline = context.run.state, context.session.outline
     ours, theirs = ({step.node for step in state.history([side])} for side in context.step.parents)
 
     def tasks(ids: set[str]) -> str:
-        return "\n".join(f"- {id}: {node.summary}" for id, node in nodes.items() if id in ids)
+        nodes = ((id, outline.node(id)) for id in state.topology.vertex if id in ids)
+        return "\n".join(f"- {id}: {node.summary}" for id, node in nodes if node)
 
     return sections(
         (f"The first side, above `=======` (commit {sides[0].commit})", tasks(ours - theirs)),

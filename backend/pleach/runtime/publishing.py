@@ -77,7 +77,7 @@ async def _cleared_delivery(
 ) -> delivery.Delivery:
     """A check takes time, and the user may go on editing, so it counts only if they have not."""
     project = context.project
-    outputs = [path for node in context.graph.nodes for path in node.outputs]
+    outputs = [path for _, node in context.graph.walk() for path in node.outputs]
     hint = "see how your changes since the run started fit with it, then `pleach publish` again"
     for _ in range(MAX_RECHECKS):
         prepared = await asyncio.to_thread(

@@ -1,7 +1,5 @@
 """Runs one step, and logs how it ended."""
 
-import asyncio
-import math
 import sqlite3
 import traceback
 from collections import ChainMap
@@ -16,17 +14,21 @@ from pleach.engine.staleness import after_following_up
 from pleach.engine.steps import Stage, stage_of
 from pleach.errors import BudgetReached, NeedsPerson, PleachError
 from pleach.graph import conditions, state
+from pleach.graph.nodes import TaskNode
 from pleach.graph.references import Scope, fill
-from pleach.graph.schema import TaskNode
+from pleach.graph.schema import Route
+from pleach.graph.topology import ABORT, END
+from pleach.nodes.checks import require_checks
 from pleach.nodes.context import Paused, Result, StepContext
+from pleach.runtime import caching
+from pleach.runtime.attempts import persevere
+from pleach.runtime.guards import guarded
 from pleach.runtime.resources import holding
 from pleach.store.trouble import storage_trouble
 from pleach_sandbox import SandboxError
 
 # By name, since those with an agent take seconds to import and a run may need none of them.
-_WORK = {
-    "task": "pleach.nodes.task:run",
-    "shell": "pleach.nodes.shell:run",
+_STAGES = {
     Stage.PARTITION: "pleach.planning.partitioner:run",
     Stage.PLAN: "pleach.planning.planner:run",
     Stage.REVIEW: "pleach.planning.review:run",
@@ -41,7 +43,8 @@ _WORK = {
 async def execute(context: StepContext) -> None:
     step, run = context.step, context.run
     try:
-        ending: e.AnyEvent = _finished(context, await _work(context))
+        result = await _work(context)
+        ending: e.AnyEvent = result.expanded or _finished(context, result)
     except Paused:
         ending = e.StepYielded(step.node, step.id)
     except BudgetReached as reached:
@@ -53,72 +56,94 @@ async def execute(context: StepContext) -> None:
     if isinstance(ending, e.StepFinished) and ending.snapshot:
         context.project.objects.label(run.id, step.id, ending.snapshot.commit)
     run.append(ending)
-    node = context.graph.node.get(step.node)
     unheard = len(run.state.messages[step.node]) > context.heard
-    if unheard and isinstance(ending, e.StepFinished) and isinstance(node, TaskNode):
+    if unheard and isinstance(ending, e.StepFinished) and isinstance(context.node, TaskNode):
         # The message came while the step was being checked, too late for its agent.
         follow_up = after_following_up(run.state, step.node)
         if follow_up.node:  # In a loop, it is heard on the next pass instead.
             run.append(follow_up)
     if step.done:
-        await asyncio.to_thread(context.clean_up)
+        await context.clean_up()
 
 
 async def _work(context: StepContext) -> Result:
-    node = context.graph.node.get(context.step.node)
-    kind = node.type if node else str(stage_of(context.step.node))
-    work: Callable[[StepContext], Awaitable[Result]] = resolve_name(_WORK[kind])
-    own = node.timeout if node else None
-    limit = min(own or math.inf, context.settings.limits.time)
-    async with holding(context, node.resources if node else ()):
-        try:
-            async with asyncio.timeout(limit) as deadline:
-                return await work(context)
-        except TimeoutError:
-            if not deadline.expired():
-                raise
-            hint = "raise its `timeout`" if limit == own else "raise `limits.time` in the settings"
-            raise PleachError(f"it timed out after {limit:g} s", hint) from None
+    node = context.node
+    if node is None:
+        async with guarded(context):
+            name = _STAGES[Stage(str(stage_of(context.step.node)))]
+            stage: Callable[[StepContext], Awaitable[Result]] = resolve_name(name)
+            return await stage(context)
+
+    async def attempt() -> Result:
+        result: Result = await resolve_name(f"pleach.nodes.{node.type}:run")(context, node)
+        if not node.has_workspace and not result.expanded:
+            await require_checks(context, node.check_command)
+        return result
+
+    key = caching.key_for(context, node)
+    if key and (kept := caching.recall(context, node, key)):
+        return kept
+    async with holding(context, node.resources), guarded(context):
+        result = await persevere(context, node, attempt)
+    if key:
+        caching.remember(context, key, result)
+    return result
 
 
 def _finished(context: StepContext, result: Result) -> e.StepFinished:
-    step, graph, blobs = context.step, context.graph, context.run.store.blobs
-    patch, not_taken = None, set()
-    if node := graph.node.get(step.node):
-        after = _scope_after(context, result.output)
-        if node.updates:
-            patch = fill(node.updates, after)
-            after["state"] = state.patched(graph.state, after["state"], [patch])
-        everywhere = {route.target for route in graph.routes_from[node.id]}
-        not_taken = everywhere - set(_taken(context, "success", after))
+    step, node, blobs = context.step, context.node, context.run.store.blobs
+    output, patches, not_taken = result.output, list(result.patches), set[str]()
+    if step.node != Stage.PUBLISH:  # Undo goes by the paths in that one.
+        output, patches = context.redact.throughout([output, patches])
+    if node:
+        after = _scope_after(context, output)
+        patches += [fill(node.updates, after)] if node.updates else []
+        if patches:
+            after["state"] = state.patched(context.graph.keys, after["state"], patches)
+        chosen = node.chosen(output)
+        routes = _routes(context)
+        taken = [route for route in routes if route.on == "choice" and route.target == chosen]
+        taken += (r for r in _holding(routes, "success", after) if not (r.yields and chosen))
+        not_taken = _targets(context, routes) - _targets(context, taken)
     return e.StepFinished(
         node=step.node,
         step=step.id,
-        output=blobs.put(result.output),
-        patch=blobs.put(patch) if patch else None,
+        output=blobs.put(output),
+        patch=blobs.put(patches) if patches else None,
         snapshot=result.snapshot,
         outcome=result.outcome,
         proposal=result.proposal,
         not_taken=tuple(sorted(not_taken)),
+        cached=result.cached,
     )
 
 
 def _failed(context: StepContext, error: PleachError) -> e.StepFailed:
     try:
-        handlers = _taken(context, "error", _scope_after(context, {}))
+        taken = _holding(_routes(context), "error", _scope_after(context, {}))
     except PleachError as undecided:
-        error, handlers = undecided, ()
+        error, taken = undecided, []
+    handlers = tuple(sorted(_targets(context, taken)))
     return e.StepFailed(context.step.node, context.step.id, *_described(context, error), handlers)
 
 
 def _scope_after(context: StepContext, output: dict[str, Any]) -> ChainMap[str, Any]:
-    own = {"self": output, context.step.node: output}
+    own = {"self": output, context.step.node.removeprefix(context.frame.prefix): output}
     return ChainMap(own, context.scope)  # type: ignore[arg-type]
 
 
-def _taken(context: StepContext, on: str, scope: Scope) -> tuple[str, ...]:
-    routes = (r for r in context.graph.routes_from.get(context.step.node, ()) if r.on == on)
-    return tuple(r.target for r in routes if r.when is None or conditions.holds(r.when, scope))
+def _routes(context: StepContext) -> list[Route]:
+    """An item of a map has none, and nor has a stage."""
+    return context.graph.routes_from.get(context.step.node.removeprefix(context.frame.prefix), [])
+
+
+def _holding(routes: list[Route], on: str, scope: Scope) -> list[Route]:
+    return [r for r in routes if r.on == on and (r.when is None or conditions.holds(r.when, scope))]
+
+
+def _targets(context: StepContext, routes: list[Route]) -> set[str]:
+    prefix = context.frame.prefix
+    return {r.target if r.target in (END, ABORT) else prefix + r.target for r in routes}
 
 
 def _explained(error: Exception) -> PleachError:
@@ -137,5 +162,8 @@ def _explained(error: Exception) -> PleachError:
 
 
 def _described(context: StepContext, error: PleachError) -> tuple[e.Problem, e.BlobId]:
-    detail = context.run.store.blobs.put({"detail": context.redact(error.detail)})
+    said: dict[str, Any] = {"detail": error.detail}
+    if isinstance(error, NeedsPerson) and error.question:
+        said["question"] = error.question
+    detail = context.run.store.blobs.put(context.redact.throughout(said))
     return context.fit_to_log(e.Problem(error.cause, error.hint)), detail

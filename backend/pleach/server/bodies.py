@@ -5,7 +5,7 @@ from typing import Any, Literal
 from pydantic import Base64Bytes, Field, FiniteFloat
 
 from pleach.engine.events import PublishMode
-from pleach.graph.schema import Strict
+from pleach.graph.fields import Strict
 from pleach.settings.schema import Reasoning
 
 
@@ -27,6 +27,7 @@ class NewRun(Strict):
     mode: Literal["graph", "serial", "auto"] | None = None
     model: str | None = None
     approve: Literal["auto", "manual"] | None = None
+    trust: str | bool = Field(default=False, description="True, or a workflow's `version`.")
     review: bool | None = None
     check: str | None = None
     publish: PublishMode | None = None
@@ -42,6 +43,8 @@ class Changes(Strict):
     jobs: int | None = None
     max_cost: FiniteFloat | None = None
     max_tokens: int | None = None
+    max_steps: int | None = None
+    deadline: str | FiniteFloat | None = None
 
 
 class Target(Strict):
@@ -50,6 +53,7 @@ class Target(Strict):
 
 class Resume(Target, Changes):
     yes: bool = False
+    answer: str | None = Field(default=None, description="For the gate that `node` names.")
 
 
 class Publish(Strict):

@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from pleach.graph.schema import StateKey
 from pleach.settings.schema import Settings
 
 
@@ -64,7 +65,12 @@ class SettingsView(View):
 class Workflow(View):
     path: str
     name: str | None
+    description: str | None
     nodes: int
+    inputs: dict[str, StateKey]
+    reach: list[str] = Field(description="What it does outside the sandbox, each after `It`.")
+    trusted: bool = Field(description="If not, starting it needs `trust`.")
+    version: str
 
 
 class Forwarded(View):

@@ -5,7 +5,8 @@ from typing import Literal
 from pydantic import ByteSize, Field
 
 from pleach.engine.events import PublishMode
-from pleach.graph.schema import Duration, Strict, Texts
+from pleach.graph.fields import Duration, Strict, Texts
+from pleach.graph.schema import McpServer
 
 Role = Literal["partitioner", "planner", "node", "merger"]
 Reasoning = Literal["off", "minimal", "low", "medium", "high", "xhigh", "max"]
@@ -56,6 +57,7 @@ class SandboxSettings(Strict):
 class BudgetSettings(Strict):
     cost_usd: float = Field(default=10.0, gt=0)
     tokens: int = Field(default=20_000_000, gt=0)
+    deadline: Duration | None = None
 
 
 class LimitSettings(Strict):
@@ -82,6 +84,10 @@ class Settings(Strict):
     """On macOS, keeps the machine from sleeping during a run."""
     jobs: int = Field(default=4, ge=1)
     budget: BudgetSettings = BudgetSettings()
+    max_steps: int | None = Field(default=None, ge=1)
+    cache_replies: bool = False
+    mcp_servers: dict[str, McpServer] = Field(default_factory=dict)
+    """Their tools are offered to every task."""
     publish: PublishMode = "files"
     workspace: Literal["isolated", "shared"] | None = None
     check: str | None = None

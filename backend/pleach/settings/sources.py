@@ -13,15 +13,15 @@ from pydantic import ValidationError
 from pleach.errors import InputError
 from pleach.graph.parsing import explain
 from pleach.settings.folders import PROJECT_FILE, config_file
-from pleach.settings.keys import stored_keys
 from pleach.settings.schema import Network, Role, Settings
+from pleach.settings.secrets import stored_secrets
 
 Table = dict[str, Any]
 
 
 def environment(env_file: str | None = None) -> dict[str, str]:
     if env_file is None:
-        return {**os.environ, **stored_keys()}
+        return {**os.environ, **stored_secrets()}
     try:
         with open(env_file, encoding="utf-8-sig") as file:
             values = dotenv_values(stream=file)
@@ -96,7 +96,7 @@ def _refuse_widening(own: Table, wanted: Settings, trusted: Settings) -> None:
     for key in own.get("limits", {}):
         if (most := getattr(trusted.limits, key)) and getattr(wanted.limits, key) > most:
             wider.append(f"limits.{key}")
-    wider += [key for key in ("keep_days", "transcripts") if key in own]
+    wider += [key for key in ("keep_days", "transcripts", "mcp_servers") if key in own]
     if "providers" in own:
         wider.append("providers")
     if own.get("workspace") == "shared":

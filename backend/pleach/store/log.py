@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -20,14 +19,16 @@ from pleach.engine.events import (
     RunCreated,
     RunResumed,
     RunStatus,
-    RunStopped,
     RunUndone,
+    StepId,
+    StepStarted,
 )
 from pleach.engine.state import RunState
 from pleach.engine.steps import Step
 from pleach.errors import InputError, listed
 from pleach.store import database
 from pleach.store.blobs import Blobs
+from pleach.store.cache import Cache
 from pleach.store.inbox import Inbox
 from pleach.store.request import Request
 from pleach.store.transcripts import Transcript
@@ -64,6 +65,7 @@ class Store:
         self._connection = database.connect(log)
         self.inbox = Inbox(self._connection)
         self.blobs = Blobs(self._connection, folder / "blobs")
+        self.cache = Cache(folder / "cache")
 
     @staticmethod
     def exists(folder: Path) -> bool:
@@ -192,7 +194,8 @@ class Store:
 
 
 class Run:
-    def __init__(self, store: Store, id: str) -> None:
+    def __init__(self, store: Store, id: str, up_to: int = -1) -> None:
+        """With `up_to`, the run as it was after that many events."""
         self.store = store
         self.id = id
         self.folder = store.folder / "runs" / id
@@ -200,12 +203,16 @@ class Run:
         self.transcripts = self.folder / "transcripts"
         self.listeners: list[Callable[[Record], None]] = []
         self._requests: dict[str, Request] = {}
-        self.records = store.records(id)
-        created = self.records[0].event
-        assert isinstance(created, RunCreated)
-        self.state = RunState(created)
-        for record in self.records[1:]:
-            self.state.apply(record.event)
+        first, *later = store.records(id, most=up_to)
+        assert isinstance(first.event, RunCreated)
+        self.records = [first]
+        self.state = RunState(first.event)
+        self.began: dict[StepId, float] = {}
+        """When each step first started."""
+        self.seconds = 0.0
+        """The time that it has been worked on, without the time that it lay stopped."""
+        for record in later:
+            self._take(record)
 
     @property
     def request(self) -> Request:
@@ -214,16 +221,9 @@ class Run:
             self._requests[id] = self.store.blobs.get_as(id, Request)
         return self._requests[id]
 
-    @property
-    def seconds(self) -> float:
-        """The time that it has been worked on, without the time that it lay stopped."""
-        worked = (
-            later.time - earlier.time
-            for earlier, later in pairwise(self.records)
-            if not isinstance(earlier.event, RunStopped)
-            and not isinstance(later.event, RunResumed | RunUndone | RunCollected)
-        )
-        return round(sum(worked), 3)
+    def worked(self) -> float:
+        """`seconds`, up to this moment."""
+        return self.seconds + time.time() - self.records[-1].time
 
     def append(self, event: AnyEvent) -> None:
         record = Record(self.id, len(self.records) + 1, time.time(), event)
@@ -257,10 +257,16 @@ class Run:
     def scratch_name(self, step: Step) -> str:
         return f"{self.id}-{step.id}"
 
-    def transcript(self, node: str) -> Transcript:
-        return Transcript(self.transcripts / f"{node}.jsonl")
+    def transcript(self, node: str, redact: Callable[[Any], Any] = lambda same: same) -> Transcript:
+        return Transcript(self.transcripts / f"{node}.jsonl", redact)
 
     def _take(self, record: Record) -> None:
+        if self.state.status == "running" and not isinstance(
+            record.event, RunResumed | RunUndone | RunCollected
+        ):
+            self.seconds = round(self.seconds + record.time - self.records[-1].time, 6)
+        if isinstance(record.event, StepStarted):
+            self.began.setdefault(record.event.step, record.time)
         self.records.append(record)
         self.state.apply(record.event)
         for listener in self.listeners:

@@ -18,6 +18,11 @@ class Request(Struct, frozen=True, omit_defaults=True):
     goal: str = ""
     file: str | None = None
     """The workflow that was run. Without one, the graph is a plan, and holds no references."""
+    path: str | None = None
+    """That file in full, whose folder holds its handlers."""
+    providers: dict[str, Any] = {}
+    secrets: tuple[str, ...] = ()
+    """The names of those that it reads, and of the variables that count as secrets."""
     text: str = ""
     conversation: str | None = None
     """The first run of the conversation that this one follows up."""
@@ -40,6 +45,7 @@ class Request(Struct, frozen=True, omit_defaults=True):
     """Given at the start, for whatever may come up."""
     approved: bool = False
     """Given later, to a question that was asked. It lasts until the run stops again."""
+    no_cache: bool = False
     with_ignored: bool = False
     include_dirty: bool = False
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +12,9 @@ Entry = dict[str, Any]
 class Transcript:
     """One node's conversation, as an append-only file of JSON lines."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, redact: Callable[[Any], Any]) -> None:
         self._path = path
+        self.redact = redact
 
     def read(self) -> list[Entry]:
         if not self._path.exists():

@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from typing import Protocol
 
 from pleach.errors import InputError
-from pleach.graph.schema import TaskNode
+from pleach.graph.nodes import TaskNode
+from pleach.nodes.outline import Outline
 from pleach.store.log import Run
 from pleach.workbench.bench import Bench
 from pleach.workbench.changes import spans
-from pleach.workbench.report import shown_graph
 from pleach.workbench.wishes import Steer
 from pleach.workspace.objects import Objects, TreeIndex
 from pleach.workspace.project import Project
@@ -48,8 +48,8 @@ def address(bench: Bench, run: Run, comments: Iterable[Comment]) -> tuple[list[s
 
 def _author(objects: Objects, run: Run, result: str, comment: Comment) -> str:
     """The task that wrote the line; else the last to change the file, or the last of all."""
-    state, graph = run.state, shown_graph(run)[0]
-    steps = [s for s in state.history(state.heads) if isinstance(graph.node.get(s.node), TaskNode)]
+    state, outline = run.state, Outline(run)
+    steps = [s for s in state.history(state.heads) if isinstance(outline.node(s.node), TaskNode)]
     if not steps:
         raise InputError("no agent wrote this", "edit the workflow instead")
     if comment.side == "new" and state.policy.isolated:

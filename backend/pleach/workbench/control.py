@@ -5,15 +5,18 @@ from typing import Any
 from msgspec.structs import replace
 
 from pleach.engine.events import PauseLifted, PlanApproved, Policy, RunResumed, RunStopped
-from pleach.engine.steps import Stage
-from pleach.errors import InputError, NeedsPerson, listed, suggest
-from pleach.graph.schema import ShellNode
+from pleach.engine.steps import Stage, stage_of
+from pleach.errors import InputError, suggest
+from pleach.graph.reach import reach_of
 from pleach.nodes.session import Session, Surroundings
 from pleach.settings.sources import merged
 from pleach.store.log import Run
 from pleach.store.request import Request
 from pleach.workbench.bench import Bench
+from pleach.workbench.gates import answered, gates
+from pleach.workbench.needs import needs_a_sandbox, require_secrets
 from pleach.workbench.options import Options
+from pleach.workbench.report import shown_graph
 from pleach.workbench.start import require_git
 from pleach.workbench.surroundings import remember, require_sandbox, survey
 from pleach.workbench.undo import account_for_a_crash
@@ -22,6 +25,8 @@ from pleach.workbench.undo import account_for_a_crash
 def approve(bench: Bench, run: Run, options: Options) -> Session:
     """Says yes to what the run is waiting for: its plan, a revision, or its publication."""
     require_a_question(run)
+    if run.state.proposal is None and gates(run):
+        return _answer(bench, run, options, None)
     if run.state.proposal is None:
         return resumed(bench, run, options, yes=True)
     session = resumed(bench, run, options)
@@ -35,6 +40,8 @@ def resume(bench: Bench, run: Run, options: Options, node: str | None = None) ->
         refuse_if_dropped(run)
     if node is not None and node not in run.state.nodes:
         raise InputError(f"run {run.id} has no node `{node}`", suggest(node, run.state.nodes))
+    if options.answer is not None:
+        return _answer(bench, run, options, node)
     if run.state.status == "finished":
         if "publish" in options.settings and not run.state.published:
             return publish(bench, run, options)
@@ -42,6 +49,14 @@ def resume(bench: Bench, run: Run, options: Options, node: str | None = None) ->
     if run.state.held:
         run.append(PauseLifted(node))
     return resumed(bench, run, options)
+
+
+def _answer(bench: Bench, run: Run, options: Options, node: str | None) -> Session:
+    redact = survey(bench, run.request).redact
+    answer = answered(run, node, options.answer and redact(options.answer))
+    session = resumed(bench, run, options)
+    run.append(answer)
+    return session
 
 
 def publish(bench: Bench, run: Run, options: Options) -> Session:
@@ -83,7 +98,8 @@ def refuse_if_collected(run: Run) -> None:
 
 
 def require_a_question(run: Run) -> None:
-    if not run.state.proposal and run.state.node(Stage.PUBLISH).status != "waiting":
+    waiting = (node for node in run.state.nodes.values() if node.status == "waiting")
+    if not run.state.proposal and all(stage_of(node.id) == Stage.JOIN for node in waiting):
         hint = f"`pleach show {run.id}` says where it stands"
         raise InputError(f"run {run.id} is not waiting for an approval", hint)
     refuse_if_dropped(run)
@@ -95,9 +111,11 @@ def resumed(bench: Bench, run: Run, options: Options, yes: bool = False, **chang
     request, policy = replace(request, approved=yes or options.yes), replace(policy, **changes)
     session = Session(run, around)
     require_git(around, policy.publish)
-    if not options.yes:
-        _refuse_to_repeat_effects(session)
-    require_sandbox(around.sandbox)
+    graph = shown_graph(run)[0]
+    if request.file and not (run.state.check and run.state.check.outcome != "failed"):
+        require_secrets(reach_of(graph), around.env)
+    if not request.file or needs_a_sandbox(graph, around.settings):
+        require_sandbox(around.sandbox)
     remember(bench, options)
     if not policy.isolated:
         account_for_a_crash(around.project, run)
@@ -108,14 +126,19 @@ def resumed(bench: Bench, run: Run, options: Options, yes: bool = False, **chang
     return session
 
 
-def reconfigured(bench: Bench, run: Run, options: Options) -> tuple[Request, Surroundings, Policy]:
+def reconfigured(
+    bench: Bench, run: Run, options: Options, earlier: Request | None = None
+) -> tuple[Request, Surroundings, Policy]:
     """What the run would go on with, given these options on top of those that it has."""
-    earlier, policy = run.request, run.state.policy
+    earlier, policy = earlier or run.request, run.state.policy
+    if run.state.undone:  # What they let in may be the very reason for the undo.
+        earlier = replace(earlier, with_ignored=False, include_dirty=False)
     request = replace(
         earlier,
         settings=merged(earlier.settings, options.settings),
         env_file=options.env_file or earlier.env_file,
         model_outranks_nodes="model" in options.settings or earlier.model_outranks_nodes,
+        no_cache=options.no_cache or earlier.no_cache,
         with_ignored=options.with_ignored or earlier.with_ignored,
         include_dirty=options.include_dirty or earlier.include_dirty,
     )
@@ -127,17 +150,3 @@ def reconfigured(bench: Bench, run: Run, options: Options) -> tuple[Request, Sur
     if policy.isolated or run.state.base is None:
         policy = replace(policy, jobs=around.settings.jobs)
     return request, around, policy
-
-
-def _refuse_to_repeat_effects(session: Session) -> None:
-    """A command that was cut short in the project itself may have done some or all of its work."""
-    state = session.run.state
-    cut_short = (session.graph.node.get(state.steps[step].node) for step in sorted(state.running))
-    doubtful = [
-        node.id for node in cut_short if isinstance(node, ShellNode) and not node.idempotent
-    ]
-    if doubtful and not state.policy.isolated:
-        raise NeedsPerson(
-            f"{listed(doubtful)} was interrupted, and may already have had its effect",
-            f"to run it again, `pleach resume {session.run.id} --yes`",
-        )

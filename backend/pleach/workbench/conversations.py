@@ -12,7 +12,9 @@ def conversation(run: Run, node: str) -> Iterator[Turn]:
     """Read as plain JSON, because importing the model library would take seconds."""
     for entry in run.transcript(node).read():
         step = entry["step"]
-        if entry["whole"] and entry["messages"]:
+        if "printed" in entry:
+            yield Turn(step, "printed", entry["printed"])
+        elif entry["whole"] and entry["messages"]:
             yield Turn(step, "note", "The conversation was shortened to fit the model's context.")
         elif entry["whole"]:
             yield Turn(step, "note", "Its earlier work went stale, so it starts over.")

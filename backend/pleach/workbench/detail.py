@@ -5,15 +5,18 @@ from typing import Any
 
 from pleach.engine import events as e
 from pleach.engine.steps import Stage
+from pleach.errors import suggest
 from pleach.models.providers import DEMO
+from pleach.nodes.outline import Outline
 from pleach.settings import sources
+from pleach.store.cache import digest
 from pleach.store.check import Check
 from pleach.store.log import Run
 from pleach.workbench import plans
 from pleach.workbench.bench import Bench
 from pleach.workbench.listing import spent
 from pleach.workbench.projects import NotFound
-from pleach.workbench.report import report
+from pleach.workbench.report import input_of, report
 from pleach.workbench.reports import NodeReport, RunDetail, StepDetail, StepReport
 
 _LONGEST_TEXT = 8_000
@@ -28,6 +31,7 @@ def detail(bench: Bench, run: Run) -> RunDetail:
     passed = state.check is not None and state.check.outcome != "failed"
     shortened: dict[str, Any] = {
         "nodes": {id: _shortened(node) for id, node in found.nodes.items()},
+        "children": {id: _shortened(node) for id, node in found.children.items()},
         "stages": {id: _shortened(node) for id, node in found.stages.items()},
     }
     return RunDetail(
@@ -55,13 +59,25 @@ def detail(bench: Bench, run: Run) -> RunDetail:
     )
 
 
+def step_named(run: Run, name: str) -> str:
+    """A step's id, or a node's for its last step."""
+    if name in run.state.steps:
+        return name
+    if not run.state.node(name).steps:
+        raise NotFound(f"run {run.id} has no step `{name}`", suggest(name, run.state.steps))
+    return run.state.nodes[name].steps[-1].id
+
+
 def step_detail(run: Run, id: str) -> StepDetail:
     if id not in run.state.steps:
         raise NotFound(f"run {run.id} has no step `{id}`", "take an id from the run's `steps`")
     events = (record.event for record in run.records)
     ran = (event for event in events if isinstance(event, e.CheckRan) and event.step == id)
     checks = [run.store.blobs.get_as(event.detail, Check) for event in ran]
-    return StepDetail(run.output(run.state.steps[id]), checks)
+    outline, step = Outline(run), run.state.steps[id]
+    place, given = outline.place(step.node), input_of(run, outline, step)
+    state = outline.state_once(step, place.frame if place else outline.top)
+    return StepDetail(run.output(step), checks, given, digest(given) if given else None, state)
 
 
 def _is_serial(run: Run) -> bool:

@@ -92,7 +92,7 @@ def _models(around: Surroundings) -> Iterator[Finding]:
             if error.cause not in seen:
                 seen.add(error.cause)
                 said = ": ".join(filter(None, [error.cause, error.detail]))
-                yield Finding("model", False, around.catalog.redact(said), error.hint)
+                yield Finding("model", False, around.redact(said), error.hint)
 
 
 async def _try_model(choice: Choice) -> list[Finding]:

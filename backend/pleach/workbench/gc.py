@@ -21,7 +21,17 @@ from pleach.workspace.sweeping import disk_use, keep_only, layers_under, prune
 from pleach_sandbox.folders import remove_tree
 
 _DAY = 86400
-_LASTING = ("blobs", "layers", "locks", "objects.git", "pool", "runs", "scratch")
+_LASTING = (
+    "blobs",
+    "cache",
+    "layers",
+    "locks",
+    "objects.git",
+    "pool",
+    "runs",
+    "scratch",
+    "trusted",
+)
 
 
 @dataclass(frozen=True)
@@ -63,6 +73,7 @@ def collect(bench: Bench, discard: Collection[str] = ()) -> None:
         if discard:
             refuse_if_half_written(project)
         project.manifest.unlink(missing_ok=True)
+        remove_tree(bench.store.cache.folder)
         _collect(bench, project, discard, until=time.time())
 
 

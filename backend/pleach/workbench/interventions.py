@@ -4,14 +4,21 @@ from typing import Any
 
 from pleach.engine import events as e
 from pleach.engine import staleness
+from pleach.engine.expansion import outermost
 from pleach.engine.steps import CONCLUDING, NodeState, Stage, stage_of
 from pleach.errors import InputError, listed, suggest
-from pleach.graph.schema import Graph, TaskNode
-from pleach.nodes.session import graph_of, propose
+from pleach.graph.nodes import TaskNode
+from pleach.graph.reach import reach_of
+from pleach.graph.schema import Graph
+from pleach.nodes.outline import graph_of
+from pleach.nodes.session import propose
 from pleach.runtime.driver import Driver
+from pleach.store.request import Request
 from pleach.workbench import plans, wishes
 from pleach.workbench.bench import Bench
 from pleach.workbench.control import reconfigured, refuse_if_dropped, require_a_question
+from pleach.workbench.gates import answered, gates
+from pleach.workbench.needs import require_secrets, with_needs_of
 from pleach.workbench.options import Options
 from pleach.workbench.start import settings_in
 from pleach.workspace.journal import Journal
@@ -32,6 +39,10 @@ class Interventions:
     async def grant(self, wish: wishes.Wish) -> Any:
         refuse_if_dropped(self._run)
         match wish:
+            case wishes.Approve() if not self._state.proposal and gates(self._run):
+                self._run.append(answered(self._run, None, None))
+            case wishes.Answer(text=text, node=node):
+                self._run.append(answered(self._run, node, self._session.around.redact(text)))
             case wishes.Approve():
                 self._require_a_plan()
                 self._run.append(e.PlanApproved("person"))
@@ -40,8 +51,8 @@ class Interventions:
                 await self._end("rejected")
             case wishes.Pause(node=node):
                 self._pause(node)
-            case wishes.Continue(node=node, settings=settings):
-                self._continue(node, settings)
+            case wishes.Continue(node=node, settings=settings, yes=yes):
+                self._continue(node, settings, yes)
             case wishes.Cancel(node=None):
                 self._require_unfinished()
                 await self._end("cancelled")
@@ -73,7 +84,7 @@ class Interventions:
             raise InputError(f"`{node}` has already ended", "only work to come can be paused")
         self._run.append(e.PauseRequested(node))
 
-    def _continue(self, node: str | None, settings: dict[str, Any]) -> None:
+    def _continue(self, node: str | None, settings: dict[str, Any], yes: bool) -> None:
         state = self._state
         nodes = [self._node(node)] if node else list(state.nodes.values())
         stuck = [each.id for each in nodes if each.stuck]
@@ -84,13 +95,17 @@ class Interventions:
             self._configure(settings)
         self._run.append(e.PauseLifted(node))
         for id in stuck:
-            self._run.append(e.NodeRetried(id))
+            self._run.append(e.NodeRetried(id, agreed=yes))
 
     async def _cancel(self, id: str) -> None:
         node = self._node(id)
         if not node.steps or node.steps[-1].done or node.steps[-1].stale:
             raise InputError(f"`{id}` is not at work", "to drop a node, revise the graph")
         step = node.steps[-1]
+        if step.expansion or node.settled:
+            raise InputError(
+                f"`{id}` is not itself at work", "cancel one of its children, or the run"
+            )
         await self._driver.stop([step.id])
         if not step.done:
             problem = e.Problem("it was cancelled", "retry it, or revise the graph")
@@ -99,27 +114,36 @@ class Interventions:
     async def _steer(self, messages: dict[str, str]) -> None:
         self._require_unpublished()
         for id, text in messages.items():
-            node, written = self._node(id), self._session.graph.node.get(id)
+            node, written = self._node(id), self._session.outline.node(id)
             listens = stage_of(id) in _AGENT_STAGES and node.status != "finished"
             if not (isinstance(written, TaskNode) or listens) or node.status == "skipped":
                 raise InputError(f"`{id}` has no agent to hear that", "steer a task, or retry it")
+            if outermost(id) != id and node.status in ("finished", "objecting"):
+                cause = (
+                    f"`{id}` has finished, and only the whole of `{outermost(id)}` can run again"
+                )
+                raise InputError(cause, "retry that, or revise it")
             if not text.strip():
                 raise InputError("the message is empty", "say what should change")
         # In declared order: once a node is followed up, those after it need only be told.
         position = self._state.topology.position
-        for id in sorted(messages, key=lambda id: position.get(id, -1)):
+        for id in sorted(messages, key=lambda id: position.get(id, ())):
             node = self._state.nodes[id]
             if node.status in ("finished", "objecting"):
                 await self._reopen(staleness.after_following_up(self._state, id))
             elif node.stuck or node.status == "failed":
                 await self._retry(id)
-            self._run.append(e.Steered(id, self._run.store.blobs.put(messages[id])))
+            self._run.append(
+                e.Steered(id, self._run.store.blobs.put(self._session.around.redact(messages[id])))
+            )
 
     async def _retry(self, id: str) -> None:
         self._require_unpublished()
         node = self._node(id)
+        if node.lost and (parent := self._state.nodes[outermost(id)]).stuck:
+            node = parent  # That tries only its failed children again.
         if node.stuck:
-            self._run.append(e.NodeRetried(id))
+            self._run.append(e.NodeRetried(node.id, agreed=True))
             self.made_work = True
         elif node.steps and not stage_of(id):
             await self._reopen(staleness.after_changing(self._state, [id]))
@@ -151,8 +175,13 @@ class Interventions:
         old = settings_in(Graph.model_validate(plans.definition_of(self._run)))
         new = dict.fromkeys(("check", "setup", "services"), "") | settings_in(compiled.graph)
         # A workflow's own settings were copied into the request, where they outrank the graph.
-        if settings := {key: new[key] for key in new if new[key] != old.get(key, "")}:
-            self._configure(settings)
+        settings = {key: new[key] for key in new if new[key] != old.get(key, "")}
+        request = self._run.request
+        if request.file:
+            require_secrets(reach := reach_of(compiled.graph), self._session.around.env)
+            request = with_needs_of(reach, request)
+        if settings or request != self._run.request:
+            self._configure(settings, request)
         if not undecided:
             await self._reopen(staleness.after_changing(state, changed))
         on_result = bool(undecided and undecided.on_result)
@@ -160,8 +189,8 @@ class Interventions:
         if not undecided:
             self._run.append(e.PlanApproved("person"))
 
-    def _configure(self, settings: dict[str, Any]) -> None:
-        request, around, policy = reconfigured(self._bench, self._run, Options(settings))
+    def _configure(self, settings: dict[str, Any], request: Request | None = None) -> None:
+        request, around, policy = reconfigured(self._bench, self._run, Options(settings), request)
         self._session.around = around
         self._run.append(e.RunConfigured(self._run.store.blobs.put(request), policy))
 

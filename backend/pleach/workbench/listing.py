@@ -23,7 +23,7 @@ def headline(run: Run) -> Headline:
         status=run.status(),
         goal=run.request.title,
         started=run.records[0].as_json()["time"],
-        seconds=run.seconds,
+        seconds=round(run.seconds, 3),
         usage=spent(run.state.usage),
         undone=run.state.undone,
     )

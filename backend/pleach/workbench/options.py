@@ -17,6 +17,8 @@ class Options:
     """The run that a new one follows up."""
     attachments: list[tuple[str, bytes]] = field(default_factory=list)
     yes: bool = False
+    no_cache: bool = False
+    answer: str | None = None
     with_ignored: bool = False
     include_dirty: bool = False
 
@@ -28,6 +30,8 @@ def tuning(
     jobs: int | None = None,
     max_cost: float | None = None,
     max_tokens: int | None = None,
+    max_steps: int | None = None,
+    deadline: str | float | None = None,
 ) -> dict[str, Any]:
     """The settings that can change while a run goes on."""
     parameters = given({"reasoning": reasoning, "temperature": temperature})
@@ -35,8 +39,10 @@ def tuning(
         {
             "model": model,
             "jobs": jobs,
+            "max_steps": max_steps,
             "roles": dict.fromkeys(Roles.model_fields, parameters) if parameters else None,
-            "budget": given({"cost_usd": max_cost, "tokens": max_tokens}) or None,
+            "budget": given({"cost_usd": max_cost, "tokens": max_tokens, "deadline": deadline})
+            or None,
         }
     )
 

@@ -11,6 +11,7 @@ from ruamel.yaml import YAML
 from pleach.errors import InputError
 from pleach.graph.compiler import CompiledGraph, compile_graph
 from pleach.graph.diagnostics import InvalidGraph, Source
+from pleach.graph.labels import edge_labels
 from pleach.graph.schema import Graph
 from pleach.store.log import Run
 from pleach.workbench.reports import DrawnEdge, GraphReport
@@ -26,8 +27,8 @@ def definition_of(run: Run) -> dict[str, Any]:
 
 def compile_for(run: Run, definition: dict[str, Any]) -> CompiledGraph:
     compiled = compile_graph(Source(definition), plan=not run.request.file)
-    if compiled.graph.state.keys() != run.request.state.keys():
-        raise InputError("a revision cannot add or remove state keys", "start a new run")
+    if compiled.graph.state.keys() - run.request.state.keys():
+        raise InputError("a revision cannot add state keys", "start a new run")
     if compiled.graph.has_coding_tasks and run.state.base is None:
         raise InputError("this run takes no snapshots, so it cannot gain a task", "start a new run")
     return compiled
@@ -47,8 +48,15 @@ def _described(text: str, plan: bool) -> GraphReport:
         return GraphReport(definition, list(invalid.diagnostics), [], [], [], 0)
     topology = compiled.topology
     links = (link for link in topology.links if link.target in topology.vertex)
+    labels = edge_labels(compiled.graph)
     edges = [
-        DrawnEdge(link.source, link.target, "loop" if link.back else "forward") for link in links
+        DrawnEdge(
+            link.source,
+            link.target,
+            "loop" if link.back else "forward",
+            labels[link.source, link.target],
+        )
+        for link in links
     ]
     edges += [DrawnEdge(v.id, v.feedback_to, "feedback") for v in topology.nodes if v.feedback_to]
     batches, path = [list(batch) for batch in compiled.batches], list(compiled.critical_path)
@@ -65,7 +73,12 @@ def changed_nodes(old: Graph, new: Graph) -> list[str]:
 
 def _signatures(graph: Graph) -> dict[str, list[object]]:
     found: dict[str, list[object]] = {
-        node.id: [node.model_dump(exclude={"needs", "files"}), graph.access, node.id in graph.entry]
+        node.id: [
+            node.model_dump(exclude={"needs", "files"}),
+            graph.access,
+            graph.mcp_servers,
+            node.id in graph.entry,
+        ]
         for node in graph.nodes
     }
     for route in sorted(graph.routes(), key=lambda route: (route.source, route.target)):

@@ -12,8 +12,8 @@ from pleach.models.discovery import chat_models, list_models, scan
 from pleach.models.providers import DEMO, LOCAL, Provider
 from pleach.settings import sources
 from pleach.settings.editing import update
-from pleach.settings.keys import store_key
 from pleach.settings.schema import Settings
+from pleach.settings.secrets import remove_secret, set_secret
 from pleach.workbench.bench import Bench
 
 
@@ -52,8 +52,8 @@ def connect(name: str | None, url: str | None, key: str | None) -> None:
     else:
         hint = "give a hosted provider's name and its key, or a server's address"
         raise InputError("there is nothing to add", hint)
-    if variable:
-        store_key(variable, key)
+    if variable and key:
+        set_secret(variable, key)
 
 
 def remove(name: str) -> None:
@@ -61,7 +61,7 @@ def remove(name: str) -> None:
     if provider is None:
         raise InputError(f"there is no provider `{name}`", "see the list of providers")
     for variable in provider.key_variables:
-        store_key(variable, None)
+        remove_secret(variable)
     settings = sources.of_user()
 
     def dropped(model: str | None) -> dict[str, None]:

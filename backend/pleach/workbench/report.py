@@ -2,18 +2,22 @@
 
 import time
 from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
 
 from pleach.engine import events as e
-from pleach.engine.steps import NodeState, Stage, stage_of
-from pleach.graph import state as typed_state
+from pleach.engine.expansion import parent_step
+from pleach.engine.steps import NodeState, Stage, Step, stage_of
 from pleach.graph.schema import Graph
 from pleach.graph.topology import Topology
 from pleach.nodes.checks import checks_of, failures
-from pleach.nodes.session import graph_of
+from pleach.nodes.outline import Outline, graph_of
+from pleach.nodes.scope import StepScope
 from pleach.store.check import Check
 from pleach.store.log import Run
+from pleach.workbench.gates import gates
 from pleach.workbench.listing import headline, spent
-from pleach.workbench.reports import NodeReport, NodeStatus, RunReport, Trouble
+from pleach.workbench.reports import DeadLetter, NodeReport, NodeStatus, RunReport, Trouble
 
 
 def shown_graph(run: Run) -> tuple[Graph, Topology]:
@@ -29,17 +33,24 @@ def shown_graph(run: Run) -> tuple[Graph, Topology]:
 def report(run: Run) -> RunReport:
     head = headline(run)
     status, state, request = head.status, run.state, run.request
-    graph, topology = shown_graph(run)
+    topology = shown_graph(run)[1]
     nodes = _Nodes(run, status)
-    patches = (run.store.blobs.get(step.patch) for step in state.history(state.heads) if step.patch)
+    outline = Outline(run)
+    waiting = (node for node in state.nodes.values() if node.status == "waiting")
     reviews = [run.output(step)["text"] for step in state.finished(Stage.REVIEW)]
     dropped = status in ("rejected", "cancelled")
     events = [record.event for record in run.records]
     return RunReport(
         **vars(head),
-        state=typed_state.patched(graph.state, request.state, patches),
+        state=outline.state_after(state.heads, outline.top) or request.state,
         nodes={id: nodes.report(state.node(id)) for id in topology.vertex},
         stages={id: nodes.report(node) for id, node in state.nodes.items() if stage_of(id)},
+        children={
+            id: nodes.report(state.nodes[id]) for id in state.topology.vertex if parent_step(id)
+        },
+        gates=[] if dropped else gates(run),
+        in_doubt=[node.id for node in waiting if node.steps[-1].in_doubt and not dropped],
+        dead_letters=list(_dead_letters(run, outline)),
         awaiting_approval=bool(state.proposal and state.policy.manual_approval) and not dropped,
         check=state.check.outcome if state.check else None,
         checks=checks_of(run, state.check),
@@ -55,11 +66,32 @@ def report(run: Run) -> RunReport:
     )
 
 
+def input_of(run: Run, outline: Outline, step: Step) -> dict[str, Any] | None:
+    place = outline.place(step.node)
+    return StepScope(run, outline, place, step).frozen() if place else None
+
+
+def _dead_letters(run: Run, outline: Outline) -> Iterator[DeadLetter]:
+    state = run.state
+    for top in (state.nodes[vertex.id] for vertex in state.topology.nodes):
+        if top.status != "failed" or top.settled:
+            continue
+        # For a map or a subworkflow, it is the children that have something to tell.
+        causes = [each for each in state.lost_before(top.id) if each.problem]
+        for node in [each for each in causes if not state.expansion_of(each.id)] or [top]:
+            assert node.problem is not None
+            step = node.steps[-1]
+            detail, given = run.output(step).get("detail", ""), input_of(run, outline, step)
+            yield DeadLetter(node.id, step.id, node.problem.cause, detail, given or {})
+
+
 def _problems(run: Run) -> list[Trouble]:
     state, problems = run.state, []
     for node in state.nodes.values():
         if node.problem and not node.settled:
             output = run.output(node.steps[-1]) if node.steps else {}
+            if "question" in output:
+                continue
             detail = output.get("text" if node.exhausted else "detail", "")
             problems.append(Trouble(node.id, node.problem.cause, node.problem.hint, detail))
     if state.check and state.check.outcome == "failed" and state.status != "running":
@@ -75,9 +107,20 @@ class _Nodes:
     def __init__(self, run: Run, status: e.RunStatus) -> None:
         self._run = run
         self._interrupted = status == "interrupted"
+        self._of_a_parent: NodeStatus = "blocked"
+        if status in ("running", "waiting", "paused", "interrupted"):
+            self._of_a_parent = status
         self._seconds: dict[str, float] = defaultdict(float)
         self._checks: dict[str, list[Check]] = defaultdict(list)
         self._hosts: dict[str, set[str]] = defaultdict(set)
+        self._usage: dict[str, e.Usage] = defaultdict(e.Usage)
+        for step in run.state.steps.values():
+            owner: str | None = step.node
+            while owner and step.usage.requests:  # A parent's includes its children's.
+                self._usage[owner] += step.usage
+                owner = owner.rsplit(".", 2)[0] if parent_step(owner) else None
+        self._cached: dict[str, bool] = {}
+        self._attempts: dict[str, list[str]] = defaultdict(list)
         nodes, topology = run.state.nodes, run.state.topology
         failed = (
             id for id in topology.vertex if nodes[id].status == "failed" and not nodes[id].settled
@@ -88,9 +131,19 @@ class _Nodes:
         for record in run.records:
             match record.event:
                 case e.StepStarted(node=node):
-                    started[node] = record.time
+                    started.setdefault(node, record.time)
+                case e.RunStopped() | e.RunResumed():
+                    last = run.records[record.seq - 2].time
+                    for node in list(started):
+                        self._seconds[node] += last - started.pop(node)
+                case e.AttemptFailed(node=node, problem=problem, delay=delay, fallback=fallback):
+                    then = (
+                        f"fell back to {fallback}" if fallback else f"tried again after {delay:g} s"
+                    )
+                    self._attempts[node].append(f"{problem.cause}; {then}")
                 case e.StepFinished() | e.StepFailed() | e.StepSuspended() | e.StepYielded():
                     node = record.event.node
+                    self._cached[node] = getattr(record.event, "cached", False)
                     self._seconds[node] += record.time - started.pop(node, record.time)
                 case e.CheckRan(node=node, detail=detail):
                     self._checks[node].append(run.store.blobs.get_as(detail, Check))
@@ -108,7 +161,11 @@ class _Nodes:
             status = "interrupted"
         elif status == "pending" and self._run.state.is_held(node.id) and (begun or alone):
             status = "paused"
-        elif status == "pending" and node.id in self._blocked:
+        elif status == "pending" and self._run.state.expansion_of(node.id):
+            status = self._of_a_parent
+        elif (status == "pending" and node.id in self._blocked) or (
+            status == "skipped" and node.lost
+        ):
             status = "blocked"
         elif status == "skipped" and self._run.state.finished(
             node.id
@@ -119,8 +176,10 @@ class _Nodes:
             status=status,
             steps=len(node.steps),
             output=self._run.output(last) if last and not last.failed else None,
-            usage=spent(node.usage),
+            usage=spent(self._usage[node.id]),
             seconds=round(self._seconds[node.id], 3),
             checks=self._checks[node.id],
             hosts=sorted(self._hosts[node.id]),
+            cached=self._cached.get(node.id, False),
+            attempts=self._attempts[node.id],
         )

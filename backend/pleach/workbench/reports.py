@@ -54,6 +54,28 @@ class NodeReport:
     seconds: float
     checks: list[Check]
     hosts: list[str]
+    cached: bool
+    attempts: list[str]
+    """Why each attempt failed that was followed by another, or by a fallback."""
+
+
+@dataclass(frozen=True)
+class Gate:
+    node: str
+    prompt: str
+    choices: list[str]
+    payload: Any
+
+
+@dataclass(frozen=True)
+class DeadLetter:
+    """A failure that nothing handled, with the input that led to it."""
+
+    node: str
+    step: str
+    cause: str
+    detail: str
+    input: dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -62,6 +84,12 @@ class RunReport(Headline):
     nodes: dict[str, NodeReport]
     stages: dict[str, NodeReport]
     """Pleach's own steps, such as `@plan`, `@join-…`, `@check` and `@publish`."""
+    children: dict[str, NodeReport]
+    """Those of maps and subworkflows, by their parent's step and their own name: `each.1.0`."""
+    gates: list[Gate]
+    in_doubt: list[str]
+    """Nodes that wait for a yes, since they may already have had their effect."""
+    dead_letters: list[DeadLetter]
     awaiting_approval: bool
     check: Outcome | None
     checks: list[Check]
@@ -91,6 +119,8 @@ class DrawnEdge:
     source: str
     target: str
     kind: Literal["forward", "loop", "feedback"]
+    label: str = ""
+    """When it is taken, if not always."""
 
 
 @dataclass(frozen=True)
@@ -134,12 +164,17 @@ class StepDetail:
     output: dict[str, Any]
     """`text` and `files`; `stdout`, `stderr` and `returncode`; or, after a failure, `detail`."""
     checks: list[Check]
+    input: dict[str, Any] | None
+    """`text`, `parents` (or a map's `item`) and `reads`. Null for one of Pleach's own steps."""
+    input_hash: str | None
+    state: dict[str, Any]
+    """After the step, as its descendants see it."""
 
 
 @dataclass(frozen=True)
 class Turn:
     step: str
-    kind: Literal["brief", "person", "agent", "thinking", "call", "result", "note"]
+    kind: Literal["brief", "person", "agent", "thinking", "call", "result", "note", "printed"]
     """`brief` is what Pleach told the agent, and `person` what the user did."""
     text: str
     """For a call, its arguments as JSON."""

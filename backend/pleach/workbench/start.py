@@ -12,15 +12,17 @@ from pleach.engine.events import Policy, PublishMode, RunCreated
 from pleach.errors import InputError
 from pleach.graph import state
 from pleach.graph.compiler import CompiledGraph
-from pleach.graph.schema import Graph, TaskNode
+from pleach.graph.reach import reach_of
+from pleach.graph.schema import Graph
 from pleach.nodes.session import Session, Surroundings, propose
 from pleach.planning.serial import serial_graph
 from pleach.settings import folders
 from pleach.settings.schema import Role
 from pleach.settings.sources import merged
-from pleach.store.request import Request
+from pleach.store.request import Backend, Request
 from pleach.workbench.bench import Bench
 from pleach.workbench.context import attach, recollection
+from pleach.workbench.needs import needs_a_sandbox, require_handlers, require_secrets, with_needs_of
 from pleach.workbench.options import Options
 from pleach.workbench.surroundings import choose_backend, remember, require_sandbox, survey
 from pleach.workspace.base import Progress, capture, unwatched
@@ -60,21 +62,28 @@ def from_file(
     inputs: Mapping[str, Any],
     options: Options,
     progress: Progress = unwatched,
+    in_project: bool = False,
 ) -> Iterator[Session]:
-    graph = compiled.graph
+    graph, path = compiled.graph, (bench.root / file if in_project else file).absolute()
+    reach = reach_of(graph, path.parent)
     request = _request(
         options,
         merged(settings_in(graph), options.settings),
         goal=graph.goal or text,
         file=str(file),
+        path=str(path),
         text=text,
-        state=state.initial(graph.state, inputs),
+        state=state.initial(graph.keys, inputs),
     )
-    named = dict.fromkeys(node.model for node in graph.nodes if isinstance(node, TaskNode))
+    request = with_needs_of(reach, request)
+    around = survey(bench, request)
+    require_secrets(reach, around.env)
+    require_handlers(reach, bench.root)
+    # A model that has a fallback may well be down.
+    asking = (node for _, node in graph.walk() if node.calls_a_model and not node.fallbacks)
+    named = dict.fromkeys(getattr(node, "model", None) for node in asking)
     models: list[tuple[Role, str | None]] = [("node", model) for model in named]
-    with _start(
-        bench, survey(bench, request), request, options, compiled, models, progress
-    ) as session:
+    with _start(bench, around, request, options, compiled, models, progress) as session:
         yield session
 
 
@@ -83,6 +92,7 @@ def _request(options: Options, settings: dict[str, Any], **asked: Any) -> Reques
         settings=settings,
         env_file=options.env_file,
         yes=options.yes,
+        no_cache=options.no_cache,
         with_ignored=options.with_ignored,
         include_dirty=options.include_dirty,
         **asked,
@@ -93,6 +103,7 @@ def settings_in(graph: Graph) -> dict[str, Any]:
     """What a workflow says about itself outranks the settings files, but not the flags."""
     said = {
         **graph.model_dump(include={"check", "setup", "services", "workspace"}),
+        "max_steps": graph.config.max_steps,
         "jobs": graph.config.max_concurrency,
         "budget": graph.config.budget.model_dump(exclude_none=True),
     }
@@ -113,7 +124,11 @@ def _start(
     coding = compiled is None or compiled.graph.has_coding_tasks
     isolated = (settings.workspace or ("isolated" if coding else "shared")) == "isolated"
     _check_project(around, request, isolated, snapshots=isolated or coding)
-    request = replace(request, backend=choose_backend(around, require_sandbox(around.sandbox)))
+    backend: Backend = "worktree"
+    if compiled is None or needs_a_sandbox(compiled.graph, settings):
+        backend = choose_backend(around, require_sandbox(around.sandbox))
+    goal, text, values = around.redact.throughout([request.goal, request.text, request.state])
+    request = replace(request, backend=backend, goal=goal, text=text, state=values)
     for role, model in models:
         around.catalog.choose(role, model)
     if options.after:

@@ -8,27 +8,33 @@ from pathlib import Path
 from typing import Any, get_args
 
 from pleach.errors import InputError
+from pleach.graph.reach import reach_of
+from pleach.graph.schema import Graph
 from pleach.models.catalog import Catalog
 from pleach.nodes.session import Surroundings
 from pleach.settings import folders, sources
 from pleach.settings.editing import remember_grants
+from pleach.settings.redactor import Redactor
 from pleach.settings.schema import Settings
+from pleach.settings.secrets import where_kept
 from pleach.store.request import Backend, Request
 from pleach.workbench.bench import Bench
+from pleach.workbench.needs import providers_for
 from pleach.workbench.options import Options
 from pleach.workspace.project import Project
 from pleach_sandbox import Abilities, Limits, Policy, SandboxError, probe
 from pleach_sandbox.grants import Grants, policy_for
 
+_SHORTEST_UNREAD = 12
 _BACKEND = "PLEACH_WORKSPACE_BACKEND"
 
 
 def survey(bench: Bench, request: Request) -> Surroundings:
     env = sources.environment(request.env_file)
-    settings = sources.load(bench.root, env, request.settings)
+    flags = sources.merged(request.settings, {"providers": providers_for(request, env)})
+    settings = sources.load(bench.root, env, flags)
     catalog = Catalog(settings, env, request.default_model)
-    keys = {name for provider in catalog.providers.values() for name in provider.key_variables}
-    if leaked := keys.intersection(settings.sandbox.allow_env):
+    if leaked := catalog.key_variables.intersection(settings.sandbox.allow_env):
         raise InputError(
             f"{min(leaked)} is a model's key, and those never enter the sandbox",
             "give the project a key of its own, in another variable",
@@ -39,7 +45,12 @@ def survey(bench: Bench, request: Request) -> Surroundings:
         policy = policy_for(grants, env, bench.root, folders.home(), limits=limits)
     except SandboxError as error:
         raise InputError(error.cause, error.hint) from None
-    return Surroundings(settings, env, project_of(bench, settings), policy, catalog)
+    for_servers = reach_of(Graph(mcp_servers=settings.mcp_servers))
+    named = (*request.secrets, *for_servers.secrets, *for_servers.sensitive)
+    # One that the run does not read is masked only if it cannot be an ordinary word.
+    others = (env[name] for name in where_kept() if len(env.get(name, "")) >= _SHORTEST_UNREAD)
+    redact = Redactor([*catalog.keys, *(env.get(name, "") for name in named), *others])
+    return Surroundings(settings, env, project_of(bench, settings), policy, catalog, redact)
 
 
 def project_of(bench: Bench, settings: Settings) -> Project:

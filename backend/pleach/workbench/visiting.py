@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 
 from pleach.engine.steps import Stage, Step, stage_of
 from pleach.errors import InputError, suggest
-from pleach.graph.schema import ShellNode
+from pleach.graph.nodes import TaskNode
 from pleach.nodes.session import Session
 from pleach.store.log import Run
 from pleach.workbench.bench import Bench
@@ -46,8 +46,7 @@ async def visit(bench: Bench, name: str, node: str, finished: bool = False) -> A
             stack.callback(site.project.clear_scratch, site.name)
             stack.callback(site.project.layers.discard, site.name)
         stack.push_async_callback(workspace.close)
-        written = session.graph.node.get(step.node)
-        is_agents = written is not None and not isinstance(written, ShellNode)
+        is_agents = isinstance(session.outline.node(step.node), TaskNode)
         lasting = not step.done and (is_agents or step.node == Stage.REPAIR or bool(conflicts))
         yield Visit(await workspace.sandbox(), step.node, lasting, conflicts)
 

@@ -4,6 +4,8 @@ from typing import Any
 
 from msgspec import Struct
 
+from pleach.workbench.options import Options
+
 
 class _Wish(Struct, frozen=True, tag=True): ...
 
@@ -21,6 +23,12 @@ class Pause(_Wish, frozen=True):
 class Continue(_Wish, frozen=True):
     node: str | None = None
     settings: dict[str, Any] = {}
+    yes: bool = False
+
+
+class Answer(_Wish, frozen=True):
+    text: str
+    node: str | None = None
 
 
 class Cancel(_Wish, frozen=True):
@@ -58,6 +66,7 @@ Wish = (
     | Reject
     | Pause
     | Continue
+    | Answer
     | Cancel
     | Steer
     | Retry
@@ -66,3 +75,9 @@ Wish = (
     | Configure
     | Forward
 )
+
+
+def to_resume(node: str | None, options: Options) -> Wish:
+    if options.answer is not None:
+        return Answer(options.answer, node)
+    return Continue(node, options.settings, options.yes)

@@ -16,6 +16,9 @@ def show(
     node: Annotated[
         str | None, Option(metavar="ID", help="Show one node, with its conversation and checks.")
     ] = None,
+    step: Annotated[
+        str | None, Option(metavar="ID", help="Show a step's input, output and the state after it.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Show where a run stands."""
@@ -27,8 +30,11 @@ def show(
 
     bench = place.bench()
     run = bench.run(name)
+    if step is not None:
+        _print_step(run, step, as_json)
+        return
     found = report(run)
-    nodes = found.nodes | found.stages
+    nodes = found.nodes | found.stages | found.children
     if node is not None and node not in nodes:
         raise InputError(f"run {run.id} has no node `{node}`", suggest(node, nodes))
     if as_json:
@@ -46,11 +52,27 @@ def show(
         print_summary(bench, run, found)
 
 
+def _print_step(run: "Run", id: str, as_json: bool) -> None:
+    from msgspec import to_builtins
+
+    from pleach.cli.summary import as_json_or_text
+    from pleach.cli.terminal import print_json, say
+    from pleach.workbench.detail import step_detail, step_named
+
+    found = to_builtins(step_detail(run, step_named(run, id)))
+    if as_json:
+        print_json(found, indent=2)
+        return
+    for part in ("input", "input_hash", "output", "state"):
+        say((f"{part.replace('_', ' ')}\n", "bold cyan"), as_json_or_text(found[part]))
+
+
 def _print_node(run: "Run", found: "RunReport", id: str) -> None:
+    from pleach.cli.summary import as_json_or_text
     from pleach.cli.terminal import MARKS, count, duration, print_problem, say, spending
     from pleach.workbench.conversations import conversation
 
-    node = (found.nodes | found.stages)[id]
+    node = (found.nodes | found.stages | found.children)[id]
     facts = [node.status, count(node.steps, "step"), duration(node.seconds), spending(node.usage)]
     say(MARKS[node.status], (f" {id}", "bold"), f": {', '.join(filter(None, facts))}")
     for turn in conversation(run, id):
@@ -58,6 +80,10 @@ def _print_node(run: "Run", found: "RunReport", id: str) -> None:
     for stream in ("stdout", "stderr"):
         if text := (node.output or {}).get(stream):
             say((f"\n{stream}\n", "bold cyan"), text.rstrip("\n"))
+    if node.output and not node.output.keys() & {"stdout", "files"}:
+        say(("\noutput\n", "bold cyan"), as_json_or_text(node.output))
+    if node.attempts:
+        say(("\nattempts\n", "bold cyan"), "\n".join(node.attempts))
     for check in node.checks:
         mark = MARKS["finished" if check.passed else "failed"]
         say("\n", mark, (f" {check.command}\n", "bold"), check.output.rstrip("\n"))

@@ -19,6 +19,7 @@ def validate(
     from pleach.cli.graph_view import plan_rows
     from pleach.cli.terminal import count, print_diagnostic, print_json, say
     from pleach.graph.diagnostics import InvalidGraph
+    from pleach.graph.reach import reach_of
     from pleach.workbench.workflows import compile_file
 
     try:
@@ -28,11 +29,14 @@ def validate(
             raise
         print_json({"valid": False, "diagnostics": _described(invalid.diagnostics)})
         raise Exit(2) from None
+    reach = reach_of(compiled.graph).lines()
     if as_json:
         shape = {
             name: getattr(compiled, name) for name in ("batches", "critical_path", "most_steps")
         }
-        print_json({"valid": True, "diagnostics": _described(compiled.warnings), **shape})
+        print_json(
+            {"valid": True, "diagnostics": _described(compiled.warnings), **shape, "reach": reach}
+        )
         return
     for warning in compiled.warnings:
         print_diagnostic(warning)
@@ -44,6 +48,8 @@ def validate(
         f": {size}, at most {count(compiled.most_steps, 'step')}.",
     )
     say(f"Critical path: {' → '.join(compiled.critical_path)}")
+    if reach:
+        say(("\nOutside the sandbox, it:", "bold"), "".join(f"\n  {each}" for each in reach))
 
 
 def _described(diagnostics: "tuple[Diagnostic, ...]") -> list[dict[str, object]]:

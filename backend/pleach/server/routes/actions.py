@@ -63,8 +63,9 @@ def cancel(found: TheRun, body: bodies.Target = _WHOLE_RUN) -> AnyText:
 
 @action("/resume")
 def resume(found: TheRun, body: bodies.Resume = _NO_CHANGES) -> AnyText:
-    options = Options(tuning(**body.model_dump(exclude={"node", "yes"})), yes=body.yes)
-    wish = wishes.Continue(body.node, options.settings)
+    settings = tuning(**body.model_dump(exclude={"node", "yes", "answer"}))
+    options = Options(settings, yes=body.yes, answer=body.answer)
+    wish = wishes.to_resume(body.node, options)
     return _act(found, wish, lambda run: control.resume(found.bench, run, options, body.node))
 
 

@@ -5,11 +5,12 @@ from fastapi import APIRouter, Request
 
 from pleach import __version__
 from pleach.errors import InputError
+from pleach.graph.reach import reach_of
 from pleach.server import bodies, views
 from pleach.server.finding import InProject, bench_for
 from pleach.settings.folders import is_repository
 from pleach.store.request import Request as RunRequest
-from pleach.workbench import projects, workflows
+from pleach.workbench import projects, trust, workflows
 from pleach.workbench.bench import Bench
 from pleach.workbench.surroundings import require_sandbox, survey
 
@@ -60,7 +61,16 @@ def list_folders(path: str = "~") -> views.FolderListing:
 @router.get("/workflows")
 def list_workflows(bench: InProject) -> list[views.Workflow]:
     return [
-        views.Workflow(path=path, name=graph.name, nodes=len(graph.nodes))
+        views.Workflow(
+            path=path,
+            name=graph.name,
+            description=graph.description or graph.goal,
+            nodes=len(graph.nodes),
+            inputs=graph.state,
+            reach=reach_of(graph).lines(),
+            trusted=trust.is_trusted(bench, bench.root / path, graph),
+            version=trust.version_of(bench, bench.root / path, graph),
+        )
         for path, graph in workflows.in_project(bench)
     ]
 

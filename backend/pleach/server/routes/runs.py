@@ -12,6 +12,7 @@ from pleach.workbench.detail import step_detail
 from pleach.workbench.listing import headlines
 from pleach.workbench.options import Options
 from pleach.workbench.reports import Diff, GraphReport, Headline, RunDetail, StepDetail, Turn
+from pleach.workbench.trust import require_trust
 from pleach.workbench.workflows import compile_file
 
 router = APIRouter()
@@ -39,8 +40,11 @@ def start_run(request: Request, body: bodies.NewRun) -> AnyText:
         opening = start.from_goal(bench, body.goal or "", options)
     else:
         file = inside(bench, body.workflow)
-        name = file.relative_to(bench.root)
-        opening = start.from_file(bench, name, compile_file(file), body.text, body.inputs, options)
+        name, compiled = file.relative_to(bench.root), compile_file(file)
+        require_trust(bench, file, compiled.graph, body.trust)
+        opening = start.from_file(
+            bench, name, compiled, body.text, body.inputs, options, in_project=True
+        )
     with then_in_background(bench, opening) as session:
         found = Found(bench, session.run.id)
     return found.described(201)

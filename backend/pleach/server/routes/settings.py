@@ -5,7 +5,7 @@ from fastapi import APIRouter
 from pleach.errors import InputError
 from pleach.server import bodies, views
 from pleach.server.finding import InProject
-from pleach.settings import editing, keys, sources
+from pleach.settings import editing, secrets, sources
 from pleach.workbench import doctor, providers
 from pleach.workbench.doctor import Finding
 
@@ -14,7 +14,7 @@ router = APIRouter()
 
 @router.get("/settings")
 def read_settings() -> views.SettingsView:
-    settings, stored = sources.of_user(), keys.stored_keys()
+    settings, stored = sources.of_user(), secrets.where_kept()
     listed = [
         views.ProviderView(
             name=provider.name,

@@ -1,0 +1,399 @@
+"""Each type of node that holds no other: what it takes, what it gives, and where it can lead."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    SerializerFunctionWrapHandler,
+    model_serializer,
+    model_validator,
+)
+
+from pleach.graph import output_schema
+from pleach.graph.diagnostics import Location
+from pleach.graph.fields import Access, Delay, Duration, Strict, Text, Texts, one_or_many
+from pleach.graph.json_path import json_path
+from pleach.graph.resilience import Budget, Cache, Fallbacks, Retries, Validation
+
+Output = dict[str, Any]
+Choice = tuple[str, Location]
+"""A node that another may choose to go to, and where that is written."""
+
+
+def _handler(text: str) -> str:
+    module, _, name = text.partition(":")
+    if not all(part.isidentifier() for part in (*module.split("."), *name.split("."))):
+        raise ValueError("write it as `module:name`")
+    return text
+
+
+Handler = Annotated[str, AfterValidator(_handler)]
+OutputSchema = Annotated[dict[str, Any], AfterValidator(output_schema.checked)]
+
+
+class BaseNode(Strict):
+    gives: ClassVar[tuple[str, ...] | None] = ()
+    """Its output's fields, or None if they can be anything."""
+    required: ClassVar[tuple[str, ...]] = ()
+    reference_fields: ClassVar[tuple[str, ...]] = ()
+    secret_fields: ClassVar[tuple[str, ...]] = ()
+    """Where secrets and variables are resolved. Never in what goes to a model or into the log."""
+    has_workspace: ClassVar[bool] = False
+
+    id: Text = ""
+    type: str
+    needs: Texts = ()
+    updates: dict[str, Any] = {}
+    timeout: Duration | None = None
+    retry: Retries | None = None
+    fallbacks: Annotated[Fallbacks, BeforeValidator(one_or_many)] = ()
+    validation: Validation = Validation()
+    budget: Budget = Budget()
+    cache: bool | Cache = False
+    access: Access | None = None
+    check: Text | bool | None = None
+    final: bool = True
+    outputs: Texts = ()
+    resources: Texts = ()
+    idempotent: bool = False
+    on_error: Text | None = None
+    max_iterations: int | None = Field(default=None, ge=1)
+    on_exhausted: Text | None = None
+
+    @model_serializer(mode="wrap")
+    def _with_its_type(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        return {"type": self.type, **dump(self)}
+
+    @property
+    def summary(self) -> str:
+        return str(getattr(self, self.required[0]))
+
+    @property
+    def output_fields(self) -> tuple[str, ...] | None:
+        return self.gives
+
+    @property
+    def check_command(self) -> str | None:
+        return self.check if isinstance(self.check, str) else None
+
+    @property
+    def calls_a_model(self) -> bool:
+        return isinstance(self, ModelNode)
+
+    @property
+    def channels(self) -> tuple[str, ...]:
+        """The state keys that it writes by itself. They need not be declared."""
+        return ()
+
+    def choices(self) -> Iterator[Choice]:
+        yield from ()
+
+    def chosen(self, output: Output) -> str | None:
+        return None
+
+
+class ModelNode(BaseNode):
+    model: str | None = None
+
+
+class ToolEntry(Strict):
+    function: Handler | None = None
+    mcp: Text | None = None
+    tool: Text | None = Field(default=None, description="Without one, all that the server has.")
+    description: Text | None = None
+
+    @model_validator(mode="after")
+    def _is_one_or_the_other(self) -> Self:
+        if (self.function is None) == (self.mcp is None):
+            raise ValueError('a tool is `{function: "module:name"}` or `{mcp: SERVER, tool: NAME}`')
+        return self
+
+
+class Feedback(Strict):
+    to: Text
+    max_rounds: int = Field(default=3, ge=1)
+
+
+class TaskNode(ModelNode):
+    """A coding agent works on the project."""
+
+    required = reference_fields = ("task",)
+    has_workspace = True
+
+    type: Literal["task"] = "task"
+    task: Text = ""
+    files: Texts = ()
+    feedback: Feedback | None = None
+    agent: Literal["builtin"] = "builtin"
+    tools: tuple[ToolEntry, ...] | None = None
+    output_schema: OutputSchema | None = None
+    check: Text | None = None
+
+    @property
+    def output_fields(self) -> tuple[str, ...]:
+        return ("text", "files", "accept", *output_schema.fields(self.output_schema))
+
+
+class ShellNode(BaseNode):
+    """Runs a command in the sandbox."""
+
+    gives = ("stdout", "stderr", "returncode")
+    required = ("command",)
+    reference_fields = secret_fields = ("command", "stdin", "cwd", "env")
+    has_workspace = True
+
+    type: Literal["shell"] = "shell"
+    command: Text | tuple[Text, ...] = ""
+    stdin: Text | None = None
+    cwd: Text | None = None
+    env: dict[str, Text] = {}
+    check: bool | str = True
+
+    @property
+    def summary(self) -> str:
+        return self.command if isinstance(self.command, str) else " ".join(self.command)
+
+
+class AgentNode(ModelNode):
+    """A model answers a prompt, with any tools that it is given."""
+
+    required = ("prompt",)
+    reference_fields = ("prompt", "system")
+
+    type: Literal["agent"] = "agent"
+    prompt: Text = ""
+    system: Text | None = None
+    tools: tuple[ToolEntry, ...] = ()
+    output_schema: OutputSchema | None = None
+    handoffs: Texts = ()
+    handoff_channel: Text = "handoff"
+    max_tool_rounds: int = Field(default=20, ge=1)
+    temperature: float | None = Field(default=None, ge=0, le=2)
+    max_tokens: int | None = Field(default=None, gt=0)
+
+    @property
+    def output_fields(self) -> tuple[str, ...]:
+        return (
+            "text",
+            *output_schema.fields(self.output_schema),
+            *["handoff"][: len(self.handoffs)],
+        )
+
+    @property
+    def channels(self) -> tuple[str, ...]:
+        return (self.handoff_channel,) if self.handoffs else ()
+
+    def choices(self) -> Iterator[Choice]:
+        return ((target, ("handoffs", index)) for index, target in enumerate(self.handoffs))
+
+    def chosen(self, output: Output) -> str | None:
+        return output.get("handoff") if self.handoffs else None
+
+
+Method = Literal["GET", "HEAD", "OPTIONS", "POST", "PUT", "PATCH", "DELETE"]
+Status = Annotated[int, Field(ge=100, le=599)]
+
+
+class ApiNode(BaseNode):
+    """Makes an HTTP request."""
+
+    required = ("url",)
+    reference_fields = secret_fields = ("url", "headers", "params", "json_body", "body")
+
+    type: Literal["api"] = "api"
+    url: Text = ""
+    method: Annotated[Method, BeforeValidator(lambda given: str(given).upper())] = "GET"
+    headers: dict[str, Text] = {}
+    params: dict[str, Any] = {}
+    json_body: Any = None
+    body: Text | None = None
+    expect_status: Annotated[tuple[Status, ...], BeforeValidator(one_or_many)] = ()
+    output: dict[str, Annotated[str, AfterValidator(json_path)]] = {}
+
+    @property
+    def summary(self) -> str:
+        return f"{self.method} {self.url}"
+
+    @property
+    def output_fields(self) -> tuple[str, ...]:
+        return ("status", "json", "text", *self.output)
+
+
+class McpNode(BaseNode):
+    """Calls one tool of an MCP server."""
+
+    gives = None
+    required = ("server", "tool")
+    reference_fields = secret_fields = ("args",)
+
+    type: Literal["mcp"] = "mcp"
+    server: Text = ""
+    tool: Text = ""
+    args: dict[str, Any] = {}
+
+    @property
+    def summary(self) -> str:
+        return f"{self.server}: {self.tool}"
+
+
+class FunctionNode(BaseNode):
+    """Calls a Python function, on this machine."""
+
+    gives = None
+    required = ("handler",)
+    reference_fields = secret_fields = ("args",)
+
+    type: Literal["function"] = "function"
+    handler: Handler = ""
+    args: dict[str, Any] = {}
+
+
+class Comparison(Strict):
+    pointer: str
+    op: Literal["eq", "ne", "lt", "le", "gt", "ge", "in", "contains", "exists"]
+    value: Any = None
+
+
+Condition = Text | Comparison
+
+
+class Branch(Strict):
+    when: Condition | None = Field(default=None, alias="if")
+    goto: Text | None = None
+    otherwise: Text | None = Field(default=None, alias="else")
+
+    @model_validator(mode="after")
+    def _is_one_or_the_other(self) -> Self:
+        shape = self.when is not None, self.goto is not None, self.otherwise is not None
+        if shape not in ((True, True, False), (False, False, True)):
+            raise ValueError("a branch is `{if: CONDITION, goto: NODE}` or `{else: NODE}`")
+        return self
+
+    @property
+    def target(self) -> str:
+        return self.goto or self.otherwise or ""
+
+
+class ConditionNode(BaseNode):
+    """Takes the first branch whose condition holds."""
+
+    gives = ("taken",)
+    required = ("branches",)
+
+    type: Literal["condition"] = "condition"
+    branches: tuple[Branch, ...] = ()
+
+    @property
+    def summary(self) -> str:
+        return " or ".join(branch.target for branch in self.branches)
+
+    def choices(self) -> Iterator[Choice]:
+        for index, branch in enumerate(self.branches):
+            yield branch.target, ("branches", index, "goto" if branch.goto else "else")
+
+    def chosen(self, output: Output) -> str | None:
+        return output.get("taken")
+
+
+class RouterNode(ModelNode):
+    """A model chooses the next node."""
+
+    gives = ("choice", "reason")
+    required = ("prompt", "options")
+    reference_fields = ("prompt", "system")
+
+    type: Literal["router"] = "router"
+    prompt: Text = ""
+    system: Text | None = None
+    options: dict[str, Text] = {}
+
+    def choices(self) -> Iterator[Choice]:
+        return ((target, ("options", target)) for target in self.options)
+
+    def chosen(self, output: Output) -> str | None:
+        return output.get("choice")
+
+
+class CriticNode(ModelNode):
+    """Judges an artifact by its criteria, and sees nothing else."""
+
+    gives = ("verdict", "score", "reasons")
+    required = ("artifact",)
+    reference_fields = ("artifact", "criteria")
+
+    type: Literal["critic"] = "critic"
+    artifact: Any = ""
+    criteria: Text | tuple[Text, ...] = ""
+    handler: Handler | None = None
+    min_score: float | None = Field(default=None, ge=0, le=1)
+    on_pass: Text | None = None
+    on_fail: Text | None = None
+    feedback_channel: Text | None = None
+
+    @property
+    def summary(self) -> str:
+        criteria = self.criteria if isinstance(self.criteria, str) else "; ".join(self.criteria)
+        return criteria or self.handler or ""
+
+    @property
+    def calls_a_model(self) -> bool:
+        return self.handler is None
+
+    @property
+    def channels(self) -> tuple[str, ...]:
+        return (self.feedback_channel,) if self.feedback_channel else ()
+
+    def choices(self) -> Iterator[Choice]:
+        return ((to, (key,)) for key in ("on_pass", "on_fail") if (to := getattr(self, key)))
+
+    def chosen(self, output: Output) -> str | None:
+        return self.on_pass if output.get("verdict") == "pass" else self.on_fail
+
+
+Threshold = Literal["all"] | Annotated[int, Field(ge=0)] | Annotated[float, Field(ge=0, le=1)]
+
+
+class MergeNode(BaseNode):
+    """Waits for every branch, and goes on if enough have succeeded."""
+
+    gives = ("arrivals", "successes", "hash")
+
+    type: Literal["merge"] = "merge"
+    success_threshold: Threshold = Field(default="all", description="A count, or a fraction.")
+
+    @property
+    def summary(self) -> str:
+        needed = self.success_threshold
+        return (
+            f"{needed:.0%} must succeed" if isinstance(needed, float) else f"{needed} must succeed"
+        )
+
+
+class HumanNode(BaseNode):
+    """Waits for a person's answer."""
+
+    gives = ("choice", "answer")
+    required = ("prompt",)
+    reference_fields = ("prompt", "payload")
+
+    type: Literal["human"] = "human"
+    prompt: Text = ""
+    offered: Texts = Field(default=(), alias="choices")
+    payload: Any = None
+
+
+class WaitNode(BaseNode):
+    """Waits for a time, counted from when it first started."""
+
+    gives = ("waited_s",)
+    required = reference_fields = ("seconds",)
+
+    type: Literal["wait"] = "wait"
+    seconds: Delay | Annotated[str, Field(pattern="^<.+>$")] = ""
+
+    @property
+    def summary(self) -> str:
+        return self.seconds if isinstance(self.seconds, str) else f"{self.seconds:g} s"

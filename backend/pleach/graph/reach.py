@@ -1,0 +1,106 @@
+"""What a workflow does outside the sandbox, found by reading it and running nothing."""
+
+import re
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from pleach.graph import nodes as n
+from pleach.graph.references import Secret, holes_in
+from pleach.graph.schema import AnyNode, Graph, Provider, SubworkflowNode, with_inner_nodes
+
+MASKED = "[redacted]"
+_SENSITIVE = re.compile(r"(?i)key|token|secret|pass|credential|auth|hook|dsn")
+_CREDENTIAL_FIELDS = ("headers", "api_key")
+
+
+@dataclass
+class Reach:
+    handlers: list[tuple[Path, str]] = field(default_factory=list)
+    """Each with the folder of the file that names it."""
+    servers: list[str] = field(default_factory=list)
+    providers: dict[str, Provider] = field(default_factory=dict)
+    requests: list[str] = field(default_factory=list)
+    secrets: list[str] = field(default_factory=list)
+    variables: list[str] = field(default_factory=list)
+    sensitive: list[str] = field(default_factory=list)
+    """The variables that look like secrets, by their names or by where they are used."""
+
+    def lines(self) -> list[str]:
+        said = [
+            *(f"calls the Python function {name}" for _, name in self.handlers),
+            *(f"uses the MCP server {server}" for server in self.servers),
+            *(f"sends prompts to {provider.base_url}" for provider in self.providers.values()),
+            *(f"requests {request}" for request in self.requests),
+            *(f"reads the secret {name}" for name in self.secrets),
+            *(f"reads the variable {name}" for name in self.variables),
+        ]
+        return list(dict.fromkeys(said))
+
+
+def reach_of(graph: Graph, folder: Path = Path(), found: Reach | None = None) -> Reach:
+    found = found or Reach()
+    for name, provider in graph.providers.items():
+        found.providers.setdefault(name, provider)
+        _note(found, "base_url", provider.base_url)
+        _note(found, "api_key", f"${{{provider.api_key_env}}}" if provider.api_key_env else None)
+        _note(found, "api_key", provider.api_key)
+    for name, server in graph.mcp_servers.items():
+        command = (
+            server.command if isinstance(server.command, str) else shlex.join(server.command or ())
+        )
+        found.servers.append(
+            f"{name}: {server.url or f'{command} {shlex.join(server.args)}'.strip()}"
+        )
+        for key, value in server:
+            _note(found, key, value)
+    for node in (node for top in graph.nodes for node in with_inner_nodes(top)):
+        found.handlers += [(folder, handler) for handler in handlers_of(node)]
+        for key in node.secret_fields:
+            # In a command, `${VARIABLE}` belongs to the shell.
+            _note(found, key, getattr(node, key), variables=key != "command")
+        if isinstance(node, n.ApiNode):
+            found.requests.append(node.summary)
+        if isinstance(node, SubworkflowNode):
+            reach_of(node.graph, (folder / (node.file or "_")).parent, found)
+    return found
+
+
+def without_keys(written: Any) -> Any:
+    """A graph as it may be stored: a key that is written out in the file is read from there."""
+    if isinstance(written, list):
+        return [without_keys(item) for item in written]
+    if not isinstance(written, dict):
+        return written
+    inner = {
+        key: without_keys(written[key]) for key in ("nodes", "node", "workflow") if key in written
+    }
+    if "providers" in written:
+        inner["providers"] = {
+            name: given | ({"api_key": MASKED} if is_literal(given.get("api_key")) else {})
+            for name, given in written["providers"].items()
+        }
+    return written | inner
+
+
+def is_literal(key: str | None) -> bool:
+    return bool(key) and not any(isinstance(hole, Secret) for hole in holes_in(key))
+
+
+def handlers_of(node: AnyNode) -> Iterator[str]:
+    if isinstance(node, n.FunctionNode | n.CriticNode) and node.handler:
+        yield node.handler
+    if isinstance(node, n.AgentNode | n.TaskNode):
+        yield from (tool.function for tool in node.tools or () if tool.function)
+
+
+def _note(found: Reach, key: str, value: object, variables: bool = True) -> None:
+    for hole in holes_in(value):
+        if isinstance(hole, Secret) and not hole.is_variable:
+            found.secrets.append(hole.name)
+        elif isinstance(hole, Secret) and variables:
+            found.variables.append(hole.name)
+            if key in _CREDENTIAL_FIELDS or _SENSITIVE.search(hole.name):
+                found.sensitive.append(hole.name)

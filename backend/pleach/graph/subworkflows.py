@@ -1,0 +1,74 @@
+"""Puts the content of each subworkflow's file in place of its path."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from pleach.errors import suggest
+from pleach.graph.diagnostics import Code, InvalidGraph, Location, Report, Source
+from pleach.graph.loader import load
+from pleach.graph.schema import AnyNode, Graph, MapNode, SubworkflowNode
+
+MAX_NESTING = 16
+
+
+class Inliner:
+    def __init__(self, compile_one: Callable[[Source, "Inliner"], Graph], most_nodes: int) -> None:
+        self._compile = compile_one
+        self._open: list[Path | None] = []
+        self._nodes_left = most_nodes
+
+    def inlined(self, graph: Graph, source: Source, report: Report) -> Graph:
+        self._nodes_left -= len(graph.nodes)
+        self._open.append(Path(source.file).resolve() if source.file else None)
+        try:
+            nodes = [
+                self._node(node, ("nodes", index), source, report)
+                for index, node in enumerate(graph.nodes)
+            ]
+        finally:
+            self._open.pop()
+        return graph.model_copy(update={"nodes": tuple(nodes)})
+
+    def _node(self, node: AnyNode, at: Location, source: Source, report: Report) -> AnyNode:
+        if isinstance(node, MapNode) and node.node:
+            inner = self._node(node.node, (*at, "node"), source, report)
+            return node.model_copy(update={"node": inner})
+        if not isinstance(node, SubworkflowNode) or not node.workflow:
+            return node
+        try:
+            child = self._source(node, (*at, "workflow"), source, report)
+            graph = self._compile(child, self) if child else None
+        except InvalidGraph as invalid:
+            report.include(invalid.diagnostics)
+            graph = None
+        if graph is None:
+            return node.model_copy(update={"workflow": {"nodes": []}})
+        for key in node.input if isinstance(node.input, dict) else ():
+            if key not in (*graph.keys, "text"):
+                message = f"`{node.summary}` has no state key `{key}`"
+                report.add(
+                    Code.UNKNOWN_STATE_KEY, (*at, "input", key), message, suggest(key, graph.keys)
+                )
+        file = node.workflow if isinstance(node.workflow, str) else node.file
+        return node.model_copy(update={"workflow": graph.as_written(), "file": file})
+
+    def _source(
+        self, node: SubworkflowNode, at: Location, source: Source, report: Report
+    ) -> Source | None:
+        if len(self._open) > MAX_NESTING or self._nodes_left < 0:
+            message = f"subworkflows nest more than {MAX_NESTING} deep, or hold too many nodes"
+            report.add(Code.PAST_A_LIMIT, at, message, "flatten them, or use a `map`")
+        elif isinstance(node.workflow, dict):
+            return source.within(at, node.workflow)
+        elif source.file is None:
+            message = "there is no file here for that path to start from"
+            report.add(Code.UNREADABLE_FILE, at, message, "give the workflow itself, as a mapping")
+        elif not (path := Path(source.file).parent / node.workflow.replace("\0", "")).is_file():
+            hint = "give its path from the folder of this file"
+            report.add(Code.UNREADABLE_FILE, at, f"there is no file `{path}`", hint)
+        elif path.resolve() in self._open:
+            message = f"`{node.workflow}` would run itself, without end"
+            report.add(Code.CYCLE_WITH_NO_EXIT, at, message, "use a loop instead")
+        else:
+            return load(path)
+        return None

@@ -1,0 +1,10 @@
+"""A `condition` node: takes the first branch that holds."""
+
+from pleach.graph.conditions import holds
+from pleach.graph.nodes import ConditionNode
+from pleach.nodes.context import Result, StepContext
+
+
+async def run(context: StepContext, node: ConditionNode) -> Result:
+    matching = (b.target for b in node.branches if b.when is None or holds(b.when, context.scope))
+    return Result({"taken": next(matching, None)})

@@ -1,0 +1,141 @@
+"""Finds and calls a workflow's Python functions. They run in this process, with no sandbox."""
+
+import asyncio
+import copy
+import importlib
+import importlib.util
+import inspect
+import json
+import os
+import sys
+import threading
+import traceback
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
+from contextvars import copy_context
+from functools import partial, reduce
+from hashlib import sha256
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+
+from pleach.errors import PleachError
+from pleach.nodes.context import StepContext
+from pleach.nodes.printing import captured
+
+Function = Callable[..., Any]
+
+_importing = threading.Lock()
+
+
+def source_of(handler: str, folder: Path) -> Path | None:
+    """Its module's file, if that lies beside the workflow."""
+    stem = folder.joinpath(*handler.partition(":")[0].split("."))
+    return next((p for p in (stem.with_suffix(".py"), stem / "__init__.py") if p.is_file()), None)
+
+
+def can_be_found(handler: str, folder: Path, project: Path) -> bool:
+    """Without importing it."""
+    if source_of(handler, folder) or source_of(handler, project):
+        return True
+    return importlib.util.find_spec(handler.partition(":")[0].partition(".")[0]) is not None
+
+
+async def load(context: StepContext, handler: str) -> Function:
+    def find() -> Any:
+        with _importing:
+            module = _module(handler, context.frame.folder, context.project.root)
+        return reduce(getattr, handler.partition(":")[2].split("."), module)
+
+    if not callable(function := await _guarded(context, handler, find)):
+        raise PleachError(f"`{handler}` is not a function", "name one, as `module:name`")
+    return function  # type: ignore[no-any-return]
+
+
+def takes(function: Function, name: str) -> bool:
+    with suppress(TypeError, ValueError):  # Some built-in functions have no signature.
+        return name in inspect.signature(function).parameters
+    return False
+
+
+async def call(context: StepContext, function: Function, /, *args: Any, **named: Any) -> Any:
+    """What it returns, as JSON would hold it."""
+    name = getattr(function, "__name__", "the handler")
+    args, named = copy.deepcopy((args, named))  # Or it could change what other steps read.
+    returned = await _guarded(context, name, partial(function, *args, **named))
+    try:
+        return json.loads(json.dumps(to_jsonable_python(returned), allow_nan=False))
+    except (TypeError, ValueError) as error:
+        hint = "return text, numbers, lists, mappings, dataclasses or Pydantic models"
+        cause = f"`{name}` returned something that JSON cannot hold"
+        raise PleachError(cause, hint, detail=str(error)) from None
+
+
+async def _guarded(context: StepContext, name: str, work: Callable[[], Any]) -> Any:
+    try:
+        with captured(context.printed):
+            returned = await _in_a_thread(work)
+            return await returned if inspect.isawaitable(returned) else returned
+    except (Exception, SystemExit) as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        own = [n for n, frame in enumerate(frames) if frame.filename == __file__]
+        lines = [
+            *traceback.format_list(frames[own[-1] + 1 :]),
+            *traceback.format_exception_only(error),
+        ]
+        kinds = {kind.__name__ for kind in type(error).__mro__}
+        kinds |= {"timeout"} if isinstance(error, TimeoutError) else set()
+        kinds |= {"connection"} if isinstance(error, ConnectionError) else set()
+        cause, hint = (
+            f"`{name}` raised {type(error).__name__}",
+            "mend the cause, then resume the run",
+        )
+        raise PleachError(cause, hint, detail="".join(lines), kinds=kinds) from None
+
+
+async def _in_a_thread(work: Callable[[], Any]) -> Any:
+    """A daemon, since nothing can stop it after a time-out, and it must not keep Pleach alive."""
+    outcome: Future[tuple[Any, BaseException | None]] = Future()
+    outcome.set_running_or_notify_cancel()
+
+    def attempt() -> None:
+        try:
+            outcome.set_result((work(), None))
+        except BaseException as error:
+            outcome.set_result((None, error))
+
+    threading.Thread(target=copy_context().run, args=(attempt,), daemon=True).start()
+    returned, error = await asyncio.wrap_future(outcome)
+    if error is not None:
+        raise RuntimeError(repr(error)) if isinstance(error, StopIteration) else error
+    return returned
+
+
+def _module(handler: str, folder: Path, project: Path) -> ModuleType:
+    os.chdir(project)  # This process has one run, and so one project.
+    # Bytecode beside the source would be a change to the project.
+    sys.dont_write_bytecode = True
+    sys.path += [
+        path for path in dict.fromkeys(map(str, (folder, project))) if path not in sys.path
+    ]
+    name, source = handler.partition(":")[0], source_of(handler, folder)
+    if source is None or "." in name:
+        return importlib.import_module(name)
+    found = None if name == "__main__" else importlib.util.find_spec(name)
+    if found and found.origin == str(source):
+        return importlib.import_module(name)
+    # Something else has that name: a library, or the file beside another workflow.
+    name = f"{name}_{sha256(os.fsencode(source)).hexdigest()[:8]}"
+    if name not in sys.modules:
+        spec = importlib.util.spec_from_file_location(name, source)
+        assert spec and spec.loader  # noqa: PT018
+        module = sys.modules[name] = importlib.util.module_from_spec(spec)
+        try:
+            spec.loader.exec_module(module)
+        except BaseException:
+            del sys.modules[name]
+            raise
+    return sys.modules[name]

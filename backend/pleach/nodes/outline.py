@@ -1,0 +1,140 @@
+"""What a node's id stands for, inside maps and subworkflows too, and the state that it sees."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from pleach.engine.events import BlobId, Proposal, StepId
+from pleach.engine.expansion import parent_step
+from pleach.engine.steps import Step
+from pleach.graph.references import Item
+from pleach.graph.schema import AnyNode, Graph, MapNode, SubworkflowNode
+from pleach.graph.state import Values, patched
+from pleach.store.blobs import Blobs
+from pleach.store.log import Run
+
+_INHERITED = ("retry", "cache", "resources", "idempotent")
+
+
+@dataclass(frozen=True)
+class Frame:
+    """A graph at work, with a state of its own: the run's, or a subworkflow's."""
+
+    graph: Graph
+    folder: Path
+    text: str
+    state: Values
+    prefix: str = ""
+    """What the ids of its nodes start with."""
+
+
+@dataclass(frozen=True)
+class Place:
+    node: AnyNode
+    frame: Frame
+    items: Mapping[str, Item] = field(default_factory=dict)
+    outer: "Place | None" = None
+
+    @property
+    def read_only(self) -> bool:
+        own = (self.node.access or self.frame.graph.access) == "read-only"
+        return own or (self.outer is not None and self.outer.read_only)
+
+
+class Outline:
+    """Of one approved graph."""
+
+    def __init__(self, run: Run) -> None:
+        approved, request = run.state.graph, run.request
+        self.definition: BlobId | None = approved.definition if approved else None
+        graph = graph_of(run.store.blobs, approved) if approved else Graph()
+        self.top = Frame(graph, Path(request.path or "_").parent, request.text, request.state)
+        self._run = run
+        self._places = {node.id: Place(node, self.top) for node in graph.nodes}
+        self._details: dict[StepId, Any] = {}
+        self._states: dict[tuple[str, tuple[StepId, ...]], Values] = {}
+
+    def place(self, id: str) -> Place | None:
+        """None for one of Pleach's own stages, and for a node that a revision has removed."""
+        step = self._run.state.steps.get(parent_step(id) or "")
+        if id not in self._places and step and step.expansion and (outer := self.place(step.node)):
+            name = id.rpartition(".")[2]
+            if found := self._child(step, outer, name):
+                self._places[id] = found
+        return self._places.get(id)
+
+    def node(self, id: str) -> AnyNode | None:
+        return place.node if (place := self.place(id)) else None
+
+    def inner_frame(self, step: Step, outer: Place) -> Frame:
+        assert isinstance(outer.node, SubworkflowNode)
+        given, folder = self._detail(step), (outer.frame.folder / (outer.node.file or "_")).parent
+        return Frame(outer.node.graph, folder, given["text"], given["state"], f"{step.id}.")
+
+    def state_seen_by(self, step: Step, frame: Frame) -> Values:
+        return self.state_after((*self._earlier_rounds(step), *step.parents), frame)
+
+    def state_once(self, step: Step, frame: Frame) -> Values:
+        """What it saw, with its own patch on top."""
+        if not step.done:
+            return self.state_seen_by(step, frame)
+        return self.state_after((*self._earlier_rounds(step), step.id), frame)
+
+    def _earlier_rounds(self, step: Step) -> list[StepId]:
+        state = self._run.state
+        steps = state.steps.values() if state.topology.lockstep else ()
+        return [
+            each.id
+            for each in steps
+            if each.done and not each.stale and 0 < each.round < step.round
+        ]
+
+    def state_after(self, steps: tuple[StepId, ...], frame: Frame) -> Values:
+        """Their patches and their ancestors', each once, in causal order."""
+        if not frame.graph.keys:
+            return {}
+        state, key = self._run.state, (frame.prefix, steps)
+        if key not in self._states:
+            # Along a chain, one more patch on the last answer saves reading the whole history.
+            last = state.steps[steps[0]] if len(steps) == 1 else None
+            before = self._states.get((frame.prefix, last.parents)) if last else None
+            history = [last] if last and before is not None else state.history(steps)
+            if state.topology.lockstep:
+                history.sort(key=lambda step: step.round)
+            start = frame.state if before is None else before
+            self._states[key] = patched(frame.graph.keys, start, self._patches(history, frame))
+        return self._states[key]
+
+    def _patches(self, steps: list[Step], frame: Frame) -> Iterable[Values]:
+        for step in steps:
+            if (
+                step.patch
+                and (place := self.place(step.node))
+                and place.frame.prefix == frame.prefix
+            ):
+                patch = self._run.store.blobs.get(step.patch)
+                yield from patch if isinstance(patch, list) else [patch]
+
+    def _child(self, step: Step, outer: Place, name: str) -> Place | None:
+        node, frame, items = outer.node, outer.frame, outer.items
+        if isinstance(node, MapNode) and name.isdecimal():
+            item = Item(self._detail(step)[int(name)], node.item_as)
+            inner, items = node.node, {**items, "item": item, node.item_as: item}
+        elif isinstance(node, SubworkflowNode) and name in node.graph.node:
+            inner, frame, items = node.graph.node[name], self.inner_frame(step, outer), {}
+        else:
+            return None
+        assert inner is not None
+        inherited = {key: getattr(inner, key) or getattr(node, key) for key in _INHERITED}
+        return Place(inner.model_copy(update=inherited), frame, items, outer)
+
+    def _detail(self, step: Step) -> Any:
+        assert step.expansion is not None
+        if step.id not in self._details:
+            self._details[step.id] = self._run.store.blobs.get(step.expansion.detail)
+        return self._details[step.id]
+
+
+def graph_of(blobs: Blobs, proposal: Proposal) -> Graph:
+    return Graph.model_validate(blobs.get(proposal.definition))

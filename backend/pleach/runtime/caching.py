@@ -1,0 +1,46 @@
+"""Lets a node with `cache` reuse what it gave for the same definition and the same input."""
+
+from hashlib import sha256
+
+from pleach.graph.reach import handlers_of
+from pleach.graph.references import Secret, holes_in
+from pleach.graph.resilience import Cache
+from pleach.graph.schema import AnyNode
+from pleach.nodes.context import Result, StepContext
+from pleach.nodes.handlers import source_of
+from pleach.store.cache import digest
+
+_WORTH_KEEPING = ("task", "shell", "agent", "api", "mcp", "function", "router", "critic")
+
+
+def key_for(context: StepContext, node: AnyNode) -> str | None:
+    if not node.cache or node.type not in _WORTH_KEEPING or context.messages():
+        return None
+    around, source = context.session.around, context.source
+    written = [getattr(node, field) for field in node.secret_fields]
+    files = (source_of(handler, context.frame.folder) for handler in handlers_of(node))
+    return digest(
+        {
+            "node": node.model_dump(exclude={"needs", "updates", "cache"}),
+            "input": context.input,
+            "values": [around.env.get(h.name) for h in holes_in(written) if isinstance(h, Secret)],
+            "code": [sha256(file.read_bytes()).hexdigest() for file in files if file],
+            "servers": context.graph.mcp_servers,
+            "model": node.calls_a_model
+            and (context.model, around.settings.roles.node, around.catalog.default_if_known),
+            "files": node.has_workspace and source and context.project.objects.tree(source.commit),
+        }
+    )
+
+
+def recall(context: StepContext, node: AnyNode, key: str) -> Result | None:
+    ttl = node.cache.ttl if isinstance(node.cache, Cache) else None
+    saved = None if context.request.no_cache else context.run.store.cache.get(key, ttl)
+    return Result(**saved, cached=True) if saved else None
+
+
+def remember(context: StepContext, key: str, result: Result) -> None:
+    """Not a result that is files: using it again would leave them out."""
+    if not result.snapshot and not result.output.get("files") and not context.fell_back:
+        saved = {"output": result.output, "patches": result.patches, "outcome": result.outcome}
+        context.run.store.cache.put(key, context.redact.throughout(saved))

@@ -1,0 +1,54 @@
+"""Masks secrets in whatever is about to be stored, shown or sent to a model."""
+
+import json
+import re
+from base64 import b64encode
+from collections.abc import Iterable
+from typing import Any
+from urllib.parse import quote, quote_plus
+
+from pleach.graph.reach import MASKED
+
+SHORTEST = 4
+"""Masking anything shorter would garble ordinary text, and so give it away."""
+
+
+class Redactor:
+    def __init__(self, secrets: Iterable[str]) -> None:
+        forms = {form for secret in secrets if len(secret) >= SHORTEST for form in _forms(secret)}
+        self._forms = sorted(forms, key=len, reverse=True)
+        self._pattern = re.compile("|".join(map(re.escape, self._forms)) or r"(?!)")
+
+    def __call__(self, text: str) -> str:
+        return self._pattern.sub(MASKED, text) if self._forms else text
+
+    def so_far(self, text: str) -> str:
+        """For a stream: an ending that the next chunk may turn into a secret is held back."""
+        text = self(text)
+        for start in range(
+            max(len(text) - len(max(self._forms, key=len, default="")), 0), len(text)
+        ):
+            if any(form.startswith(text[start:]) for form in self._forms):
+                return text[:start]
+        return text
+
+    def throughout(self, value: Any) -> Any:
+        match value:
+            case _ if not self._forms:
+                return value
+            case str():
+                return self(value)
+            case dict():
+                return {self(str(key)): self.throughout(item) for key, item in value.items()}
+            case list() | tuple():
+                return [self.throughout(item) for item in value]
+        return MASKED if type(value) is int and str(value) in self._forms else value
+
+
+def _forms(secret: str) -> set[str]:
+    """As it is, and as a URL, JSON, Python or Base64 would write it."""
+    raw = secret.encode(errors="replace")
+    written = {secret, secret.strip(), quote(raw, safe=""), quote(raw, safe="/:@"), quote_plus(raw)}
+    written |= {json.dumps(secret)[1:-1], repr(secret)[1:-1], b64encode(raw).decode().rstrip("=")}
+    written.add(json.dumps(secret)[1:-1].replace("/", r"\/"))
+    return {form for form in written if len(form) >= SHORTEST}

@@ -1,0 +1,72 @@
+"""What a workflow needs from this machine, and whether it is there."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from pleach.errors import InputError, listed
+from pleach.graph.compiler import compile_graph
+from pleach.graph.loader import load
+from pleach.graph.reach import MASKED, Reach, reach_of, without_keys
+from pleach.graph.references import fill_text
+from pleach.graph.schema import Graph, Provider
+from pleach.nodes.handlers import can_be_found
+from pleach.settings.schema import Settings
+from pleach.store.request import Request
+
+
+def with_needs_of(reach: Reach, request: Request) -> Request:
+    written = {name: provider.model_dump() for name, provider in reach.providers.items()}
+    providers = without_keys({"providers": written})["providers"]
+    secrets = dict.fromkeys((*request.secrets, *reach.secrets, *reach.sensitive))
+    return replace(request, providers=providers, secrets=tuple(secrets))
+
+
+def require_secrets(reach: Reach, env: Mapping[str, str]) -> None:
+    if missing := [name for name in dict.fromkeys(reach.secrets) if not env.get(name)]:
+        commands = " and ".join(f"`pleach secret set {name}`" for name in missing)
+        raise InputError(
+            f"the workflow needs a secret that is not set: {listed(missing)}", f"run {commands}"
+        )
+    if missing := [name for name in dict.fromkeys(reach.variables) if name not in env]:
+        hint = f"export it, give it in an --env-file, or run `pleach secret set {missing[0]}`"
+        raise InputError(f"the workflow reads a variable that is not set: {listed(missing)}", hint)
+
+
+def require_handlers(reach: Reach, project: Path) -> None:
+    for folder, handler in reach.handlers:
+        if not can_be_found(handler, folder, project):
+            hint = f"put it in {folder}, or install it in Pleach's own environment"
+            raise InputError(f"there is no module for the handler `{handler}`", hint)
+
+
+def needs_a_sandbox(graph: Graph, settings: Settings) -> bool:
+    commands = (node.has_workspace or node.check_command or own.check for own, node in graph.walk())
+    return bool(settings.check) or any(commands)
+
+
+def providers_for(request: Request, env: dict[str, str]) -> dict[str, Any]:
+    """The workflow's providers, as settings. Their keys are added to `env`."""
+    tables = {}
+    for name, written in request.providers.items():
+        provider = Provider.model_validate(written)
+        variable = provider.api_key_env
+        if provider.api_key:
+            variable = f"the `api_key` of {name}"
+            key = (
+                _key_in_the_file(request, name) if provider.api_key == MASKED else provider.api_key
+            )
+            env[variable] = fill_text(key, {}, lambda secret: env.get(secret.name, ""))
+        url = fill_text(provider.base_url, {}, lambda secret: env.get(secret.name, ""))
+        tables[name] = {"base_url": url, "protocol": provider.protocol, "api_key_env": variable}
+    return tables
+
+
+def _key_in_the_file(request: Request, name: str) -> str:
+    with suppress(InputError, KeyError):
+        graph = compile_graph(load(Path(request.path or ""))).graph
+        return reach_of(graph).providers[name].api_key or ""
+    return ""
