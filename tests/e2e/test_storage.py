@@ -47,6 +47,29 @@ def test_gc_keeps_work_that_is_not_published_until_its_run_is_named(user, model)
     assert user.show(unwanted)["status"] == "finished"
 
 
+def test_gc_keeps_ignored_results_that_were_never_delivered_but_not_dependencies(user):
+    user.commit({".gitignore": "*.bin\nenv/\n"})
+    user.run(shell("a", "touch a; echo weights > model.bin"), flags=["--publish", "branch"])
+    trained = user.show()["id"]
+    user.run(shell("a", "touch a; mkdir env; touch env/pyvenv.cfg"))
+
+    assert list(user.pleach("gc", "--json").json["unpublished"]) == [trained]
+    assert len(list(user.pleach_home.rglob("model.bin"))) == 1
+
+
+def test_an_output_that_was_undone_after_gc_goes_only_when_its_run_is_named(user):
+    def saved():
+        return [file.read_text() for file in user.pleach_home.rglob("*.after")]
+
+    user.commit({".gitignore": "*.bin\n"})
+    user.run(shell("a", "echo weights > model.bin"))
+    for command in (["gc"], ["undo", "last"], ["gc"]):
+        user.pleach(*command)
+    assert saved() == ["weights\n"]
+    user.pleach("gc", "last")
+    assert saved() == []
+
+
 def test_old_published_runs_are_collected_after_a_run_and_gc_waits_for_one_that_goes_on(user):
     user.configure(f'[projects."{user.project}"]\nkeep_days = 0')
     user.run(shell("a", "touch a"))

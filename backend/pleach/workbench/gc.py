@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pleach.engine.events import RunCollected, Snapshot
+from pleach.engine.steps import Step
 from pleach.errors import InputError, PleachError
 from pleach.settings.folders import home
 from pleach.store.log import Run, Store
@@ -15,6 +16,7 @@ from pleach.store.trouble import Damaged
 from pleach.workbench.bench import ROOT_FILE, Bench
 from pleach.workspace import shared
 from pleach.workspace.base import last_capture
+from pleach.workspace.paths import classify
 from pleach.workspace.project import Project
 from pleach.workspace.publication import refuse_if_half_written
 from pleach.workspace.sweeping import disk_use, keep_only, layers_under, prune
@@ -55,7 +57,7 @@ def measure(bench: Bench) -> DiskUse:
     unpublished = {
         run.id: disk_use(folder.glob(f"*/{run.id}-*"))
         for run in _runs(bench)
-        if not run.state.collected and _holds_work(run)
+        if not run.state.collected and _holds_work(project, run)
     }
     abandoned = {
         str(file.parent): disk_use([file.parent])
@@ -100,8 +102,8 @@ def _collect(bench: Bench, project: Project, discard: Collection[str], until: fl
         if draft.name not in _LASTING:
             remove_tree(draft)
     for run in runs:
-        spent = not run.state.collected and not _holds_work(run) and run.records[-1].time <= until
-        if spent or run.id in discard:
+        due = not run.state.collected and run.records[-1].time <= until
+        if run.id in discard or (due and not _holds_work(project, run)):
             run.append(RunCollected(wholly=run.id in discard))
     _sweep(project, runs)
 
@@ -121,9 +123,10 @@ def _sweep(project: Project, runs: list[Run]) -> None:
             spans += changes
             continue
         remove_tree(project.objects.labels / run.id)
-        for leftover in list(run.folder.glob("*" if collected.wholly else "journal-*")):
-            remove_tree(leftover) if leftover.is_dir() else leftover.unlink()
-        if not collected.wholly:
+        # Only then do its journals go: even a retired one may hold the only copy of a file.
+        if collected.wholly:
+            keep_only(run.folder, ())
+        else:
             commits = [snapshot.commit for snapshot in snapshots_of(run)]
             spans += [(commits[0], commit) for commit in commits] + changes
             spans += [(up, commit) for commit in commits for up in project.objects.parents(commit)]
@@ -141,14 +144,24 @@ def snapshots_of(run: Run) -> Iterator[Snapshot]:
     return filter(None, (run.state.base, *(step.snapshot for step in run.state.steps.values())))
 
 
-def _holds_work(run: Run) -> bool:
+def _holds_work(project: Project, run: Run) -> bool:
     state = run.state
     if state.published:
-        return False
+        return _holds_ignored_results(project, run, state.published)
     if state.status not in ("finished", "rejected", "cancelled"):
         return True
     steps = (step for step in state.steps.values() if step.node in state.topology.vertex)
     return state.policy.isolated and any(step.snapshot or not step.done for step in steps)
+
+
+def _holds_ignored_results(project: Project, run: Run, published: Step) -> bool:
+    """Whether publication left any behind. Dependency folders can be installed again."""
+    summary, result = run.output(published), run.state.files_of(published.id)
+    left = [*summary.get("withheld", ()), *summary.get("left_out", ())]
+    if not left or not result or not project.layers.is_whole(result.layer):
+        return bool(left)
+    view = project.stack(result)
+    return any(classify(path, view.find)[0] != "dependency" for path in left)
 
 
 def _runs(bench: Bench) -> list[Run]:
