@@ -33,7 +33,9 @@ def test_a_conflict_is_resolved_by_hand_with_no_model(user, model, backend):
     assert ("=======" in looked.stdout, "`README.md`" in looked.stderr) == (True, True)
     assert "markers remain" in user.pleach("resume", "last", expect=3).err
 
-    type_into(user, "join", "echo both > README.md")
+    user.pleach("gc")
+    mended = type_into(user, "join", "echo both > README.md; git diff HEAD")
+    assert "-=======" in mended.stdout, mended.stderr
     user.pleach("resume", "last")
     assert (user.read("seen"), model.count) == ("both\n", 1)
 

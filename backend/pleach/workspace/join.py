@@ -50,8 +50,11 @@ def join(project: Project, ours: Snapshot, theirs: Snapshot) -> Joined:
     borrowed, contested = _ignored_to_borrow(project, ours, theirs, donor, TreeIndex(objects, tree))
     layer = write_layer(project, ours, tree, donor, borrowed)
     project.layers.seal(layer, ours.layer, also=theirs.layer)
+    # While a join waits, only its private Git directory names this commit, and `gc` prunes it.
+    # Whatever opens that workspace joins again first, which brings the same commit back.
+    commit = objects.commit(tree, [ours.commit, theirs.commit], "Join", repeatable=True)
     return Joined(
-        Snapshot(objects.commit(tree, [ours.commit, theirs.commit], "Join"), layer),
+        Snapshot(commit, layer),
         conflicts=[path for path in merged.conflicts if path not in locks],
         messages=[text for text in merged.messages if not text.endswith(tuple(locks))],
         dependencies=contested,

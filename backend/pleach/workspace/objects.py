@@ -70,8 +70,12 @@ class Objects:
     def read(self, entry: Entry | None) -> bytes:
         return self._repository[entry.id].read_raw() if entry else b""
 
-    def commit(self, tree: str, parents: Sequence[str], message: str) -> str:
-        author = pygit2.Signature("Pleach", "pleach@localhost")
+    def commit(
+        self, tree: str, parents: Sequence[str], message: str, *, repeatable: bool = False
+    ) -> str:
+        """A repeatable one takes its time from its parents, so it has the same id every time."""
+        times = (self._repository[parent].peel(pygit2.Commit).commit_time for parent in parents)
+        author = pygit2.Signature("Pleach", "pleach@localhost", max(times) if repeatable else -1)
         text = message.encode(errors="replace").decode()
         return str(self._repository.create_commit(None, author, author, text, tree, list(parents)))
 
