@@ -58,13 +58,14 @@ def replay(
     start = with_tree(project, now, objects.edited(objects.tree(now.commit), dirty), "HEAD")
     onto = objects.tree((now if include_dirty else start).commit)
 
-    whole = merging.replay(objects, base.commit, result.commit, onto)
+    # A union keeps the lines around the run's own, and those may be the user's uncommitted ones.
+    whole = merging.replay(objects, base.commit, result.commit, onto, union=include_dirty)
     if not whole.clean:
         raise PleachError(
             f"the result does not apply to HEAD, because of {listed(whole.conflicts)}",
             INCLUDE_DIRTY if dirty and not include_dirty else "undo your later changes there",
         )
-    commits = _one_by_one(project, step_commits, onto)
+    commits = _one_by_one(project, step_commits, onto, union=include_dirty)
     trees = [onto, *(tree for tree, _ in commits)]
     if trees[-1] != whole.tree or _would_leak(project, trees):
         commits = [(whole.tree, squashed_message)]
@@ -142,10 +143,12 @@ def _uncommitted(
     return edits
 
 
-def _one_by_one(project: Project, step_commits: list[str], onto: str) -> list[tuple[str, str]]:
+def _one_by_one(
+    project: Project, step_commits: list[str], onto: str, union: bool
+) -> list[tuple[str, str]]:
     objects, commits = project.objects, []
     for commit in step_commits:
-        merged = merging.replay(objects, objects.parents(commit)[0], commit, onto)
+        merged = merging.replay(objects, objects.parents(commit)[0], commit, onto, union=union)
         if not merged.clean:
             return []
         if merged.tree != onto:

@@ -10,6 +10,8 @@ from pleach.workspace.paths import folders_of, join
 from pleach.workspace.stack import Stack
 
 _FIRST_WITH_MERGE_TREE = (2, 38)
+# A configured driver outranks the built-in one of its name, in old Git and new.
+_NO_UNION = "merge.union.driver=git merge-file %A %O %B || exit 1"
 
 
 @dataclass(frozen=True)
@@ -21,24 +23,28 @@ class Merged:
     messages: list[str]
 
 
-def merge(objects: Objects, ours: str, theirs: str, *, follow_folders: bool = True) -> Merged:
-    """With `follow_folders`, a new file moves with its folder; otherwise that is a conflict."""
+def merge(
+    objects: Objects, ours: str, theirs: str, *, follow_folders: bool = True, union: bool = True
+) -> Merged:
+    """With `follow_folders`, a new file moves with its folder; otherwise that is a conflict.
+    Without `union`, a file that has `merge=union` is merged like any other."""
     with tempfile.TemporaryDirectory(dir=objects.folder.parent) as scratch:
         top = Path(scratch, "top")
         top.mkdir()
         git = Git.private(objects.folder, top).with_env(GIT_INDEX_FILE=f"{scratch}/index")
-        option = f"merge.directoryRenames={'true' if follow_folders else 'conflict'}"
+        options = ["-c", f"merge.directoryRenames={'true' if follow_folders else 'conflict'}"]
+        options += [] if union else ["-c", _NO_UNION]
         if git_version() < _FIRST_WITH_MERGE_TREE:
-            return _in_an_index(objects, git, option, ours, theirs)
+            return _in_an_index(objects, git, options, ours, theirs)
         _check_out_attributes(objects, top, ours, theirs)
         tree, *rest = git.fields(
-            "-c", option, "merge-tree", "--write-tree", "-z", "--name-only", ours, theirs, ok=(0, 1)
+            *options, "merge-tree", "--write-tree", "-z", "--name-only", ours, theirs, ok=(0, 1)
         )
     conflicts = rest[: rest.index("")] if "" in rest else rest
     return Merged(tree, not rest, conflicts, _accounts(rest))
 
 
-def replay(objects: Objects, before: str, after: str, onto: str) -> Merged:
+def replay(objects: Objects, before: str, after: str, onto: str, *, union: bool = True) -> Merged:
     """Makes in `onto` the change from `before` to `after`. Each is a commit or a tree."""
     before, after, onto = map(objects.tree, (before, after, onto))
     if onto in (before, after):
@@ -47,7 +53,7 @@ def replay(objects: Objects, before: str, after: str, onto: str) -> Merged:
     root = objects.commit(before, [], "before")
     sides = objects.commit(onto, [root], "onto"), objects.commit(after, [root], "after")
     # `onto` has the user's own files, which are not Pleach's to move.
-    return merge(objects, *sides, follow_folders=False)
+    return merge(objects, *sides, follow_folders=False, union=union)
 
 
 def _check_out_attributes(objects: Objects, top: Path, ours: str, theirs: str) -> None:
@@ -60,11 +66,11 @@ def _check_out_attributes(objects: Objects, top: Path, ours: str, theirs: str) -
             (top / path).write_bytes(objects.read(ours_has.get(path)))
 
 
-def _in_an_index(objects: Objects, git: Git, option: str, ours: str, theirs: str) -> Merged:
+def _in_an_index(objects: Objects, git: Git, options: list[str], ours: str, theirs: str) -> Merged:
     """Older Git merges in an index, and writes only what it changes to the empty work tree."""
     bases = git.line("merge-base", "--all", ours, theirs).split()
     git.run("read-tree", ours)
-    said = git.line("-c", option, "merge-recursive", *bases, "--", ours, theirs, ok=(0, 1))
+    said = git.line(*options, "merge-recursive", *bases, "--", ours, theirs, ok=(0, 1))
     messages, unmerged = _accounts(said.split("\n")), dict[str, Entry | None]()
     for line in git.fields("ls-files", "-z", "--unmerged"):
         details, _, path = line.partition("\t")
