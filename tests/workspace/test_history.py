@@ -29,3 +29,18 @@ def test_a_union_merge_does_not_take_an_uncommitted_line_along(steps, stranger):
     assert "--include-dirty" in refusal.value.hint
     apart = replayed(steps, "sed -i 1irun CHANGES")
     assert steps.project.stack(apart.result).read("CHANGES") == b"run\n1\n2\n3\n"
+
+
+@only_overlay
+@pytest.mark.parametrize(
+    ("commands", "count"),
+    [
+        (["cp .env example", "sed -i 's/=.*/=/' example"], 1),
+        (["echo one | tee -a a new", "echo two >> new; sed -i 1d a"], 2),
+    ],
+)
+def test_history_is_squashed_only_if_it_would_add_lines_that_the_result_has_not(
+    steps, stranger, commands, count
+):
+    stranger.write({".env": "PASSWORD=private\n"})
+    assert len(replayed(steps, *commands).commits) == count

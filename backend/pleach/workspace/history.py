@@ -19,7 +19,6 @@ from pleach.workspace.git import Git, nul_terminated
 from pleach.workspace.objects import Entry, TreeIndex
 from pleach.workspace.paths import folders_of
 from pleach.workspace.project import Project
-from pleach.workspace.screening import holds_a_secret
 from pleach.workspace.snapshot import with_tree
 
 INCLUDE_DIRTY = "commit your work first, or take it along with `pleach publish --include-dirty`"
@@ -160,12 +159,16 @@ def _one_by_one(
 def _would_leak(project: Project, trees: list[str]) -> bool:
     """Whether history would keep something that the result, which is all a person sees, has not.
 
-    A file that one node made and another removed may be a copy of anything that the user has.
+    What one node wrote and another took out may be a copy of anything that the user has.
     """
     objects = project.objects
-    final = TreeIndex(objects, trees[-1])
+    first, final = TreeIndex(objects, trees[0]), TreeIndex(objects, trees[-1])
+
+    def lines(entry: Entry | None) -> set[bytes]:
+        return set(objects.read(entry).splitlines()) if entry and not entry.is_tree else set()
+
     return any(
-        not final.has_file(path) or holds_a_secret(objects.read(entry))
+        not final.has_file(path) or lines(entry) - lines(final.get(path)) - lines(first.get(path))
         for before, after in pairwise(trees)
         for path, _, entry in objects.changes(before, after)
         if entry and entry != final.get(path)

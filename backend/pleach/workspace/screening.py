@@ -34,10 +34,6 @@ def concerns(project: Project, tracked: Versions, ignored: Versions) -> Iterator
             yield f"`{path}` seems to hold a private key or token"
 
 
-def holds_a_secret(content: bytes) -> bool:
-    return _SECRET.search(content) is not None
-
-
 def _secrets(found: Found | None) -> set[bytes]:
     regular = found and found.is_file(follow_symlinks=False)
     return set(_SECRET.findall(Path(found.path).read_bytes())) if found and regular else set()
