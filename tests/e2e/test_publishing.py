@@ -126,6 +126,16 @@ def test_a_risky_change_waits_for_a_yes(user, command, file):
     assert user.has(file)
 
 
+def test_an_ignored_file_that_is_moved_into_gits_sight_waits_for_a_yes(user):
+    user.commit({".gitignore": "/config/*.yml\n", "config/app": "app\n"})
+    user.write({"config/secrets.yml": "password: mine\n", "config/empty.yml": ""})
+
+    asked = user.run(shell("a", "git mv config settings"), flags=["--publish", "branch"], expect=3)
+
+    assert ("`settings/secrets.yml`" in asked.err, "empty.yml" in asked.err) == (True, False)
+    assert user.git("branch", "--list", "pleach/*") == ""
+
+
 def test_a_branch_has_a_commit_for_each_node_and_none_of_the_users_uncommitted_work(user, model):
     user.commit({"file": LINES})
     user.write({"file": LINES.replace("line 17", "private"), "untracked": "private"})

@@ -16,7 +16,7 @@ from pleach.workspace.base import capture
 from pleach.workspace.branch import Branch
 from pleach.workspace.commands import detect_setup
 from pleach.workspace.journal import Journal, Versions
-from pleach.workspace.screening import concerns
+from pleach.workspace.screening import concerns, exposures
 
 MAX_RECHECKS = 3
 
@@ -141,8 +141,8 @@ async def _clear(
     context: StepContext, final: Snapshot, tracked: Versions, ignored: Versions, hint: str
 ) -> None:
     """Raises unless what is about to be published has been checked, and needs nobody's yes."""
-    checked = context.run.state.check
-    assert checked is not None
+    project, base, checked = context.project, context.run.state.base, context.run.state.check
+    assert base and checked  # noqa: PT018
     outcome = checked.outcome
     if not tracked and not ignored:
         return
@@ -153,7 +153,7 @@ async def _clear(
                 "nothing was published: with the project as it is now, the result fails its check"
             )
             raise PleachError(cause, hint, detail=failures(checks))
-    doubts = list(concerns(context.project, tracked, ignored))
+    doubts = [*concerns(project, tracked, ignored), *exposures(project, base, final, tracked)]
     if outcome == "failed_before":
         doubts.append("tests that failed before the run still fail")
     if doubts and not (context.request.yes or context.request.approved):

@@ -1,11 +1,14 @@
 """Finds the changes that a person should look at before they reach their machine."""
 
+import filecmp
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
+from pleach.engine.events import Snapshot
 from pleach.workspace.journal import Versions
 from pleach.workspace.project import Project
 from pleach.workspace.stack import Found
@@ -32,6 +35,26 @@ def concerns(project: Project, tracked: Versions, ignored: Versions) -> Iterator
             yield f"`{path}` can run code on your machine without asking"
         elif path in tracked and _secrets(after) - _secrets(before):
             yield f"`{path}` seems to hold a private key or token"
+
+
+def exposures(
+    project: Project, base: Snapshot, result: Snapshot, tracked: Versions
+) -> Iterator[str]:
+    """Moving a folder can carry one of the user's ignored files out from under its rule."""
+    was, will_be = project.stack(base), project.stack(result)
+    removed: dict[int, dict[str, Found]] = defaultdict(dict)
+    for path in project.layers.ignored_changes(result.layer):
+        if (old := was.file(path)) and not will_be.file(path) and (size := _size(old)):
+            removed[size][path] = old
+    for path, (_, new) in sorted(tracked.items()):
+        for source, old in removed[_size(new)].items():
+            if new and filecmp.cmp(old.path, new.path, shallow=False):
+                yield f"`{path}` is your ignored `{source}`, and Git would now track it"
+                break
+
+
+def _size(found: Found | None) -> int:
+    return found.stat().st_size if found and found.is_file(follow_symlinks=False) else 0
 
 
 def _secrets(found: Found | None) -> set[bytes]:
