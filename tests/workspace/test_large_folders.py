@@ -31,6 +31,25 @@ def test_data_is_used_where_it_is_and_never_copied_hashed_or_changed(steps, stra
     assert prepared.withheld == ["sets/data/a", "sets/data/in/b"]
 
 
+def test_in_data_only_the_small_files_that_git_already_has_are_tracked(steps, stranger):
+    stranger.commit({"data/docs/README": "old\n", "data/large": LARGE * 2})
+    stranger.write({"data/docs/raw.csv": "raw\n"})
+    steps.project.data = ("data",)
+    base = steps.base()
+
+    result = steps.after(base, "cd data; echo new >> docs/README; cp docs/raw.csv clean.csv")
+
+    assert [path for path in steps.tracked(result) if "data" in path] == ["data/docs/README"]
+    prepared = delivery.prepare(steps.project, base, result, [], with_ignored=False)
+    assert (list(prepared.tracked), prepared.withheld) == (["data/docs/README"], [])
+    assert list(prepared.ignored) == ["data/clean.csv"]
+
+    stranger.git("rm", "data/docs/README")
+    steps.base()
+    stranger.write({"data/docs/README": "back\n"})
+    assert steps.project.stack(steps.base()).read("data/docs/README") == b"back\n"
+
+
 def test_a_folder_that_grows_large_is_no_longer_copied_but_its_tracked_files_are(steps, stranger):
     stranger.write({"dir/1.log": LARGE, "build/deep/1": LARGE})
     assert steps.project.stack(steps.base()).in_place == {}

@@ -18,11 +18,11 @@ from pleach.errors import InputError, in_bytes
 from pleach.settings.folders import is_repository
 from pleach.store.blobs import write_whole
 from pleach.workspace.git import Git
-from pleach.workspace.in_place import set_large_folders_aside
+from pleach.workspace.in_place import add_small_tracked_files, set_large_folders_aside
 from pleach.workspace.objects import EMPTY_TREE, Entry
 from pleach.workspace.paths import is_within, join
 from pleach.workspace.project import Project
-from pleach.workspace.scan import Scan, Signature, scan
+from pleach.workspace.scan import Scan, Signature, data_spec, scan
 
 MAX_BYTES = 10_000_000_000
 
@@ -50,6 +50,8 @@ def unwatched(done: int, total: int) -> None: ...
 def capture(project: Project, progress: Progress = unwatched) -> Captured:
     with FileLock(project.manifest.with_suffix(".lock")):
         now = scan(project.root, project.exclude, project.data)
+        if now.in_place and project.git:
+            add_small_tracked_files(project.root, now, project.git.fields("ls-files", "-z"))
         names = set(_tracked(project, now)).difference(now.in_place)
         set_large_folders_aside(now, names)
         last = _read_manifest(project.manifest)
@@ -88,7 +90,8 @@ def _can_build_on(project: Project, last: _Manifest, now: Scan) -> bool:
     # Removing the copy of a file would also hide the user's own, which now has to show.
     gone = last.entries.keys() - now.entries.keys()
     hidden = (path for path in gone if any(is_within(path, place) for place in now.in_place))
-    return not any(os.path.lexists(project.root / path) for path in hidden)
+    data = data_spec(project.data)  # No scan would notice such a path come back.
+    return not any(data.match_file(path) or os.path.lexists(project.root / path) for path in hidden)
 
 
 def _read_manifest(path: Path) -> _Manifest:

@@ -1,12 +1,34 @@
 """Chooses the folders that are too large to copy, and so are used where they are."""
 
+import os
+import stat
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from pathlib import Path
 
 from pleach.workspace.paths import folders_of, is_within
-from pleach.workspace.scan import Scan
+from pleach.workspace.scan import Scan, Signature
 
 MAX_IGNORED_BYTES = 1_000_000_000
+MAX_TRACKED_FILE_BYTES = 1_000_000
+MAX_TRACKED_BYTES = 50_000_000
+
+
+def add_small_tracked_files(root: Path, now: Scan, index: Iterable[str]) -> None:
+    """Puts those that lie in a `data` folder into `now`, so that they are copied like any other."""
+    places, room = set(now.in_place), MAX_TRACKED_BYTES
+    for path in index:
+        if places.isdisjoint(folders_of(path)) or not os.access(root / path, os.R_OK):
+            continue
+        with suppress(FileNotFoundError, NotADirectoryError):
+            unlisted = (folder for folder in folders_of(path) if folder not in now.entries)
+            folders = {folder: Signature.of((root / folder).lstat()) for folder in unlisted}
+            file = Signature.of((root / path).lstat())
+            small = stat.S_ISREG(file.mode) and file.size <= min(MAX_TRACKED_FILE_BYTES, room)
+            if small and all(folder.is_folder for folder in folders.values()):
+                now.entries |= {**folders, path: file}
+                room -= max(file.size, 4096)  # Even an empty one costs a block, and time.
 
 
 def set_large_folders_aside(now: Scan, tracked: Collection[str]) -> None:
@@ -20,7 +42,7 @@ def set_large_folders_aside(now: Scan, tracked: Collection[str]) -> None:
     for path in ignored.keys() - mixed:
         if not chosen.isdisjoint(folders_of(path)):
             del now.entries[path]
-    now.in_place = sorted({*chosen, *(path for path in now.in_place if path in now.entries)})
+    now.in_place = sorted({*chosen, *(p for p in now.in_place if chosen.isdisjoint(folders_of(p)))})
 
 
 def _choose(ignored: dict[str, int], mixed: set[str], hiding: set[str]) -> set[str]:

@@ -53,9 +53,14 @@ class Scan:
         time.sleep(min(max(newest + _TICK_NS - time.time_ns(), 0), _TICK_NS) / 1e9)
 
 
+def data_spec(data: Sequence[str]) -> GitIgnoreSpec:
+    """Matches what the `data` setting names, and all that is inside it."""
+    return GitIgnoreSpec.from_lines(f"/{path.removeprefix('./')}" for path in data)
+
+
 def scan(root: Path, exclude: Sequence[str] = (), data: Sequence[str] = ()) -> Scan:
     result, excluded = Scan(), GitIgnoreSpec.from_lines(exclude)
-    in_place = GitIgnoreSpec.from_lines(f"/{path.removeprefix('./')}" for path in data)
+    in_place = data_spec(data)
     folders = [""]
     while folders:
         for path, found in _children(root, folders.pop()):

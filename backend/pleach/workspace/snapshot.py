@@ -9,6 +9,7 @@ from pleach.workspace.git import Git, nul_terminated
 from pleach.workspace.objects import Entry, TreeIndex
 from pleach.workspace.paths import folders_of, is_git_metadata, join
 from pleach.workspace.project import Project
+from pleach.workspace.scan import data_spec
 from pleach.workspace.stack import Stack, is_folder, make_readable
 
 
@@ -30,8 +31,13 @@ def freeze(
     if any(path.rpartition("/")[2] == ".gitignore" for path in touched):
         candidates.update(project.layers.ignored_changes(source.layer))
     # The user's ignored files stay so, or one careless `.gitignore` would commit their `.env`.
-    users = project.stack(base)
-    added = {p for p in candidates if view.file(p) and (original.has_file(p) or not users.file(p))}
+    users, data = project.stack(base), data_spec(project.data)
+    added = {
+        path
+        for path in candidates
+        if view.file(path)
+        and (original.has_file(path) or not (users.file(path) or data.match_file(path)))
+    }
     tracked |= added - _ignored(project, view, added)
 
     edits: dict[str, Entry | None] = {
