@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import pytest
 
 from pleach.errors import InputError
@@ -6,6 +8,7 @@ from pleach.workspace import delivery, in_place, layers
 from pleach.workspace.sweeping import disk_use
 
 LARGE = "x" * 600_000
+only_overlay = pytest.mark.parametrize("steps", ["overlay"], indirect=True)
 
 
 @pytest.fixture(autouse=True)
@@ -65,7 +68,39 @@ def test_a_folder_that_grows_large_is_no_longer_copied_but_its_tracked_files_are
     )
 
 
+@only_overlay
+def test_the_folders_of_tools_are_copied_while_there_is_room(steps, stranger, monkeypatch):
+    def with_free(size):
+        monkeypatch.setattr("shutil.disk_usage", lambda _: SimpleNamespace(free=size))
+        return list(steps.project.stack(steps.base()).in_place)
+
+    stranger.commit({".gitignore": "target/\n"})
+    stranger.write({"target/deep/1": LARGE * 3, "node_modules/1": LARGE * 2})
+
+    assert with_free(1_000_000) == ["node_modules", "target"]
+    assert with_free(2_000_000) == ["target"]
+    assert with_free(4_000_000) == []
+    assert with_free(1_000_000) == [], "what is already copied needs no more room"
+    steps.after(steps.first, "rm -r target; mv node_modules old")
+
+
+@only_overlay
+def test_an_error_that_comes_of_using_a_folder_in_place_is_explained(steps, stranger):
+    stranger.write({"sets/data/a": ""})
+    steps.project.data = ("sets/data",)
+    base = steps.base()
+
+    def advice_after(command):
+        output = steps.output(base, f"cd sets; {command} 2>&1; true")
+        return in_place.advice(output, ["other", *steps.project.stack(base).in_place])
+
+    assert "`sets/data` is used in place" in advice_after("rm -r data")
+    assert "temporary file" in advice_after("touch new; ln new data/new")
+    assert advice_after("echo 'database: Device or resource busy'") == ""
+
+
 def test_a_large_dependency_folder_can_still_be_written(steps, stranger, monkeypatch):
+    monkeypatch.setattr(base_module, "MAX_BYTES", 1_000_000)
     monkeypatch.setattr(layers, "MAX_DEPTH", 2)
     stranger.write({"node_modules/1": LARGE, "node_modules/2": LARGE, "node_modules/3": ""})
     snapshot = steps.base()

@@ -18,7 +18,7 @@ from pleach.errors import InputError, in_bytes
 from pleach.settings.folders import is_repository
 from pleach.store.blobs import write_whole
 from pleach.workspace.git import Git
-from pleach.workspace.in_place import add_small_tracked_files, set_large_folders_aside
+from pleach.workspace.in_place import add_small_tracked_files, layouts
 from pleach.workspace.objects import EMPTY_TREE, Entry
 from pleach.workspace.paths import is_within, join
 from pleach.workspace.project import Project
@@ -53,10 +53,7 @@ def capture(project: Project, progress: Progress = unwatched) -> Captured:
         if now.in_place and project.git:
             add_small_tracked_files(project.root, now, project.git.fields("ls-files", "-z"))
         names = set(_tracked(project, now)).difference(now.in_place)
-        set_large_folders_aside(now, names)
-        last = _read_manifest(project.manifest)
-        if not _can_build_on(project, last, now):
-            last = _Manifest()
+        now, last = _lay_out(project, now, names)
         changed, gone = now.differences(last.entries)
         layer = last.layer
         if changed or gone or layer is None:
@@ -82,6 +79,23 @@ def last_capture(project: Project) -> Snapshot | None:
     return Snapshot(last.tree, last.layer) if last.layer else None
 
 
+def _lay_out(project: Project, scanned: Scan, tracked: set[str]) -> tuple[Scan, _Manifest]:
+    """The first layout that there is room for, or else the last, and what it can build on."""
+    saved, free = _read_manifest(project.manifest), shutil.disk_usage(project.store).free
+    for now in layouts(scanned, tracked):
+        last = saved if _can_build_on(project, saved, now) else _Manifest()
+        to_copy = {name: now.entries[name].size for name in now.differences(last.entries)[0]}
+        total = sum(entry.size for entry in now.entries.values())
+        if total <= MAX_BYTES and _space_for(to_copy, tracked) <= free:
+            break
+    return now, last
+
+
+def _space_for(sizes: dict[str, int], tracked: set[str]) -> int:
+    """Git keeps the tracked files too."""
+    return sum(sizes.values()) + sum(sizes[path] for path in tracked & sizes.keys())
+
+
 def _can_build_on(project: Project, last: _Manifest, now: Scan) -> bool:
     if last.layer is None or not project.layers.is_whole(last.layer):
         return False
@@ -105,7 +119,7 @@ def _read_manifest(path: Path) -> _Manifest:
 
 def _check_size(project: Project, sizes: dict[str, int], tracked: set[str]) -> None:
     total, free = sum(sizes.values()), shutil.disk_usage(project.store).free
-    needed = total + sum(sizes[path] for path in tracked & sizes.keys())  # Git keeps those too.
+    needed = _space_for(sizes, tracked)
     if total <= MAX_BYTES and needed <= free:
         return
     by_top: Counter[str] = Counter()

@@ -1,18 +1,29 @@
 """Chooses the folders that are too large to copy, and so are used where they are."""
 
 import os
+import re
 import stat
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from pleach.workspace.paths import folders_of, is_within
+from pleach.workspace.paths import classify, folders_of, is_within
 from pleach.workspace.scan import Scan, Signature
 
 MAX_IGNORED_BYTES = 1_000_000_000
 MAX_TRACKED_FILE_BYTES = 1_000_000
 MAX_TRACKED_BYTES = 50_000_000
+
+_WAYS_ROUND = {
+    r"\bEXDEV\b|cross-device link": (
+        "nothing can be renamed or hard-linked into it or out of it. Write the temporary file in "
+        "the folder where it is to end up, or use `mv` or `shutil.move`, which copy"
+    ),
+    r"\bEBUSY\b|resource busy": (
+        "it cannot be removed or renamed. Remove or move what is inside it instead"
+    ),
+}
 
 
 def add_small_tracked_files(root: Path, now: Scan, index: Iterable[str]) -> None:
@@ -31,26 +42,72 @@ def add_small_tracked_files(root: Path, now: Scan, index: Iterable[str]) -> None
                 room -= max(file.size, 4096)  # Even an empty one costs a block, and time.
 
 
-def set_large_folders_aside(now: Scan, tracked: Collection[str]) -> None:
-    """Takes their ignored files out of `now`. Their tracked ones are still copied."""
+def layouts(now: Scan, tracked: Collection[str]) -> Iterator[Scan]:
+    """`now` less the ignored files of its large folders, in ways that copy less and less.
+
+    Tools remove and rename their own folders, which a mount point does not allow. So those are
+    set aside last, the largest first.
+    """
     ignored = {path: entry.size for path, entry in now.entries.items() if path not in tracked}
     if sum(ignored.values()) <= MAX_IGNORED_BYTES:
+        yield now
         return
     mixed = {folder for path in tracked for folder in folders_of(path)}
     hiding = {folder for path in now.left_out for folder in folders_of(path.rstrip("/"))}
-    chosen = _choose(ignored, mixed, hiding)
-    for path in ignored.keys() - mixed:
-        if not chosen.isdisjoint(folders_of(path)):
-            del now.entries[path]
-    now.in_place = sorted({*chosen, *(p for p in now.in_place if chosen.isdisjoint(folders_of(p)))})
+
+    def copying(spared: set[str]) -> Scan:
+        rest = {path: size for path, size in ignored.items() if spared.isdisjoint(folders_of(path))}
+        chosen = _choose(_by_folder(rest), mixed, hiding)
+        inside = {path for path in now.entries if not chosen.isdisjoint(folders_of(path))}
+        aside = (inside & ignored.keys()) - mixed
+        entries = {path: entry for path, entry in now.entries.items() if path not in aside}
+        return Scan(entries, now.left_out, sorted({*chosen, *now.in_place} - inside))
+
+    sizes = _by_folder(ignored)
+    tools = {folder for folder in sizes if _is_a_tools_own(folder, now)}
+    for folder, size in sizes.most_common():
+        if folder in tools and size > MAX_IGNORED_BYTES:
+            yield copying(tools)
+            tools = {other for other in tools if not is_within(other, folder)}
+    if tools:
+        yield copying(tools)
+    yield copying(set())
 
 
-def _choose(ignored: dict[str, int], mixed: set[str], hiding: set[str]) -> set[str]:
-    """A folder that is ignored throughout goes whole; another, only if it is still too large."""
+def advice(output: str, places: Collection[str]) -> str:
+    """The way round, if a command has failed because one of `places` is a mount of its own."""
+    lines = output.splitlines()
+    for number, line in enumerate(lines):
+        for error, way_round in _WAYS_ROUND.items():
+            if not re.search(error, line, re.IGNORECASE):
+                continue
+            # Some tools name the path a few lines above the reason.
+            if place := _named_in("\n".join(lines[max(number - 3, 0) : number + 1]), places):
+                return f"`{place}` is used in place, as a mount of its own: {way_round}"
+    return ""
+
+
+def _named_in(text: str, places: Iterable[str]) -> str | None:
+    """By its last part, since the command may have run in any folder."""
+    names = {place: re.escape(place.rpartition("/")[2]) for place in places}
+    return next((p for p in names if re.search(rf"(?<![\w.-]){names[p]}(?![\w.-])", text)), None)
+
+
+def _is_a_tools_own(folder: str, now: Scan) -> bool:
+    # Maven and sbt leave no tag in theirs.
+    return folder.rpartition("/")[2] == "target" or classify(folder, now.entries.get)[0] != "file"
+
+
+def _by_folder(files: dict[str, int]) -> Counter[str]:
     sizes: Counter[str] = Counter()
-    for path, size in ignored.items():
+    for path, size in files.items():
         for folder in folders_of(path):
             sizes[folder] += size
+    return sizes
+
+
+def _choose(sizes: Counter[str], mixed: set[str], hiding: set[str]) -> set[str]:
+    """A folder that is ignored throughout goes whole; another, only if it is still too large."""
     chosen: set[str] = set()
     # Used in place, a folder would show what `exclude` hides in it.
     large = (path for path in sizes.keys() - hiding if sizes[path] > MAX_IGNORED_BYTES)
