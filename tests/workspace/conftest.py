@@ -26,10 +26,10 @@ class Steps:
         self.first = capture(self.project).snapshot
         return self.first
 
-    def run(self, source, command):
+    def run(self, source, command, **more):
         """The step's output and its snapshot."""
         name = next(self.names)
-        site = Site(self.project, self.policy, self.backend, name, self.first, source)
+        site = Site(self.project, self.policy, self.backend, name, self.first, source, **more)
 
         async def step():
             workspace = isolated_workspace(site)

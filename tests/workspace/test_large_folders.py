@@ -4,7 +4,8 @@ import pytest
 
 from pleach.errors import InputError
 from pleach.workspace import base as base_module
-from pleach.workspace import delivery, in_place, layers
+from pleach.workspace import checkout, delivery, in_place, layers
+from pleach.workspace.cloning import can_clone
 from pleach.workspace.sweeping import disk_use
 
 LARGE = "x" * 600_000
@@ -51,6 +52,34 @@ def test_in_data_only_the_small_files_that_git_already_has_are_tracked(steps, st
     steps.base()
     stranger.write({"data/docs/README": "back\n"})
     assert steps.project.stack(steps.base()).read("data/docs/README") == b"back\n"
+
+
+@pytest.mark.parametrize("steps", ["unconfined"], indirect=True)
+def test_without_a_sandbox_data_is_linked_only_if_it_is_too_much_to_copy(
+    steps, stranger, monkeypatch
+):
+    stranger.write({"data/a": "mine\n"})
+    steps.project.data = ("data",)
+
+    result = steps.after(steps.base(), "echo run >> data/a")
+
+    assert stranger.read("data/a") == "mine\n"
+    assert steps.project.stack(result).read("data/a") == b"mine\nrun\n"
+    monkeypatch.setattr(checkout, "MAX_COPIED_BYTES", 1)
+    clones = can_clone(stranger.project / "data/a", steps.project.store)
+    assert steps.output(steps.first, "find data -type l") == ("" if clones else "data/a\n")
+
+
+@pytest.mark.parametrize("steps", ["worktree"], indirect=True)
+def test_a_declared_output_among_data_can_be_rewritten(steps, stranger):
+    stranger.write({"data/raw": "raw\n", "data/out/model": "old\n"})
+    steps.project.data = ("data",)
+    command = "echo new >> data/out/model && find data -type l"
+
+    links, result = steps.run(steps.base(), command, outputs=["data/out/"])
+
+    assert (links, stranger.read("data/out/model")) == ("data/raw\n", "old\n")
+    assert steps.project.stack(result).read("data/out/model") == b"old\nnew\n"
 
 
 def test_a_folder_that_grows_large_is_no_longer_copied_but_its_tracked_files_are(steps, stranger):

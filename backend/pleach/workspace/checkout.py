@@ -5,15 +5,20 @@ import os
 import re
 import stat
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
+from pathspec import GitIgnoreSpec
+
 from pleach.store.blobs import write_whole
-from pleach.workspace.cloning import clone
+from pleach.workspace.cloning import can_clone, clone
 from pleach.workspace.interface import Site
 from pleach.workspace.paths import classify, is_within, join
 from pleach.workspace.scan import Scan, Signature, scan
 from pleach.workspace.stack import Found, LayerWriter, Stack, is_folder, make_readable
 from pleach_sandbox.folders import remove_tree
+
+MAX_COPIED_BYTES = 1_000_000_000
 
 # A virtualenv's scripts and editable installs name the project's path. Left alone, they would run
 # the user's checkout instead of the step's files, and install into the user's virtualenv.
@@ -30,6 +35,8 @@ class Checkout:
     def __init__(self, site: Site, name: str, view: Stack) -> None:
         self._project = site.project
         self._view = view
+        self._confined = site.policy.confined
+        self._outputs = GitIgnoreSpec.from_lines(site.outputs)
         self._folder = site.scratch / f"{name}.checkout"
         self.files = self._folder / "files"
         self.seen_at = site.project.root if site.mounts else self.files
@@ -116,8 +123,21 @@ class Checkout:
         for place, alias in self._aliases.items():
             unchanged = is_within(path, place) and Path(found) == self._project.root / path
             if unchanged and found.is_file(follow_symlinks=False):
-                return alias / Path(path).relative_to(place)
+                copied = self._copies_all or self._outputs.match_file(path)
+                return None if copied else alias / Path(path).relative_to(place)
         return None
+
+    @cached_property
+    def _copies_all(self) -> bool:
+        """Only a sandbox stops a write through a link, so without one they are a last resort."""
+        if self._confined:
+            return False
+        paths, total = (path for place in self._aliases for path in self._view.files(place)), 0
+        for found in filter(None, map(self._view.file, paths)):
+            total += found.stat(follow_symlinks=False).st_size
+            if total > MAX_COPIED_BYTES and not found.is_symlink():
+                return can_clone(found.path, self._folder.parent)
+        return True
 
     def _meant_by(self, file: Path) -> Path:
         """A step that moves one of those links means to move the file."""

@@ -6,6 +6,7 @@ import os
 import shutil
 import stat
 import sys
+import tempfile
 from pathlib import Path
 
 _FICLONE = 0x40049409
@@ -27,6 +28,15 @@ def clone(source: str | Path, target: Path) -> None:
             if error.errno in _UNSUPPORTED:
                 _plain_devices.add(found.st_dev)
     shutil.copy2(source, target, follow_symlinks=False)
+
+
+def can_clone(source: str | Path, folder: Path) -> bool:
+    with tempfile.TemporaryDirectory(dir=folder) as scratch:
+        try:
+            _share_blocks(source, Path(scratch, "trial"))
+        except OSError:
+            return False
+    return True
 
 
 def _share_blocks(source: str | Path, target: Path) -> None:

@@ -4,7 +4,7 @@ import asyncio
 import os
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -36,6 +36,8 @@ class Site:
     on_contact: Contact = lambda *_: None
     on_change: Callable[[str, str], None] = lambda *_: None
     """Told of the trees before and after, when a step has changed the project itself."""
+    outputs: Sequence[str] = ()
+    """Patterns, as in `.gitignore`, for the files that the run means to write."""
 
     @property
     def scratch(self) -> Path:
