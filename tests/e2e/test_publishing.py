@@ -105,6 +105,19 @@ def test_new_ignored_files_and_outputs_are_delivered_and_the_rest_is_listed(user
     assert (user.read(".env"), user.has("node_modules/y")) == ("run\n", True)
 
 
+def test_data_that_the_user_wrote_after_the_run_started_is_not_replaced(user):
+    user.commit({"pleach.toml": 'data = ["data"]'})
+    user.write({"data/out": "old\n"})
+    user.run(shell("a", "echo run > data/out", outputs=["data/out"]))
+    for command in ("undo", "publish", "undo"):
+        user.pleach(command, "last")
+
+    user.write({"data/out": "mine\n"})
+
+    assert "you changed `data/out`" in user.pleach("publish", "last", expect=1).err
+    assert user.read("data/out") == "mine\n"
+
+
 def test_a_file_that_the_run_could_not_see_is_never_overwritten(user):
     user.commit({"pleach.toml": 'exclude = ["secret"]'})
     user.write({"secret": "mine"})

@@ -69,7 +69,8 @@ async def _record(
         "withheld": prepared.withheld,
         "setup": setup,
     }
-    journal.record({**prepared.tracked, **prepared.ignored}, summary, intent)
+    started = context.run.records[0].time
+    journal.record({**prepared.tracked, **prepared.ignored}, summary, intent, started)
 
 
 async def _cleared_delivery(

@@ -5,11 +5,12 @@ crash.
 """
 
 import json
+import math
 import os
 import time
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -60,7 +61,14 @@ class Journal:
         """What is to be done once the files are written, if anything."""
         return self._read()["intent"]
 
-    def record(self, versions: Versions, summary: dict[str, Any], intent: object = None) -> None:
+    def record(
+        self,
+        versions: Versions,
+        summary: dict[str, Any],
+        intent: object = None,
+        started: float = math.inf,
+    ) -> None:
+        """`started` is the time at which the run did."""
         self._twins = _twins(versions)
         # What the user already has is not the run's to take back.
         paths = [
@@ -77,6 +85,12 @@ class Journal:
             if after:
                 copy(Path(after.path), self._saved("after", number))
                 _inherit_permissions(self._saved("after", number), self._saved("before", number))
+        # A file that is used in place has no frozen version to tell the user's later save by.
+        live = (p for p in paths if (old := versions[p][0]) and Path(old) == self._project / p)
+        if newer := self._written_since(started, live):
+            remove_tree(self.folder)
+            cause = f"nothing was written: you changed {listed(newer)} after the run started"
+            raise PleachError(cause, "move yours aside, then `pleach publish` again")
         folders = {
             folder.relative_to(self._project).as_posix(): folder.stat().st_mode
             for folder in self._folders_at_risk(paths)
@@ -126,6 +140,19 @@ class Journal:
     def roll_back(self) -> Path:
         self._write(self._survey("after", "before"), "before")
         return self.retire()
+
+    def _written_since(self, moment: float, paths: Iterable[str]) -> list[str]:
+        """Less those that are just as an earlier journal of the run found them, and put back."""
+        newer = {path for path in paths if (self._project / path).lstat().st_ctime > moment}
+        for index in self.folder.parent.glob("journal-*/index.json") if newer else ():
+            retired = Journal(index.parent, self._project)
+            newer -= {
+                path
+                for number, path in enumerate(retired.paths)
+                if path in newer
+                and self._found(path) == fingerprint(retired._saved("before", number))
+            }
+        return sorted(newer)
 
     def _folders_at_risk(self, paths: list[str]) -> Iterator[Path]:
         """Those that may be emptied and so removed, or give way to a file."""
