@@ -31,7 +31,7 @@ async def run(context: StepContext) -> Result:
         # A journal that is already there is one that a crash cut short.
         purpose = {"mode": mode, "result": result.commit}
         if journal.exists() and not purpose.items() <= journal.summary.items():
-            with publication.writing(project, id, "resume"):
+            with publication.writing(project, journal, id, "resume"):
                 publication.take_back(project, journal)
             journal.retire()
         if mode == "branch":
@@ -39,12 +39,12 @@ async def run(context: StepContext) -> Result:
         if not journal.exists():
             await _record(context, journal, base, result, purpose)
         context.doing("committing" if journal.intent else "writing the files")
-        with publication.writing(project, id, "resume"):
-            made = await publication.finish(project, journal)
-    if made and (changed := made.changed_by_hooks()):
+        with publication.writing(project, journal, id, "resume"):
+            finished = await publication.finish(project, journal)
+    if changed := finished.changed_by_hooks:
         cause = f"your hooks changed {listed(changed)} after the result was checked"
         context.warn(Problem(cause, "`git show` has what was committed"))
-    return Result(journal.summary | ({"commit": made.intent.commit} if made else {}))
+    return Result(journal.summary | ({"commit": finished.commit} if finished.commit else {}))
 
 
 async def _record(

@@ -24,7 +24,7 @@ from pleach.workspace.snapshot import with_tree
 class Undone:
     files: list[str] = field(default_factory=list)
     kept: list[str] = field(default_factory=list)
-    """Delivered ignored files that have changed since, such as a log, and so stay."""
+    """Files that have changed since, such as a delivered log, and so stay."""
     branch: str | None = None
     commit: str | None = None
 
@@ -45,14 +45,16 @@ def undo(bench: Bench, run: Run, yes: bool) -> Undone:
         elif not state.policy.isolated and state.base:
             if not journal.exists():
                 _record_reversal(project, run, journal, yes)
-            with publication.writing(project, run.id, "undo"):
+            with publication.writing(project, journal, run.id, "undo"):
                 journal.apply()
             undone = Undone(journal.paths)
         elif journal.exists():
-            with publication.writing(project, run.id, "undo"):
-                kept = publication.take_back(project, journal)
-            files = [path for path in journal.paths if path not in kept]
-            undone = Undone(files, kept, commit=published.get("commit"))
+            # A half-written project holds up every other run, so there is always a way out.
+            what_it_can = yes and project.writing_mark.exists()
+            with publication.writing(project, journal, run.id, "undo"):
+                taken = publication.take_back(project, journal, what_it_can)
+            files = [path for path in journal.paths if path not in taken.kept]
+            undone = Undone(files, taken.kept, commit=taken.commit)
         else:
             why = "has published nothing" if state.base else "has no coding task, so no snapshots"
             raise InputError(f"run {run.id} {why}", "there is nothing to undo")

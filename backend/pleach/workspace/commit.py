@@ -14,15 +14,16 @@ import sys
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import psutil
 
 from pleach.errors import PleachError, listed
 from pleach.store.blobs import write_whole
-from pleach.workspace.history import Replay, with_identity, write_trees
+from pleach.workspace.history import Replay, entries_of, with_identity, write_trees
 from pleach.workspace.project import Project
-from pleach.workspace.staging import Restaging, restaging
+from pleach.workspace.staging import Restaging, contains, restaging
 
 _POLL_SECONDS = 0.02
 
@@ -35,6 +36,10 @@ class Intent:
     tree: str
     message: str
     takes_all: bool
+    dirty: tuple[str, ...] = ()
+    """The user's uncommitted files, which the commit is to leave out."""
+    succeeded: bool = False
+    """Git has said so, whatever the hooks have since made of the commit."""
     commit: str | None = None
     staging: Restaging | None = None
 
@@ -49,7 +54,8 @@ def intend(project: Project, replayed: Replay, message: str, include_dirty: bool
     if (lock := Path(f"{project.git_path('index')}.lock")).exists():
         cause = f"nothing was written: another Git command holds {lock}"
         raise PleachError(cause, "let it finish, or delete that file, then `pleach publish` again")
-    return Intent(_checked_out(project), replayed.head, tree, message, include_dirty)
+    ref, dirty = _checked_out(project), tuple(replayed.dirty)
+    return Intent(ref, replayed.head, tree, message, include_dirty, dirty)
 
 
 class Commit:
@@ -64,20 +70,24 @@ class Commit:
         known = json.loads(saved.read_bytes()) if saved.exists() else first
         self.intent = msgspec.convert(known, Intent)
 
-    async def make(self) -> str:
+    async def make(self) -> None:
         """Raises if there is no commit, which leaves the user's refs and index as they were."""
-        if commit := self.made():
-            return commit
-        if (_checked_out(self._project), self._project.head()) != (
-            self.intent.ref,
-            self.intent.parent,
-        ):
-            raise PleachError("nothing was published: HEAD moved", "`pleach publish` again")
-        said = await self._run_git()
-        if commit := self.made():
-            return commit
-        hint = "mend that and `pleach publish` again, or use `--publish files`; the result is kept"
-        raise PleachError("nothing was published: `git commit` failed", hint, detail=said)
+        if self.head_moved():
+            raise PleachError("nothing was committed: HEAD moved", "`pleach publish` again")
+        if await self._run_git() == 0:
+            commit, _ = self._after_parent()
+            self._note(succeeded=True, commit=commit)
+        elif not self.made():
+            said = (self._folder / "commit.log").read_text(errors="replace")
+            cause = "nothing was published: `git commit` failed"
+            hint = (
+                "mend that and `pleach publish` again, or use `--publish files`; the result is kept"
+            )
+            raise PleachError(cause, hint, detail=said)
+
+    def head_moved(self) -> bool:
+        now = _checked_out(self._project), self._project.head()
+        return now != (self.intent.ref, self.intent.parent)
 
     def wait(self) -> None:
         """For a `git commit` that has outlived a crash."""
@@ -90,51 +100,78 @@ class Commit:
                     return
 
     def made(self) -> str | None:
-        """It is known by its parent and its tree, since hooks may change the message."""
-        intent, git = self.intent, self._git
-        if intent.commit or not (self._folder / "commit.log").exists():
-            return intent.commit
-        span = f"{intent.parent}..{intent.ref}" if intent.parent else intent.ref
-        listing = git.line(
-            "log", "--no-show-signature", "--format=%H %T %P", span, "--", ok=(0, 128)
-        )
-        wanted = [self._apart.line("write-tree"), *filter(None, [intent.parent])]
-        for commit, *rest in map(str.split, listing.splitlines()):
-            if rest == wanted:
-                staging = restaging(git, intent.parent, commit, intent.takes_all)
-                self.intent = replace(intent, commit=commit, staging=staging)
-                write_whole(self._folder / "commit.json", json.dumps(asdict(self.intent)).encode())
-                return commit
-        return None
+        """After a crash it is known by its parent and its tree: hooks may change the message."""
+        intent = self.intent
+        if not intent.commit and not intent.succeeded and (self._folder / "commit.log").exists():
+            commit, tree = self._after_parent()
+            # A hook may have changed the index before the commit, or after it.
+            if commit and tree in (intent.tree, self._apart.line("write-tree")):
+                self._note(commit=commit)
+        return self.intent.commit
+
+    def in_head(self) -> dict[str, bool]:
+        """For each file that it is to change, whether HEAD has that change already."""
+        git, trees = self._git, (self.intent.parent, self.intent.tree, self._project.head())
+        old, new, head = (entries_of(git, tree) for tree in trees)
+        return {
+            path: contains(git, head.get(path), old.get(path), new.get(path))
+            for path in old.keys() | new.keys()
+            if old.get(path) != new.get(path)
+        }
 
     def changed_by_hooks(self) -> list[str]:
-        trees = self.intent.tree, str(self.intent.commit)
-        return self._git.fields("diff-tree", "-r", "-z", "--name-only", *trees)
+        tree, commit = self.intent.tree, self.intent.commit
+        listing = ("diff-tree", "-r", "-z", "--name-only")
+        return self._git.fields(*listing, tree, commit) if commit else []
+
+    def swept_in(self) -> list[str]:
+        """The files with uncommitted work of the user's that hooks have changed in the commit."""
+        return sorted(set(self.changed_by_hooks()).intersection(self.intent.dirty))
 
     def restage(self) -> None:
-        assert self.intent.staging is not None
-        self.intent.staging.apply(self._git)
+        """To HEAD, which is past the commit if a hook has made another."""
+        if not self.intent.staging and (head := self._project.head()):
+            self._note(
+                staging=restaging(self._git, self.intent.parent, head, self.intent.takes_all)
+            )
+        if self.intent.staging:
+            self.intent.staging.apply(self._git)
 
-    def refuse_if_built_on(self) -> None:
-        intent, commit = self.intent, str(self.intent.commit)
-        hint = f"`git revert {commit[:12]}` takes it back with another commit"
+    def why_it_must_stay(self) -> str | None:
+        intent = self.intent
         if _checked_out(self._project) != intent.ref:
             name = intent.ref.removeprefix("refs/heads/")
-            raise PleachError(f"the run committed to `{name}`, which is not checked out", hint)
-        if self._project.head() not in (commit, intent.parent):
-            raise PleachError("HEAD has moved since the run's commit", hint)
-        if self._git.line("for-each-ref", "--contains", commit, "refs/remotes"):
-            raise PleachError("the run's commit has been pushed", hint)
+            return f"the run committed to `{name}`, which is not checked out"
+        if self._project.head() not in (intent.commit, intent.parent):
+            return "HEAD has moved since the run's commit"
+        if self._git.line("for-each-ref", "--contains", str(intent.commit), "refs/remotes"):
+            return "the run's commit has been pushed"
+        return None
 
     def take_back(self) -> None:
         intent = self.intent
-        assert intent.commit and intent.staging  # noqa: PT018
-        intent.staging.revert(self._git)
+        assert intent.commit is not None
+        if intent.staging:
+            intent.staging.revert(self._git)
         if self._project.head() == intent.commit:
             move = (intent.ref, intent.parent) if intent.parent else ("-d", intent.ref)
             self._git.run("update-ref", "-m", "pleach: undo", *move, intent.commit)
 
-    async def _run_git(self) -> str:
+    def _after_parent(self) -> tuple[str, str] | tuple[None, None]:
+        """The commit that comes straight after the parent on the branch, and its tree."""
+        parent, ref = self.intent.parent, self.intent.ref
+        log = ("log", "--no-show-signature", "--first-parent", "--format=%H %T %P")
+        listing = self._git.line(*log, f"{parent}..{ref}" if parent else ref, "--", ok=(0, 128))
+        for commit, tree, *parents in map(str.split, listing.splitlines()):
+            if parents == ([parent] if parent else []):
+                return commit, tree
+        return None, None
+
+    def _note(self, **known: Any) -> None:
+        self.intent = replace(self.intent, **known)
+        write_whole(self._folder / "commit.json", json.dumps(asdict(self.intent)).encode())
+
+    async def _run_git(self) -> int:
         folder = self._folder
         for stale in (*folder.glob("commit.log"), *folder.glob("commit.index*")):
             stale.unlink()
@@ -164,7 +201,7 @@ class Commit:
                 os.killpg(process.pid, signal.SIGINT)  # As Ctrl-C would, which hooks expect.
             process.wait()
             raise
-        return (folder / "commit.log").read_text(errors="replace")
+        return process.returncode
 
 
 def _checked_out(project: Project) -> str:

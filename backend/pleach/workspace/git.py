@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import subprocess
+import time
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
@@ -12,6 +13,8 @@ from pathlib import Path
 from pleach.errors import InputError, PleachError
 
 OLDEST_VERSION = (2, 25)
+# In seconds. An editor locks the index for a moment whenever it sees files change.
+_LOCK_PAUSES = (0.05, 0.1, 0.25, 0.6)
 
 # Git sets these for its hooks, and they would point every command at some other repository.
 _REDIRECTS = (
@@ -65,6 +68,11 @@ class Git:
 
     def run(self, *args: str, stdin: bytes = b"", ok: tuple[int, ...] = (0,)) -> bytes:
         done = self.attempt(*args, stdin=stdin)
+        for pause in _LOCK_PAUSES:
+            if done.returncode in ok or b"index.lock" not in done.stderr:
+                break
+            time.sleep(pause)
+            done = self.attempt(*args, stdin=stdin)
         if done.returncode not in ok:
             said = done.stderr.decode(errors="replace").strip()
             raise PleachError(f"Git failed in {self.folder}: {said}", "mend that, and try again")

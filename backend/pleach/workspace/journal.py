@@ -44,6 +44,8 @@ class Journal:
         self._project = project
         self._index = folder / "index.json"
         self._twins: set[str] = set()
+        self.has_written = False
+        """Whether this object has begun to change the project."""
 
     def exists(self) -> bool:
         return self._index.exists()
@@ -110,19 +112,20 @@ class Journal:
                 adopted[path] = draft.replace(saved).name
         return adopted
 
-    def apply(self) -> None:
+    def apply(self, sparing: Collection[str] = ()) -> None:
         """Writes every file or, if one cannot be written, none."""
         try:
-            survey = self._survey("before", "after")
+            survey = self._survey("before", "after", sparing)
             in_the_way = [*survey.blocked.values()] or self._write(survey, "after")
-        except OSError as error:
-            self.roll_back()
-            hint = "mend that, then try again"
-            raise PleachError(f"nothing was written: {error}", hint) from None
-        if in_the_way:
-            self.roll_back()
+        except OSError as failure:
+            error = PleachError(f"nothing was written: {failure}", "mend that, then try again")
+        else:
+            if not in_the_way:
+                return
             files = listed(dict.fromkeys(in_the_way))
-            raise PleachError(f"nothing was written; these files are in the way: {files}", _HINT)
+            error = PleachError(f"nothing was written; these files are in the way: {files}", _HINT)
+        self.roll_back(error, sparing)
+        raise error
 
     def revert(self, may_stay: Collection[str] = ()) -> list[str]:
         """Returns those of `may_stay` that have changed since, and are left as they are."""
@@ -137,8 +140,11 @@ class Journal:
         """Sets it aside and does not delete it, so that even an undo destroys nothing."""
         return self.folder.rename(self.folder.with_name(f"journal-{time.time_ns()}"))
 
-    def roll_back(self) -> Path:
-        self._write(self._survey("after", "before"), "before")
+    def roll_back(self, error: PleachError, sparing: Collection[str] = ()) -> Path:
+        """Puts back what it can, tells `error` of the rest, and retires."""
+        survey = self._survey("after", "before", sparing)
+        if stayed := sorted([*survey.blocked, *self._write(survey, "before")]):
+            error.detail += f"\nThese have changes of yours, so they stay: {listed(stayed)}"
         return self.retire()
 
     def _written_since(self, moment: float, paths: Iterable[str]) -> list[str]:
@@ -169,7 +175,7 @@ class Journal:
     def _saved(self, side: Side, number: int) -> Path:
         return self.folder / f"{number}.{side}"
 
-    def _survey(self, old: Side, new: Side) -> _Survey:
+    def _survey(self, old: Side, new: Side, sparing: Collection[str] = ()) -> _Survey:
         survey, paths = _Survey(), self.paths
         self._twins = _twins(paths)
         for folder in ("", *_folders(paths)):
@@ -177,7 +183,7 @@ class Journal:
                 self._put_away(self._project / folder / STAGED)
         for number, path in enumerate(paths):
             found, wanted = self._found(path), fingerprint(self._saved(new, number))
-            if found == wanted:
+            if found == wanted or path in sparing:
                 continue
             if found == fingerprint(self._saved(old, number)):
                 survey.pending[path] = found, self._saved(new, number) if wanted else None
@@ -192,6 +198,7 @@ class Journal:
 
     def _write(self, survey: _Survey, side: Side) -> list[str]:
         """Returns the paths that someone else wrote to after the survey."""
+        self.has_written = True
         arriving = [path for path, (_, saved) in survey.pending.items() if saved]
         leaving = [path for path, (_, saved) in survey.pending.items() if not saved]
 

@@ -50,6 +50,13 @@ def restaging(git: Git, head: str | None, tree: str, takes_all: bool) -> Restagi
     return plan
 
 
+def contains(git: Git, file: Entry | None, before: Entry | None, after: Entry | None) -> bool:
+    """Whether `file` has the change from `before` to `after`, perhaps among others."""
+    if file and before and after and file not in (before, after):
+        return _merged(git, before, file, after) == file
+    return file == after
+
+
 def _merged(git: Git, base: Entry, ours: Entry, theirs: Entry) -> Entry | None:
     with tempfile.TemporaryDirectory() as scratch:
         files = [Path(scratch, name) for name in ("ours", "base", "theirs")]

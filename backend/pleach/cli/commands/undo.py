@@ -9,7 +9,9 @@ from pleach.errors import listed
 def undo(
     place: Place,
     name: RunName,
-    yes: Annotated[bool, Option("--yes", help="Also undo what a crash has left in doubt.")] = False,
+    yes: Annotated[
+        bool, Option("--yes", help="After a crash, undo all that can be, even in doubt.")
+    ] = False,
 ) -> None:
     """Take back what a run did to the project."""
     from pleach.cli.terminal import say
@@ -28,7 +30,7 @@ def undo(
         what += f", and the commit {undone.commit[:12]}"
     say((f"Run {run.id} is undone", "bold"), f": {what}.")
     if undone.kept:
-        say(f"These ignored files have changed since, so they stay: {listed(undone.kept)}.")
+        say(f"These files have changed since, so they stay: {listed(undone.kept)}.")
     if run.state.collected:
         say(f"Its workspaces were removed, but `pleach diff {run.id}` still gives its patch.")
     elif run.state.policy.isolated:
