@@ -127,3 +127,21 @@ def test_a_hook_outlives_a_kill_and_the_run_still_commits_once(user):
     user.finish(resuming)
     assert user.git("log", "--format=%s") == "Apply the workflow\nchange\nFirst commit\n"
     assert user.git("status", "--porcelain") == ""
+
+
+def test_undo_with_a_yes_frees_a_half_written_project_whatever_the_user_has_done(user):
+    hook(user, "post-commit", "rm $0; touch .git/index.lock")
+    assert "pleach resume" in user.run(EDIT, flags=COMMIT, expect=1).err
+    (user.project / ".git/index.lock").unlink()
+    user.commit({"file": "mine\n"})
+
+    assert "--yes" in user.pleach("undo", "last", expect=1).err
+    assert "they stay: `file`" in user.pleach("undo", "last", "--yes").out
+
+    assert (user.read("file"), user.has("new")) == ("mine\n", False)
+    (store,) = user.pleach_home.glob("projects/*")
+    assert not (store / "writing").exists()
+
+    (store / "writing").write_text(f"resume {user.show()['id']}")  # As a crash may leave it.
+    user.pleach("undo", "last", expect=2)
+    assert not (store / "writing").exists()

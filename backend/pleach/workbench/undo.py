@@ -35,6 +35,8 @@ def undo(bench: Bench, run: Run, yes: bool) -> Undone:
     branch = Branch(project, run.id, run.folder)
     published = run.output(state.published) if state.published else {}
     with FileLock(project.publication_lock):
+        if not journal.exists():
+            publication.unmark(project, run.id)
         if state.collected and state.collected.wholly:
             raise InputError(f"run {run.id} was discarded, with its undo", "use Git instead")
         if state.undone and not journal.exists() and not state.changes_in_place:

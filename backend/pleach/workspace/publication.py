@@ -77,7 +77,7 @@ def take_back(project: Project, journal: Journal, what_it_can: bool = False) -> 
 
 @contextmanager
 def writing(project: Project, journal: Journal, run: str, command: str) -> Iterator[None]:
-    """Leaves a mark for as long as the project is half written. The publication lock must be held."""
+    """Leaves a mark while the project is half written. The publication lock must be held."""
     refuse_if_half_written(project, unless_by=run)
     mark = project.writing_mark
     earlier = mark.read_text().split()[0] if mark.exists() else None
@@ -101,6 +101,12 @@ def refuse_if_half_written(project: Project, unless_by: str | None = None) -> No
         if run != unless_by:
             cause = f"run {run} was cut short while it was writing to the project"
             raise InputError(cause, _way_out(command, run))
+
+
+def unmark(project: Project, run: str) -> None:
+    """For a run with no journal, whose mark a crash at the very end of a rollback has left."""
+    if project.writing_mark.exists() and project.writing_mark.read_text().split()[1] == run:
+        project.writing_mark.unlink()
 
 
 def _way_out(command: str, run: str) -> str:
