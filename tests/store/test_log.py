@@ -64,7 +64,7 @@ def test_a_blob_comes_back_as_it_was_put(tmp_path, value):
 
 
 def test_a_transcript_survives_a_write_that_was_cut_short(tmp_path):
-    transcript = Transcript(tmp_path / "node.jsonl")
+    transcript = Transcript(tmp_path / "node.jsonl", redact=str)
     transcript.append({"n": 1})
     with (tmp_path / "node.jsonl").open("a") as file:
         file.write('{"n": 2, "cut')

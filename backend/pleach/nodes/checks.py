@@ -11,6 +11,7 @@ from pleach.errors import PleachError
 from pleach.nodes.context import StepContext
 from pleach.store.check import Check
 from pleach.store.log import Run
+from pleach.workspace import in_place
 from pleach.workspace.interface import Workspace
 from pleach_sandbox.grants import advice, missing_grants
 
@@ -69,4 +70,5 @@ def grant_hint(context: StepContext, output: str) -> str:
     flags = [f"--allow-host {host}" for host in context.refused_hosts[:3]]
     flags += missing_grants(output, around.sandbox, around.env, around.project.root)
     grants = f"the sandbox may be in its way: try {' '.join(dict.fromkeys(flags))}" if flags else ""
-    return advice(output) or grants
+    places = context.project.stack(context.source).in_place if context.source else {}
+    return advice(output) or in_place.advice(output, places) or grants

@@ -58,6 +58,7 @@ class Session:
             name=name,
             base=self.run.state.base,
             source=source,
+            outputs=[path for _, node in self.graph.walk() for path in node.outputs],
             services=self.around.settings.services or self.graph.services,
         )
 

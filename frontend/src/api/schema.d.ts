@@ -567,6 +567,8 @@ export interface components {
              * @default 20000000
              */
             tokens?: number;
+            /** Deadline */
+            deadline?: number | null;
         };
         /**
          * Changes
@@ -585,6 +587,10 @@ export interface components {
             max_cost?: number | null;
             /** Max Tokens */
             max_tokens?: number | null;
+            /** Max Steps */
+            max_steps?: number | null;
+            /** Deadline */
+            deadline?: string | number | null;
         };
         /** Check */
         Check: {
@@ -602,11 +608,29 @@ export interface components {
          * @description Scripts match on these, so a code never changes its meaning.
          * @enum {string}
          */
-        Code: "E101" | "E102" | "E103" | "E104" | "E201" | "E202" | "E203" | "E204" | "E205" | "E206" | "E207" | "E208" | "E209" | "E210" | "E211" | "E212" | "E213" | "E214" | "E215" | "E216" | "E217" | "W301" | "W302" | "W303";
+        Code: "E101" | "E102" | "E103" | "E104" | "E201" | "E202" | "E203" | "E204" | "E205" | "E206" | "E207" | "E208" | "E209" | "E210" | "E211" | "E212" | "E213" | "E214" | "E215" | "E216" | "E217" | "E218" | "W301" | "W302" | "W303" | "W304";
         /** Comments */
         Comments: {
             /** Comments */
             comments: components["schemas"]["LineComment"][];
+        };
+        /**
+         * DeadLetter
+         * @description A failure that nothing handled, with the input that led to it.
+         */
+        DeadLetter: {
+            /** Node */
+            node: string;
+            /** Step */
+            step: string;
+            /** Cause */
+            cause: string;
+            /** Detail */
+            detail: string;
+            /** Input */
+            input: {
+                [key: string]: unknown;
+            };
         };
         /** Definition */
         Definition: {
@@ -660,6 +684,11 @@ export interface components {
              * @enum {string}
              */
             kind: "forward" | "loop" | "feedback";
+            /**
+             * Label
+             * @default
+             */
+            label?: string;
         };
         /**
          * Failure
@@ -742,6 +771,17 @@ export interface components {
         Forwarded: {
             /** Url */
             url: string;
+        };
+        /** Gate */
+        Gate: {
+            /** Node */
+            node: string;
+            /** Prompt */
+            prompt: string;
+            /** Choices */
+            choices: string[];
+            /** Payload */
+            payload: unknown;
         };
         /**
          * GraphReport
@@ -827,6 +867,36 @@ export interface components {
             /** Text */
             text: string;
         };
+        /** McpServer */
+        McpServer: {
+            /** Transport */
+            transport?: ("stdio" | "http" | "streamable_http" | "streamable-http" | "sse") | null;
+            /** Command */
+            command?: string | string[] | null;
+            /**
+             * Args
+             * @default []
+             */
+            args?: string[];
+            /**
+             * Env
+             * @default {}
+             */
+            env?: {
+                [key: string]: string;
+            };
+            /** Cwd */
+            cwd?: string | null;
+            /** Url */
+            url?: string | null;
+            /**
+             * Headers
+             * @default {}
+             */
+            headers?: {
+                [key: string]: string;
+            };
+        };
         /** Message */
         Message: {
             /** Node */
@@ -892,6 +962,12 @@ export interface components {
             model?: string | null;
             /** Approve */
             approve?: ("auto" | "manual") | null;
+            /**
+             * Trust
+             * @description True, or a workflow's `version`.
+             * @default false
+             */
+            trust?: string | boolean;
             /** Review */
             review?: boolean | null;
             /** Check */
@@ -921,6 +997,10 @@ export interface components {
             checks: components["schemas"]["Check"][];
             /** Hosts */
             hosts: string[];
+            /** Cached */
+            cached: boolean;
+            /** Attempts */
+            attempts: string[];
         };
         /**
          * Prices
@@ -1027,6 +1107,10 @@ export interface components {
             max_cost?: number | null;
             /** Max Tokens */
             max_tokens?: number | null;
+            /** Max Steps */
+            max_steps?: number | null;
+            /** Deadline */
+            deadline?: string | number | null;
             /**
              * Node
              * @description Without one, the whole run.
@@ -1037,6 +1121,11 @@ export interface components {
              * @default false
              */
             yes?: boolean;
+            /**
+             * Answer
+             * @description For the gate that `node` names.
+             */
+            answer?: string | null;
         };
         /** Retry */
         Retry: {
@@ -1119,6 +1208,16 @@ export interface components {
             stages: {
                 [key: string]: components["schemas"]["NodeReport"];
             };
+            /** Children */
+            children: {
+                [key: string]: components["schemas"]["NodeReport"];
+            };
+            /** Gates */
+            gates: components["schemas"]["Gate"][];
+            /** In Doubt */
+            in_doubt: string[];
+            /** Dead Letters */
+            dead_letters: components["schemas"]["DeadLetter"][];
             /** Awaiting Approval */
             awaiting_approval: boolean;
             /** Check */
@@ -1297,6 +1396,17 @@ export interface components {
              *     }
              */
             budget?: components["schemas"]["BudgetSettings"];
+            /** Max Steps */
+            max_steps?: number | null;
+            /**
+             * Cache Replies
+             * @default false
+             */
+            cache_replies?: boolean;
+            /** Mcp Servers */
+            mcp_servers?: {
+                [key: string]: components["schemas"]["McpServer"];
+            };
             /**
              * Publish
              * @default files
@@ -1378,6 +1488,19 @@ export interface components {
             /** Unpriced Requests */
             unpriced_requests: number;
         };
+        /** StateKey */
+        StateKey: {
+            /**
+             * Type
+             * @default any
+             * @enum {string}
+             */
+            type?: "str" | "int" | "float" | "bool" | "list" | "dict" | "any";
+            /** Default */
+            default?: unknown;
+            /** Reducer */
+            reducer?: ("last" | "append" | "extend" | "sum" | "merge_dict") | null;
+        };
         /** StepDetail */
         StepDetail: {
             /** Output */
@@ -1386,6 +1509,16 @@ export interface components {
             };
             /** Checks */
             checks: components["schemas"]["Check"][];
+            /** Input */
+            input: {
+                [key: string]: unknown;
+            } | null;
+            /** Input Hash */
+            input_hash: string | null;
+            /** State */
+            state: {
+                [key: string]: unknown;
+            };
         };
         /** StepReport */
         StepReport: {
@@ -1438,7 +1571,7 @@ export interface components {
              * Kind
              * @enum {string}
              */
-            kind: "brief" | "person" | "agent" | "thinking" | "call" | "result" | "note";
+            kind: "brief" | "person" | "agent" | "thinking" | "call" | "result" | "note" | "printed";
             /** Text */
             text: string;
             /** Tool */
@@ -1470,8 +1603,26 @@ export interface components {
             path: string;
             /** Name */
             name: string | null;
+            /** Description */
+            description: string | null;
             /** Nodes */
             nodes: number;
+            /** Inputs */
+            inputs: {
+                [key: string]: components["schemas"]["StateKey"];
+            };
+            /**
+             * Reach
+             * @description What it does outside the sandbox, each after `It`.
+             */
+            reach: string[];
+            /**
+             * Trusted
+             * @description If not, starting it needs `trust`.
+             */
+            trusted: boolean;
+            /** Version */
+            version: string;
         };
         /** Activity */
         Activity: {
