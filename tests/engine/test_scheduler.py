@@ -3,7 +3,8 @@ import random
 import pytest
 
 from pleach.engine import events as e
-from tests.rig.simulation import Simulation, random_graph
+from tests.rig.simulation import Simulation, random_graph, random_workflow
+from tests.rig.seeds import seeds
 from tests.rig.user import task
 
 DIAMOND = [task("a"), task("b", "a"), task("c", "a"), task("d", "b", "c")]
@@ -13,7 +14,7 @@ def reviewer(id, *needs, to, rounds=3, **more):
     return task(id, *needs, feedback={"to": to, "max_rounds": rounds}, **more)
 
 
-@pytest.mark.parametrize("seed", range(250))
+@pytest.mark.parametrize("seed", seeds(100))
 def test_any_order_of_finishing_gives_the_same_state_and_merge_order(seed):
     graph, results = random_graph(random.Random(seed))
     first, *others = [
@@ -26,7 +27,7 @@ def test_any_order_of_finishing_gives_the_same_state_and_merge_order(seed):
     assert len(first.started()) <= first.compiled.most_steps
 
 
-@pytest.mark.parametrize("seed", range(100))
+@pytest.mark.parametrize("seed", seeds(60))
 def test_a_crash_at_any_moment_changes_no_result_and_repeats_no_finished_step(seed):
     graph, results = random_graph(random.Random(seed), failures=False)
     calm = Simulation(graph, results).run()
@@ -43,6 +44,40 @@ def test_the_random_graphs_reach_every_kind_of_move():
         seen |= {type(event) for event in run.events} | {run.state.status}
     assert seen >= {e.FeedbackSent, e.LoopRepeated, e.NodeSkipped, e.NodeExhausted, e.StepFailed}
     assert seen >= {"finished", "failed"}
+
+
+@pytest.mark.parametrize("seed", seeds(80))
+def test_merges_children_and_lockstep_give_the_same_result_in_any_order(seed):
+    graph, results = random_workflow(random.Random(seed))
+    first, *others = [Simulation(graph, results, jobs=jobs, seed=jobs).run() for jobs in (1, 3, 50)]
+    assert [other.outcome() for other in (*others, first.replayed())] == [first.outcome()] * 3
+
+
+@pytest.mark.parametrize("seed", seeds(80))
+def test_once_its_failures_are_mended_a_workflow_resumes_to_its_end(seed):
+    run = Simulation(*random_workflow(random.Random(seed)), seed=seed, crashes=0.02).run()
+    everything = {f"n{index}" for index in range(12)}
+    run.results = {f"{id}.{number}": everything for id in everything for number in range(1, 200)}
+    assert run.resume().state.status == "finished"
+    assert not run.state.frontier.unsettled
+
+
+def test_the_random_workflows_reach_every_kind_of_ending():
+    seen = set()
+    for seed in range(80):
+        run = Simulation(*random_workflow(random.Random(seed))).run()
+        seen |= {type(event) for event in run.events}
+        lost = (id for id, node in run.state.nodes.items() if node.lost)
+        seen |= {(run.state.status, "child" if "." in id else "branch") for id in lost}
+    assert seen >= {e.RoundBegan, e.StepExpanded, ("failed", "child"), ("failed", "branch")}
+    assert seen >= {("finished", "child"), ("finished", "branch")}
+
+
+def test_in_lockstep_a_round_ends_before_the_next_begins():
+    nodes = [task("a"), task("slow"), task("b", "a")]
+    run = Simulation({"nodes": nodes, "schedule": "lockstep"}, slow="slow.1").run()
+    order = [(type(event), event.node) for event in run.events if isinstance(event, e.StepEvent)]
+    assert order.index((e.StepFinished, "slow")) < order.index((e.StepStarted, "b"))
 
 
 def test_joins_follow_declared_order_and_are_shared():
@@ -147,9 +182,9 @@ def test_a_failing_check_is_repaired_a_bounded_number_of_times():
     assert (run.state.status, run.state.published) == ("failed", None)
 
 
-@pytest.mark.parametrize("seed", range(300))
+@pytest.mark.parametrize("seed", seeds(150))
 def test_after_any_meddling_a_run_ends_and_its_result_rests_on_nothing_stale(seed):
-    graph, results = random_graph(random.Random(seed), failures=False)
+    graph, results = (random_graph, random_workflow)[seed % 2](random.Random(seed), failures=False)
     run = Simulation(graph, results, seed=seed)
     for _ in range(4):
         run.advance(run.random.randint(1, 25))

@@ -2,6 +2,7 @@
 
 import copy
 import random
+from dataclasses import replace
 
 from pleach.engine import events as e
 from pleach.engine.scheduler import decide
@@ -9,6 +10,7 @@ from pleach.engine.staleness import after_changing, after_following_up
 from pleach.engine.state import RunState
 from pleach.graph.compiler import compile_graph
 from pleach.graph.diagnostics import InvalidGraph, Source
+from pleach.graph.topology import Topology, Vertex
 from tests.rig.user import task
 
 
@@ -69,15 +71,32 @@ class Simulation:
             assert not self.state.steps[event.step].done, "a finished step ran again"
         self.events.append(event)
         self.state.apply(event)
+        vertex = self.state.topology.vertex
+        at_work = [vertex.get(self.state.steps[id].node) for id in self.state.running]
+        assert sum(bool(each and each.resources) for each in at_work) <= 1
         self.widest = max(self.widest, len(self.state.running))
 
     def result(self, step):
-        routes = [route for route in self.compiled.graph.routes() if route.source == step.node]
-        result = self.results.get(step.id)
+        graph, node = self.definition(step.node)
+        prefix, name = step.node[: step.node.rfind(".") + 1], step.node.rpartition(".")[2]
+        routes = [
+            replace(route, target=prefix + route.target if route.target != "abort" else "abort")
+            for route in graph.routes_from.get(name, ())
+        ]
+        result, kind = self.results.get(step.id.removeprefix(prefix)), node and node.type
+        if result == "object" and not getattr(node, "feedback", None):
+            result = None  # It was drawn for an outer node of the same name.
+        if kind in ("map", "subworkflow") and not step.expansion:
+            return self.expansion(step, node)
+        lost = kind == "merge" and self.state.frontier.losses(step.node)
+        if (lost and len(self.state.frontier.arrivals(step.node)) < 1) or (
+            step.expansion and self.state.failed_children(step.expansion) and kind == "subworkflow"
+        ):
+            result = "fail"
         if result == "fail":
             handlers = tuple(route.target for route in routes if route.on == "error")
             return e.StepFailed(step.node, step.id, e.Problem("made up"), handlers=handlers)
-        declined = result if isinstance(result, set) else set()
+        declined = {prefix + id for id in result} if isinstance(result, set) else set()
         taken = {
             route.target
             for route in routes
@@ -86,6 +105,21 @@ class Simulation:
         outcome = {"object": "objected", "check fails": "failed"}.get(str(result))
         not_taken = tuple({route.target for route in routes} - taken)
         return e.StepFinished(step.node, step.id, outcome=outcome, not_taken=not_taken)
+
+    def definition(self, id):
+        """The graph that a node is in, and the node."""
+        first, *inner = id.split(".")[::2]
+        graph, node = self.compiled.graph, self.compiled.graph.node.get(first)
+        for name in inner:
+            graph, node = (graph, node.node) if node.type == "map" else (node.graph, node.graph.node[name])
+        return graph, node
+
+    def expansion(self, step, node):
+        if node.type == "subworkflow":
+            inner = compile_graph(Source(node.workflow)).topology
+            return e.StepExpanded(step.node, step.id, inner, "")
+        each = Topology((Vertex("", 1, entry=True),))
+        return e.StepExpanded(step.node, step.id, each, "", len(node.over), node.max_concurrency)
 
     def replayed(self):
         other = copy.copy(self)
@@ -107,7 +141,7 @@ class Simulation:
         return {
             "status": state.status,
             "nodes": {id: node.status for id, node in state.nodes.items()},
-            "steps": {id: (s.parents, s.source, s.feedback) for id, s in state.steps.items()},
+            "steps": {id: (s.parents, s.source, s.feedback, s.round) for id, s in state.steps.items()},
             "joins": self.joins(),
             "patch order": [step.id for step in state.history(state.heads)],
         }
@@ -155,3 +189,26 @@ def random_graph(chance, failures=True):
             else:
                 results[step] = {id for id in ids if chance.random() < 0.5}
     return graph, results
+
+
+def random_workflow(chance, failures=True, depth=0):
+    """Such a graph, with tolerant merges, maps, subworkflows and a resource, perhaps in lockstep."""
+    graph, results = random_graph(chance, failures)
+    for node in graph["nodes"]:
+        kinds = [
+            {"type": "merge", "success_threshold": 1},
+            {"type": "function", "handler": "a:b", "resources": "gpu"},
+            {"type": "map", "over": [0] * chance.randint(0, 3), "node": task(""), "max_concurrency": 2},
+        ]
+        if "feedback" in node or chance.random() < 0.5:
+            continue
+        if depth < 2 and chance.random() < 0.2:
+            inner = random_workflow(chance, failures, depth + 1)[0]
+            for each in inner["nodes"]:  # Or loops within loops make it very long.
+                each |= {"max_iterations": 2} if each.get("max_iterations", 9) > 2 else {}
+            kinds = [{"type": "subworkflow", "workflow": inner}]
+        del node["task"]
+        node |= chance.choice(kinds)
+    steps = [f"{name}.1" for name in (*(node["id"] for node in graph["nodes"]), 0, 1)]
+    results |= {step: "fail" for step in steps if failures and chance.random() < 0.1}
+    return graph | {"schedule": chance.choice(["eager", "lockstep"])}, results

@@ -214,7 +214,8 @@ class Agent:
         asked = Prompt(self._system, self._conversation.messages, self._definitions)
         reply = await self._ask(asked)
         # Bounded, so that a server that miscounts cannot make it compact on every turn.
-        self._tokens_per_estimate = min(max(reply.usage.input_tokens / asked.tokens, 1.0), 2.0)
+        counted = reply.usage.input_tokens / max(asked.tokens, 1)
+        self._tokens_per_estimate = min(max(counted, 1.0), 2.0)
         if not self._doubted_server and (problem := fidelity.suspect(self._model, asked, reply)):
             self._doubted_server = True
             self._host.warn(problem)

@@ -22,12 +22,14 @@ class Redactor:
     def __call__(self, text: str) -> str:
         return self._pattern.sub(MASKED, text) if self._forms else text
 
+    def found_in(self, text: str) -> list[str]:
+        return [form for form in self._forms if form in text]
+
     def so_far(self, text: str) -> str:
         """For a stream: an ending that the next chunk may turn into a secret is held back."""
         text = self(text)
-        for start in range(
-            max(len(text) - len(max(self._forms, key=len, default="")), 0), len(text)
-        ):
+        longest = len(self._forms[0]) if self._forms else 0
+        for start in range(max(len(text) - longest, 0), len(text)):
             if any(form.startswith(text[start:]) for form in self._forms):
                 return text[:start]
         return text

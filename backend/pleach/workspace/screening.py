@@ -9,6 +9,7 @@ from pathlib import Path
 from pathspec import GitIgnoreSpec
 
 from pleach.engine.events import Snapshot
+from pleach.settings.redactor import Redactor
 from pleach.workspace.journal import Versions
 from pleach.workspace.project import Project
 from pleach.workspace.stack import Found
@@ -28,12 +29,12 @@ _SECRET = re.compile(
 )
 
 
-def concerns(project: Project, tracked: Versions, ignored: Versions) -> Iterator[str]:
+def concerns(project: Project, tracked: Versions, ignored: Versions, redact: Redactor) -> Iterator[str]:
     risky = GitIgnoreSpec.from_lines([*_RUN_UNASKED, *_hook_folder(project)])
     for path, (before, after) in sorted({**tracked, **ignored}.items()):
         if after and risky.match_file(path):
             yield f"`{path}` can run code on your machine without asking"
-        elif path in tracked and _secrets(after) - _secrets(before):
+        elif path in tracked and _secrets(after, redact) - _secrets(before, redact):
             yield f"`{path}` seems to hold a private key or token"
 
 
@@ -57,9 +58,10 @@ def _size(found: Found | None) -> int:
     return found.stat().st_size if found and found.is_file(follow_symlinks=False) else 0
 
 
-def _secrets(found: Found | None) -> set[bytes]:
-    regular = found and found.is_file(follow_symlinks=False)
-    return set(_SECRET.findall(Path(found.path).read_bytes())) if found and regular else set()
+def _secrets(found: Found | None, redact: Redactor) -> set[bytes | str]:
+    """Those that look like one, and those that Pleach knows."""
+    content = Path(found.path).read_bytes() if found and _size(found) else b""
+    return {*_SECRET.findall(content), *redact.found_in(content.decode(errors="replace"))}
 
 
 def _hook_folder(project: Project) -> list[str]:

@@ -1,0 +1,2 @@
+def count_words(line: str) -> int:
+    return len(line.split())

@@ -1,0 +1,99 @@
+import json
+from urllib.parse import parse_qs, unquote, urlsplit
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pleach.settings.redactor import Redactor
+from tests.rig.model import call
+from tests.rig.user import node, shell
+
+PLANTED = 'pl4nted/"s3cret" +&'
+NASTY = "a \"b\" 'c' $(touch pwned) ../?x=#y&\r\nX-Added: 1\nsecret://token ${HOME} <input.text> é"
+
+
+def test_a_missing_secret_stops_the_start_and_the_hint_sets_it(user, flow):
+    use = shell("a", "test secret://token = value")
+    flow(use, expect=2)
+    assert ("`pleach secret set token`" in flow.said.err, user.pleach("runs", "--json").json) == (True, [])
+
+    user.env["token"] = "from the environment"
+    flow(use, expect=1)
+    user.sh("sh", "-c", "echo value | pleach secret set token --stdin")
+    flow(use)
+    assert (user.pleach_home / "secrets.json").stat().st_mode & 0o777 == 0o600
+    assert user.pleach("secret", "list").out == "token  in the file\n"
+    user.pleach("secret", "rm", "token")
+    user.pleach("secret", "rm", "token", expect=2)
+
+
+def test_a_secret_can_be_kept_in_the_keyring(user, flow):
+    user.env["PYTHON_KEYRING_BACKEND"] = "keyrings.alt.file.PlaintextKeyring"
+    user.pleach("secret", "set", "token", "--value", "in-the-ring", "--keyring")
+    assert "in-the-ring" not in (user.pleach_home / "secrets.json").read_text()
+    flow(shell("a", "test ${#TOKEN} = 11", env={"TOKEN": "secret://token"}))
+    user.pleach("secret", "rm", "token")
+    flow(shell("a", "echo secret://token"), expect=2)
+
+
+def test_a_planted_secret_is_used_and_appears_nowhere(user, flow, site, replies, mcp_command, server):
+    user.pleach("secret", "set", "token", "--value", PLANTED)
+    token = "secret://token"
+    asked = replies(call("echo", heard=PLANTED), f"It is {PLANTED}.")
+    site.answers += [(200, {}), (500, {})]
+    request = node("api", "api", url=f"{site.url}/?k={token}", headers={"Key": f"Bearer {token}"})
+
+    shown = flow(
+        shell("shell", f"echo {token}; printf %s {token} | base64 >&2", updates={"kept": "<self.stdout>"}),
+        shell("fails", f"echo '{token}'; false"),
+        request,
+        request | {"id": "refused", "needs": ["api"]},
+        node("function", "function", handler="jobs:echo", args={"k": token}, cache=True),
+        node("raises", "function", handler="builtins:int", args={"base": token}),
+        node("mcp", "mcp", server="s", tool="read", args={"name": "KEY"}),
+        node("agent", "agent", "shell", prompt=f"Say {token}", tools=[{"function": "jobs:echo"}]),
+        node("gate", "human", "agent", prompt="<agent.text>", payload="<state.kept>"),
+        state={"kept": {}},
+        mcp_servers={"s": {"command": mcp_command, "env": {"KEY": token}}},
+        flags=["--cache-replies", PLANTED],
+        expect=1,
+    )
+
+    assert site.seen[0]["headers"]["Key"] == f"Bearer {PLANTED}"
+    assert (shown["state"], shown["nodes"]["mcp"]["output"]["text"]) == ({"kept": "[redacted]\n"}, "[redacted]")
+    run = f"/runs/{shown['id']}"
+    places = [flow.said.text, json.dumps([shown, asked[0], server.get(run)])]
+    for id in shown["nodes"]:
+        places.append(user.pleach("show", "last", "--node", id).text)
+        places.append(json.dumps([server.get(f"{run}/nodes/{id}/conversation"), server.get(f"{run}/steps/{id}.1")]))
+    files = (path for path in user.pleach_home.glob("projects/**/*") if path.is_file())
+    places += [file.read_text(errors="replace") for file in files]
+    assert [place for place in places if "s3cret" in place or "cGw0bnRlZC" in place] == []
+
+
+def test_a_secret_that_a_step_writes_into_a_file_is_not_published_unasked(user, flow):
+    user.pleach("secret", "set", "token", "--value", PLANTED)
+    flow(shell("a", "echo secret://token > config"), workspace="isolated", expect=3)
+    assert ("`config`" in flow.said.err, user.has("config")) == (True, False)
+
+
+@given(st.text("abs3cret ", max_size=20), st.text("abs3cret ", max_size=20))
+def test_no_part_of_a_secret_shows_while_it_is_streamed(before, after):
+    redact, whole = Redactor(["XYZ-s3cret"]), f"{before}XYZ-s3cret{after}"
+    assert not any("X" in redact.so_far(whole[:end]) for end in range(len(whole) + 1))
+    assert redact.so_far(whole) == f"{before}[redacted]{after}"
+
+
+def test_a_value_stays_data_in_a_command_a_url_a_header_and_a_body(user, flow, site):
+    user.pleach("secret", "set", "token", "--value", PLANTED)
+    request = node("api", "api", url=f"{site.url}/a/<input.text>/<state.up>/z?q=<input.text>")
+    request |= {"headers": {"Note": "<input.text>"}, "json_body": ["<input.text>"]}
+
+    shown = flow(request, shell("a", 'printf %s "<input.text>"'), state={"up": {"default": ".."}}, flags=[NASTY])
+
+    (seen,) = site.seen
+    url = urlsplit(seen["path"])
+    assert [*map(unquote, url.path.split("/"))] == ["", "a", NASTY, "..", "z"]
+    assert parse_qs(url.query)["q"] == json.loads(seen["body"]) == [NASTY]
+    assert ("X-Added" in seen["headers"], "secret://token" in seen["headers"]["Note"]) == (False, True)
+    assert (shown["nodes"]["a"]["output"]["stdout"], user.has("pwned")) == (NASTY, False)
