@@ -3,8 +3,8 @@ import random
 import pytest
 
 from pleach.engine import events as e
-from tests.rig.simulation import Simulation, random_graph, random_workflow
 from tests.rig.seeds import seeds
+from tests.rig.simulation import Simulation, random_graph, random_workflow
 from tests.rig.user import task
 
 DIAMOND = [task("a"), task("b", "a"), task("c", "a"), task("d", "b", "c")]

@@ -72,7 +72,11 @@ def site():
 
     class Site(Handler):
         def do_GET(self):
-            request = {"path": self.path, "headers": dict(self.headers), "body": self.body().decode()}
+            request = {
+                "path": self.path,
+                "headers": dict(self.headers),
+                "body": self.body().decode(),
+            }
             seen.append(request)
             answer = answers.pop(0) if answers else (200, {})
             self.reply(json.dumps(request), *(answer() if callable(answer) else answer))

@@ -29,7 +29,11 @@ def test_a_failed_item_fails_the_map_and_resume_runs_only_that_item(user, flow):
     user.write({"lenient": ""})
     user.pleach("resume", "last")
     assert user.read("calls").split() == ["1", "3", "-2"]
-    assert user.show()["nodes"]["each"]["output"] == {"results": [1, 4, 9], "errors": [], "count": 3}
+    assert user.show()["nodes"]["each"]["output"] == {
+        "results": [1, 4, 9],
+        "errors": [],
+        "count": 3,
+    }
 
 
 def test_failed_items_can_be_skipped_and_an_empty_list_is_no_failure(flow):
@@ -47,7 +51,12 @@ def test_a_maps_time_out_and_its_error_edge_cover_its_children(flow):
 def test_the_files_of_a_maps_children_are_joined_and_published(user, flow):
     inner = {"type": "shell", "command": "cat seed > <item.name>"}
     each = node("each", "map", "seed", over=[{"name": "x"}, {"name": "y z"}], node=inner)
-    flow(shell("seed", "echo 1 > seed"), each, shell("sum", "cat x y* > sum", "each"), workspace="isolated")
+    flow(
+        shell("seed", "echo 1 > seed"),
+        each,
+        shell("sum", "cat x y* > sum", "each"),
+        workspace="isolated",
+    )
     assert (user.read("y z"), user.read("sum")) == ("1\n", "1\n1\n")
 
 
@@ -55,13 +64,21 @@ def test_a_subworkflow_has_its_own_state_loop_gate_and_handlers_and_is_frozen(us
     child = {
         "state": {"n": {"type": "int"}, "said": {"type": "str"}},
         "nodes": [
-            node("double", "function", handler="jobs:square", args={"n": "<state.n>"}, max_iterations=5)
+            node(
+                "double",
+                "function",
+                handler="jobs:square",
+                args={"n": "<state.n>"},
+                max_iterations=5,
+            )
             | {"updates": {"n": "<self.result>"}},
             node("ask", "human", "double", prompt="<state.n>?", updates={"said": "<self.answer>"}),
         ],
         "edges": [{"from": "double", "to": "double", "when": "n < 10"}],
     }
-    user.write({"in/child.json": json.dumps(child), "in/jobs.py": "square = lambda n: 2 * n"}, user.home)
+    user.write(
+        {"in/child.json": json.dumps(child), "in/jobs.py": "square = lambda n: 2 * n"}, user.home
+    )
     sub = node("sub", "subworkflow", "own", workflow="in/child.json", input={"n": "<own.result>"})
     own = node("own", "function", handler="jobs:square", args={"n": 2})
 
@@ -77,7 +94,10 @@ def test_a_subworkflow_has_its_own_state_loop_gate_and_handlers_and_is_frozen(us
 
 def test_a_task_in_a_mapped_subworkflow_resumes_with_its_files(user, model, flow):
     model.on("do inner", write("early", "kept"), refuse(401, "no key"))
-    sub = {"type": "subworkflow", "workflow": {"nodes": [task("inner"), shell("then", "cp early late", "inner")]}}
+    sub = {
+        "type": "subworkflow",
+        "workflow": {"nodes": [task("inner"), shell("then", "cp early late", "inner")]},
+    }
     flow(node("each", "map", over=[1], node=sub), expect=1)
     user.pleach("resume", "last")
     assert user.read("late") == "kept"

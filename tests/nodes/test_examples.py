@@ -17,7 +17,11 @@ def test_the_review_loop_gives_its_critic_nothing_but_the_artifact(user, replies
     user.pleach("run", EXAMPLES / "review_loop.yaml", "shears")
     assert user.show()["state"] == {"tagline": "Sharp", "feedback": "too vague"}
     assert "too vague" in asked[2].first
-    assert [word in json.dumps(asked[3]) for word in ("Sharp", "Dull", "shears")] == [True, False, False]
+    assert [word in json.dumps(asked[3]) for word in ("Sharp", "Dull", "shears")] == [
+        True,
+        False,
+        False,
+    ]
 
 
 def test_the_approval(user, site):
@@ -25,14 +29,20 @@ def test_the_approval(user, site):
     for answer, status in (("drop", 1), ("post", 0)):
         user.pleach("run", EXAMPLES / "approval.yaml", "Out now", expect=3)
         user.pleach("resume", "last", "--answer", answer, expect=status)
-    assert [(each["path"], each["body"]) for each in site.seen] == [("/hook", '{"text": "Out now"}')]
+    assert [(each["path"], each["body"]) for each in site.seen] == [
+        ("/hook", '{"text": "Out now"}')
+    ]
 
 
 def test_the_handoff(user, replies):
     asked = replies(call("handoff_to_billing", reason="a double charge"), "Refunded.")
     assert "Refunded." in user.pleach("run", EXAMPLES / "handoff.yaml", "I paid twice").out
     shown = user.show()
-    assert [each["status"] for each in shown["nodes"].values()] == ["finished", "finished", "skipped"]
+    assert [each["status"] for each in shown["nodes"].values()] == [
+        "finished",
+        "finished",
+        "skipped",
+    ]
     assert shown["state"]["handoff"] == {
         "from": "desk",
         "reason": "a double charge",

@@ -29,14 +29,19 @@ def test_one_of_two_gates_is_answered_while_another_branch_holds_the_only_job(us
     user.write({"go": ""})
     user.finish(running, expect=3)
     user.pleach("reject", "last")
-    assert (user.show()["status"], user.show()["nodes"]["other"]["status"]) == ("rejected", "finished")
+    assert (user.show()["status"], user.show()["nodes"]["other"]["status"]) == (
+        "rejected",
+        "finished",
+    )
 
 
 def test_a_terminal_asks(user):
     terminal, line = os.openpty()
     os.write(terminal, b"perhaps\nship\n")
     command = [*user.command, "run", user.workflow(ASK)]
-    subprocess.run(command, cwd=user.project, env=user.env, stdin=line, stdout=line, check=True, timeout=120)
+    subprocess.run(
+        command, cwd=user.project, env=user.env, stdin=line, stdout=line, check=True, timeout=120
+    )
     assert user.show()["nodes"]["ask"]["output"]["choice"] == "ship"
 
 
@@ -47,7 +52,9 @@ def test_the_server_asks_before_it_runs_a_files_code_and_a_gate_outlives_it(user
     assert "own:f" in server.post("/runs", workflow="flow.yaml", expect=409)["detail"]
     assert not user.has("ran")
     (found,) = server.get("/workflows")
-    run = server.until(server.post("/runs", workflow="flow.yaml", trust=found["version"]), "waiting")
+    run = server.until(
+        server.post("/runs", workflow="flow.yaml", trust=found["version"]), "waiting"
+    )
     server.stop()
     server.start()
     server.post(f"/runs/{run['id']}/resume", answer="because")

@@ -21,7 +21,10 @@ def test_a_retry_backs_off_honours_retry_after_and_is_bounded(user, flow, site):
     site.answers += [(503, {})] * 4
     flow(node("a", "api", url=site.url, retry={"base": 0.01}), expect=1)
     assert len(site.answers) == 1
-    assert all(0.75 <= delay / steady <= 1.3 for delay, steady in zip(delays(user), (0.01, 0.02), strict=True))
+    assert all(
+        0.75 <= delay / steady <= 1.3
+        for delay, steady in zip(delays(user), (0.01, 0.02), strict=True)
+    )
 
 
 @pytest.mark.parametrize(("retry_on", "expect"), [(None, 1), ([404], 0), ("any", 0)])
@@ -33,7 +36,11 @@ def test_other_errors_are_retried_only_when_named(flow, site, retry_on, expect):
 
 
 def test_a_time_out_is_for_each_attempt(user, flow):
-    flow(shell("a", "echo >> tries; test $(wc -l < tries) = 2 || sleep 100", timeout=3, retry=QUICKLY))
+    flow(
+        shell(
+            "a", "echo >> tries; test $(wc -l < tries) = 2 || sleep 100", timeout=3, retry=QUICKLY
+        )
+    )
     assert user.read("tries") == "\n\n"
 
 
@@ -41,15 +48,27 @@ def test_fallbacks_go_through_other_models_and_then_to_a_static_answer(user, mod
     model.listing += [{"id": "spare"}]
     agent = node("a", "agent", prompt="?", retry=QUICKLY | {"attempts": 2})
     agent["fallbacks"] = ["local/spare", "local/absent", {"static": {"text": "sorry"}}]
-    asked = replies(refuse(500, "down"), refuse(503, "down"), "spare here", *[refuse(401, "no")] * 2)
+    asked = replies(
+        refuse(500, "down"), refuse(503, "down"), "spare here", *[refuse(401, "no")] * 2
+    )
 
     assert flow(agent)["nodes"]["a"]["output"] == {"text": "spare here"}
     assert flow(agent)["nodes"]["a"]["output"] == {"text": "sorry"}
-    assert [each["model"] for each in asked] == ["scripted", "scripted", "spare", "scripted", "spare"]
+    assert [each["model"] for each in asked] == [
+        "scripted",
+        "scripted",
+        "spare",
+        "scripted",
+        "spare",
+    ]
 
 
 def test_a_merge_does_without_failed_branches_down_to_its_threshold(user, flow):
-    nodes = [shell("good", "true"), shell("bad", "test -e mended"), shell("then", "true", "bad", "good")]
+    nodes = [
+        shell("good", "true"),
+        shell("bad", "test -e mended"),
+        shell("then", "true", "bad", "good"),
+    ]
     merge = node("all", "merge", "good", "then")
 
     shown = flow(*nodes, merge | {"success_threshold": 0.5})
@@ -73,7 +92,9 @@ def test_the_limit_on_steps_pauses_a_loop_and_can_be_raised(user, flow):
 
 
 def test_the_deadline_pauses_a_run_but_a_person_may_take_any_time(user, flow):
-    shown = flow(node("a", "wait", seconds="1h"), config={"budget": {"deadline": "200ms"}}, expect=3)
+    shown = flow(
+        node("a", "wait", seconds="1h"), config={"budget": {"deadline": "200ms"}}, expect=3
+    )
     assert (shown["status"], "--deadline" in flow.said.err) == ("paused", True)
 
     waited = flow(node("ask", "human", prompt="?"), expect=3)["seconds"]
@@ -98,7 +119,9 @@ def test_a_nodes_result_is_reused_only_when_asked_and_while_nothing_has_changed(
         return flow(each, state=state, flags=flags)["nodes"]["a"]["cached"]
 
     assert [is_reused(square), is_reused(cached), is_reused(cached)] == [False, False, True]
-    assert not any([is_reused(square), is_reused(cached, "--input", "n=3"), is_reused(cached, "--no-cache")])
+    assert not any(
+        [is_reused(square), is_reused(cached, "--input", "n=3"), is_reused(cached, "--no-cache")]
+    )
     user.write({"jobs.py": "square = lambda n: 0"}, user.home)
     assert not is_reused(cached)
     assert user.read("calls").split() == ["2", "2", "2", "3", "2"]

@@ -15,7 +15,10 @@ NASTY = "a \"b\" 'c' $(touch pwned) ../?x=#y&\r\nX-Added: 1\nsecret://token ${HO
 def test_a_missing_secret_stops_the_start_and_the_hint_sets_it(user, flow):
     use = shell("a", "test secret://token = value")
     flow(use, expect=2)
-    assert ("`pleach secret set token`" in flow.said.err, user.pleach("runs", "--json").json) == (True, [])
+    assert ("`pleach secret set token`" in flow.said.err, user.pleach("runs", "--json").json) == (
+        True,
+        [],
+    )
 
     user.env["token"] = "from the environment"
     flow(use, expect=1)
@@ -36,7 +39,9 @@ def test_a_secret_can_be_kept_in_the_keyring(user, flow):
     flow(shell("a", "echo secret://token"), expect=2)
 
 
-def test_a_planted_secret_is_used_and_appears_nowhere(user, flow, site, replies, mcp_command, server):
+def test_a_planted_secret_is_used_and_appears_nowhere(
+    user, flow, site, replies, mcp_command, server
+):
     user.pleach("secret", "set", "token", "--value", PLANTED)
     token = "secret://token"
     asked = replies(call("echo", heard=PLANTED), f"It is {PLANTED}.")
@@ -44,7 +49,11 @@ def test_a_planted_secret_is_used_and_appears_nowhere(user, flow, site, replies,
     request = node("api", "api", url=f"{site.url}/?k={token}", headers={"Key": f"Bearer {token}"})
 
     shown = flow(
-        shell("shell", f"echo {token}; printf %s {token} | base64 >&2", updates={"kept": "<self.stdout>"}),
+        shell(
+            "shell",
+            f"echo {token}; printf %s {token} | base64 >&2",
+            updates={"kept": "<self.stdout>"},
+        ),
         shell("fails", f"echo '{token}'; false"),
         request,
         request | {"id": "refused", "needs": ["api"]},
@@ -60,12 +69,19 @@ def test_a_planted_secret_is_used_and_appears_nowhere(user, flow, site, replies,
     )
 
     assert site.seen[0]["headers"]["Key"] == f"Bearer {PLANTED}"
-    assert (shown["state"], shown["nodes"]["mcp"]["output"]["text"]) == ({"kept": "[redacted]\n"}, "[redacted]")
+    assert (shown["state"], shown["nodes"]["mcp"]["output"]["text"]) == (
+        {"kept": "[redacted]\n"},
+        "[redacted]",
+    )
     run = f"/runs/{shown['id']}"
     places = [flow.said.text, json.dumps([shown, asked[0], server.get(run)])]
     for id in shown["nodes"]:
         places.append(user.pleach("show", "last", "--node", id).text)
-        places.append(json.dumps([server.get(f"{run}/nodes/{id}/conversation"), server.get(f"{run}/steps/{id}.1")]))
+        places.append(
+            json.dumps(
+                [server.get(f"{run}/nodes/{id}/conversation"), server.get(f"{run}/steps/{id}.1")]
+            )
+        )
     files = (path for path in user.pleach_home.glob("projects/**/*") if path.is_file())
     places += [file.read_text(errors="replace") for file in files]
     assert [place for place in places if "s3cret" in place or "cGw0bnRlZC" in place] == []
@@ -89,11 +105,19 @@ def test_a_value_stays_data_in_a_command_a_url_a_header_and_a_body(user, flow, s
     request = node("api", "api", url=f"{site.url}/a/<input.text>/<state.up>/z?q=<input.text>")
     request |= {"headers": {"Note": "<input.text>"}, "json_body": ["<input.text>"]}
 
-    shown = flow(request, shell("a", 'printf %s "<input.text>"'), state={"up": {"default": ".."}}, flags=[NASTY])
+    shown = flow(
+        request,
+        shell("a", 'printf %s "<input.text>"'),
+        state={"up": {"default": ".."}},
+        flags=[NASTY],
+    )
 
     (seen,) = site.seen
     url = urlsplit(seen["path"])
     assert [*map(unquote, url.path.split("/"))] == ["", "a", NASTY, "..", "z"]
     assert parse_qs(url.query)["q"] == json.loads(seen["body"]) == [NASTY]
-    assert ("X-Added" in seen["headers"], "secret://token" in seen["headers"]["Note"]) == (False, True)
+    assert ("X-Added" in seen["headers"], "secret://token" in seen["headers"]["Note"]) == (
+        False,
+        True,
+    )
     assert (shown["nodes"]["a"]["output"]["stdout"], user.has("pwned")) == (NASTY, False)

@@ -21,7 +21,9 @@ def echo(id, *needs, **args):
 
 
 def test_functions_run_in_a_plain_folder_with_no_git_sandbox_or_model(stranger):
-    stranger.write({"flow.yaml": "nodes: [{id: a, type: function, handler: 'own:f', args: {n: 2}}]"})
+    stranger.write(
+        {"flow.yaml": "nodes: [{id: a, type: function, handler: 'own:f', args: {n: 2}}]"}
+    )
     stranger.write({"own.py": "def f(n):\n    print('noise')\n    return n + 1"})
     stranger.env["PATH"] = str(stranger.home)
 
@@ -71,7 +73,9 @@ def test_an_agent_gets_its_direct_parents_uses_tools_and_is_held_to_its_schema(u
     agent = node("ask", "agent", "near", prompt="Square it.", output_schema={"n": "int"})
     agent |= {"tools": [{"function": "jobs:square"}], "temperature": 0.5, "max_tokens": 77}
 
-    shown = flow(echo("far", word="distant"), echo("near", "far", word="close"), agent, flags=["hi"])
+    shown = flow(
+        echo("far", word="distant"), echo("near", "far", word="close"), agent, flags=["hi"]
+    )
 
     assert outputs(shown)["ask"]["n"] == 9
     assert [word in asked[0].first for word in ("hi", "close", "distant")] == [True, True, False]
@@ -83,7 +87,10 @@ def test_an_agent_gets_its_direct_parents_uses_tools_and_is_held_to_its_schema(u
 
 def test_re_asks_and_rounds_of_tools_are_bounded(flow, replies):
     asked = replies("no", "no")
-    flow(node("a", "agent", prompt="?", output_schema={"n": "int"}, validation={"reasks": 1}), expect=1)
+    flow(
+        node("a", "agent", prompt="?", output_schema={"n": "int"}, validation={"reasks": 1}),
+        expect=1,
+    )
     assert (len(asked), "not valid after 1 re-asks" in flow.said.err) == (2, True)
 
     replies(*(call("square", n=n) for n in range(3)))
@@ -100,8 +107,12 @@ def test_a_router_takes_one_of_its_options_and_no_other(flow, replies):
 
 
 def test_a_critic_may_be_a_function(flow):
-    critic = node("judge", "critic", artifact="<input.text>", handler="jobs:is_short", min_score=0.5)
-    shown = flow(critic | {"on_pass": "good", "on_fail": "bad"}, echo("good"), echo("bad"), flags=["long"])
+    critic = node(
+        "judge", "critic", artifact="<input.text>", handler="jobs:is_short", min_score=0.5
+    )
+    shown = flow(
+        critic | {"on_pass": "good", "on_fail": "bad"}, echo("good"), echo("bad"), flags=["long"]
+    )
     assert outputs(shown)["judge"] == {"verdict": "fail", "score": 0.25, "reasons": ["counted"]}
     assert ran(shown) == ["judge", "bad"]
 
@@ -115,7 +126,10 @@ def test_a_request_is_built_from_its_parts_and_its_answer_picked_apart(flow, sit
     output = outputs(flow(request, state={"n": {"default": 2}}))["a"]
 
     assert (output["status"], output["kind"], output["none"]) == (201, "application/json", None)
-    assert (output["json"]["path"], output["json"]["body"]) == ("/x?fixed=1&tag=a&tag=b", '{"n": 2}')
+    assert (output["json"]["path"], output["json"]["body"]) == (
+        "/x?fixed=1&tag=a&tag=b",
+        '{"n": 2}',
+    )
 
 
 def test_a_host_from_the_runs_data_or_a_redirect_obeys_the_network_policy(user, flow, site):
@@ -139,10 +153,14 @@ def test_an_mcp_tool_gives_text_and_its_structured_result(user, flow, mcp_comman
         server, process = {"command": mcp_command}, None
         if transport == "http":
             descriptor = listener.fileno()
-            process = subprocess.Popen([*mcp_command, str(descriptor)], pass_fds=[descriptor], env={})
+            process = subprocess.Popen(
+                [*mcp_command, str(descriptor)], pass_fds=[descriptor], env={}
+            )
             server = {"url": f"http://127.0.0.1:{listener.getsockname()[1]}/mcp"}
         try:
-            shown = flow(add, broken, state={"n": {"default": 2}}, mcp_servers={"s": server}, expect=1)
+            shown = flow(
+                add, broken, state={"n": {"default": 2}}, mcp_servers={"s": server}, expect=1
+            )
         finally:
             if process:
                 process.kill()
@@ -157,9 +175,13 @@ def test_an_mcp_server_that_does_not_start_says_why(flow):
     assert "no licence" in flow.said.err
 
 
-def test_a_coding_agent_has_the_tools_of_mcp_servers_and_an_output_schema(user, model, flow, mcp_command):
+def test_a_coding_agent_has_the_tools_of_mcp_servers_and_an_output_schema(
+    user, model, flow, mcp_command
+):
     model.on("do a", call("add", a=1, b=2), write("sum", "3"), say("done"), say('{"sum": 3}'))
-    shown = flow(task("a", output_schema={"sum": "int"}), mcp_servers={"s": {"command": mcp_command}})
+    shown = flow(
+        task("a", output_schema={"sum": "int"}), mcp_servers={"s": {"command": mcp_command}}
+    )
     assert model.requests["do a"][0].tools == ["read", "write", "edit", "bash", "add", "s_read"]
     assert json.loads(model.requests["do a"][1].last) == {"total": 3}
     assert (outputs(shown)["a"]["sum"], user.read("sum")) == (3, "3")
@@ -169,11 +191,17 @@ def test_a_workflows_own_provider_is_used_and_its_key_is_not_stored(stranger, mo
     asked = replies(say("one"), say("two"))
     stranger.env["LAB"] = model.url
     provider = {"base_url": "${LAB}", "api_key": "written-out-in-the-file"}
-    agents = [node(id, "agent", *needs, prompt="?", model="lab/scripted") for id, *needs in ("a", "ba")]
-    stranger.pleach("run", stranger.workflow(*agents, providers={"lab": provider}), "--max-steps", 1, expect=3)
+    agents = [
+        node(id, "agent", *needs, prompt="?", model="lab/scripted") for id, *needs in ("a", "ba")
+    ]
+    stranger.pleach(
+        "run", stranger.workflow(*agents, providers={"lab": provider}), "--max-steps", 1, expect=3
+    )
     stranger.pleach("resume", "last", "--max-steps", 2)
     assert [each["authorization"] for each in asked] == ["Bearer written-out-in-the-file"] * 2
-    assert not any(b"written-out" in f.read_bytes() for f in stranger.pleach_home.rglob("*") if f.is_file())
+    assert not any(
+        b"written-out" in f.read_bytes() for f in stranger.pleach_home.rglob("*") if f.is_file()
+    )
 
 
 @pytest.mark.parametrize(("schedule", "seen"), [("eager", ["a"]), ("lockstep", ["a", "slow"])])

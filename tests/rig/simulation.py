@@ -111,7 +111,9 @@ class Simulation:
         first, *inner = id.split(".")[::2]
         graph, node = self.compiled.graph, self.compiled.graph.node.get(first)
         for name in inner:
-            graph, node = (graph, node.node) if node.type == "map" else (node.graph, node.graph.node[name])
+            graph, node = (
+                (graph, node.node) if node.type == "map" else (node.graph, node.graph.node[name])
+            )
         return graph, node
 
     def expansion(self, step, node):
@@ -141,7 +143,9 @@ class Simulation:
         return {
             "status": state.status,
             "nodes": {id: node.status for id, node in state.nodes.items()},
-            "steps": {id: (s.parents, s.source, s.feedback, s.round) for id, s in state.steps.items()},
+            "steps": {
+                id: (s.parents, s.source, s.feedback, s.round) for id, s in state.steps.items()
+            },
             "joins": self.joins(),
             "patch order": [step.id for step in state.history(state.heads)],
         }
@@ -198,7 +202,12 @@ def random_workflow(chance, failures=True, depth=0):
         kinds = [
             {"type": "merge", "success_threshold": 1},
             {"type": "function", "handler": "a:b", "resources": "gpu"},
-            {"type": "map", "over": [0] * chance.randint(0, 3), "node": task(""), "max_concurrency": 2},
+            {
+                "type": "map",
+                "over": [0] * chance.randint(0, 3),
+                "node": task(""),
+                "max_concurrency": 2,
+            },
         ]
         if "feedback" in node or chance.random() < 0.5:
             continue

@@ -127,6 +127,11 @@ class Frontier:
         else:
             self.bypassed.add(id)
 
+    def place_after_siblings(self, id: str) -> int:
+        """In `ready`, where a map's items stand together."""
+        height, (*parent, _) = self._urgency(id)
+        return bisect_left(self.ready, (height, (*parent, len(self.nodes))), key=self._urgency)
+
     def _place(self, id: str) -> int:
         return bisect_left(self.ready, self._urgency(id), key=self._urgency)
 

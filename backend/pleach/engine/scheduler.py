@@ -5,7 +5,6 @@ The runtime asks again after every command and every result, until there is none
 """
 
 from collections.abc import Iterator
-from functools import cache, partial
 from hashlib import sha256
 
 from pleach.engine import events as e
@@ -80,21 +79,32 @@ def _at_rest(state: RunState, id: str) -> bool:
 
 
 def _start_nodes(state: RunState) -> Command | None:
-    vertex, ready = state.topology.vertex, state.frontier.ready
-    if state.topology.lockstep:
-        if not any(_is_under_way(state, id) for id in state.in_round):
-            return e.RoundBegan(tuple(ready)) if ready else None
-        ready = [id for id in ready if id in state.in_round or parent_step(id)]
+    topology = state.topology
+    if topology.lockstep and not any(_is_under_way(state, id) for id in state.in_round):
+        return e.RoundBegan(tuple(state.frontier.ready)) if state.frontier.ready else None
     at_work = (state.steps[step].node for step in state.running)
-    busy = sum(not vertex[id].idle if id in vertex else id != Stage.BASELINE for id in at_work)
-    has_room = cache(partial(_has_room, state))
-    for id in ready:
-        may_start = (busy < state.policy.jobs or vertex[id].idle) and (
-            state.expansion_of(id) or has_room(parent_step(id))
-        )
-        if may_start and (command := _start_node(state, id)):
+    busy = sum(id != Stage.BASELINE and id not in topology.idle for id in at_work)
+    for id in _candidates(state, has_a_job=busy < state.policy.jobs):
+        in_turn = not topology.lockstep or id in state.in_round or parent_step(id)
+        if in_turn and (command := _start_node(state, id)):
             return command
     return None
+
+
+def _candidates(state: RunState, has_a_job: bool) -> Iterator[str]:
+    """The ready nodes, the most urgent first, less the items of maps that are at their limit."""
+    frontier, index = state.frontier, 0
+    if not has_a_job:
+        idle = sorted(filter(frontier.is_ready, state.topology.idle & frontier.unsettled))
+        yield from (id for id in idle if _has_room(state, parent_step(id)))
+        return
+    yield from filter(frontier.is_ready, sorted(state.expanded))
+    while index < len(frontier.ready):
+        if _has_room(state, parent_step(id := frontier.ready[index])):
+            yield id
+            index += 1
+        else:
+            index = frontier.place_after_siblings(id)
 
 
 def _is_under_way(state: RunState, id: str) -> bool:
@@ -109,11 +119,8 @@ def _has_room(state: RunState, parent: e.StepId | None) -> bool:
     expansion = state.steps[parent].expansion if parent else None
     if expansion is None or expansion.at_once is None:
         return True
-    unsettled = state.frontier.unsettled & expansion.children.vertex.keys()
-    begun = (
-        id for id in unsettled if state.nodes[id].status == "running" or state.expansion_of(id)
-    )
-    return sum(1 for _ in begun) < expansion.at_once
+    begun = {*(state.steps[step].node for step in state.running), *state.expanded}
+    return sum(parent_step(id) == parent for id in begun) < expansion.at_once
 
 
 def _start_node(state: RunState, id: str) -> Command | None:

@@ -41,6 +41,7 @@ class RunState:
         """What a person has told each node."""
         self.review_again = False
         self.round = 0
+        self._expanded: set[str] = set()
         self.in_round: set[str] = set()
         """In lockstep, the nodes of this round that have not ended."""
         self._heads: set[e.StepId] = set()
@@ -75,6 +76,11 @@ class RunState:
         children = expansion.children.vertex if (expansion := self.expansion_of(id)) else ()
         results = {step.id for child in children for step in self.finished(child)}
         return self.in_order(self.frontier.arrivals(id) | self.nodes[id].carried | results)
+
+    @property
+    def expanded(self) -> set[str]:
+        """The nodes that wait for their children."""
+        return {id for id in self._expanded & self.frontier.unsettled if self.expansion_of(id)}
 
     def expansion_of(self, id: str) -> Expansion | None:
         """That of the node's step, while that has no result."""
@@ -273,6 +279,7 @@ class RunState:
         for vertex in children.nodes:
             inherited = frozenset(step.parents if vertex.entry else ())
             self.nodes[vertex.id] = NodeState(vertex.id, carried=inherited)
+        self._expanded.add(node.id)
         self.frontier.open([node.id, *children.vertex])
 
     def _stop(self, event: e.StepEvent, status: NodeStatus) -> NodeState:

@@ -67,6 +67,10 @@ class Topology(Struct, frozen=True, omit_defaults=True, dict=True):
         return {vertex.id: vertex for vertex in self.nodes}
 
     @cached_property
+    def idle(self) -> set[str]:
+        return {vertex.id for vertex in self.nodes if vertex.idle}
+
+    @cached_property
     def position(self) -> dict[str, Position]:
         """Declared order, which breaks every tie."""
         return {vertex.id: (index,) for index, vertex in enumerate(self.nodes)}
@@ -98,6 +102,7 @@ class Topology(Struct, frozen=True, omit_defaults=True, dict=True):
         self.vertex.update(part.vertex)
         self.position.update({id: at + place for id, place in part.position.items()})
         self.loop_bodies.update(part.loop_bodies)
+        self.idle.update(part.idle)
         self.groups.extend(part.groups)
         for link in part.links:
             self.links_from[link.source].append(link)

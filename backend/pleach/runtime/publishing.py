@@ -154,7 +154,10 @@ async def _clear(
                 "nothing was published: with the project as it is now, the result fails its check"
             )
             raise PleachError(cause, hint, detail=failures(checks))
-    doubts = [*concerns(project, tracked, ignored, context.redact), *exposures(project, base, final, tracked)]
+    doubts = [
+        *concerns(project, tracked, ignored, context.redact),
+        *exposures(project, base, final, tracked),
+    ]
     if outcome == "failed_before":
         doubts.append("tests that failed before the run still fail")
     if doubts and not (context.request.yes or context.request.approved):

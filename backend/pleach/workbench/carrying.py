@@ -38,7 +38,7 @@ async def carry(bench: Bench, session: Session) -> None:
                 answer = {"cause": refusal.cause, "hint": refusal.hint}
             run.store.inbox.answer(id, json.dumps(answer))
         at_work = {run.state.steps[step].node for step in run.state.running}
-        live = {node: doing for node, doing in session.activity.items() if node in at_work}
+        live = {node: session.activity[node] for node in at_work if node in session.activity}
         if live != shown:
             run.show_live(shown := live)
 

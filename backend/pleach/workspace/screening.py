@@ -29,7 +29,9 @@ _SECRET = re.compile(
 )
 
 
-def concerns(project: Project, tracked: Versions, ignored: Versions, redact: Redactor) -> Iterator[str]:
+def concerns(
+    project: Project, tracked: Versions, ignored: Versions, redact: Redactor
+) -> Iterator[str]:
     risky = GitIgnoreSpec.from_lines([*_RUN_UNASKED, *_hook_folder(project)])
     for path, (before, after) in sorted({**tracked, **ignored}.items()):
         if after and risky.match_file(path):
