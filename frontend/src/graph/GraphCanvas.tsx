@@ -2,6 +2,7 @@ import "@xyflow/react/base.css";
 import "./graph.css";
 import { type Node, ReactFlow, ViewportPortal } from "@xyflow/react";
 import { useEffect, useMemo, useState } from "react";
+import { visible } from "../ui/format";
 import { Camera, SMALLEST_ZOOM } from "./Camera";
 import { Arrowhead, Link, type LinkEdge } from "./Link";
 import { CARD, type Layout, layOut, type Shape, shapeKey } from "./layout";
@@ -65,6 +66,19 @@ export function GraphCanvas({ shape, scene, onConnect }: Props) {
                 <span>Batch</span> {index + 1}
               </span>
             ))}
+            {layout.edges
+              .filter(({ label }) => label)
+              .map(({ source, target, kind, label = "", labelAt }) => (
+                <span
+                  key={`${source} ${target} ${kind}`}
+                  className="edge-label clipped"
+                  data-kind={kind}
+                  title={visible(`${source} to ${target}: ${label}`)}
+                  style={{ left: labelAt.x, top: labelAt.y }}
+                >
+                  {visible(label)}
+                </span>
+              ))}
           </ViewportPortal>
           <Camera layout={layout} moved={moved} onMoved={setMoved} />
         </ReactFlow>
@@ -83,13 +97,13 @@ function elementsOf(layout: Layout): { nodes: Node[]; edges: LinkEdge[] } {
       ...CARD,
       style: { pointerEvents: "all" },
     })),
-    edges: layout.edges.map(({ source, target, kind, path }) => ({
+    edges: layout.edges.map(({ source, target, kind, path, label }) => ({
       id: `${source} ${target} ${kind}`,
       source,
       target,
       type: "link",
       data: { path, kind },
-      ariaLabel: `${kind} edge from ${source} to ${target}`,
+      ariaLabel: `${kind} edge from ${source} to ${target}${label ? `: ${label}` : ""}`,
     })),
   };
 }

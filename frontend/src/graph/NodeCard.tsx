@@ -1,6 +1,8 @@
 import { Handle, type NodeProps, Position } from "@xyflow/react";
-import { CircleAlert, SquareTerminal, TriangleAlert } from "lucide-react";
+import { CircleAlert, TriangleAlert } from "lucide-react";
 import { memo, use } from "react";
+import { TypeTag } from "../node/TypeTag";
+import { iconOf } from "../plan/nodeTypes";
 import { useActivity } from "../run/activity";
 import { visible } from "../ui/format";
 import { StatusIcon } from "../ui/StatusIcon";
@@ -31,7 +33,10 @@ interface Props extends Card {
 }
 
 const Face = memo(function Face(props: Props) {
-  const { id, summary, status, shell, note, flaw, selected, editable, onSelect } = props;
+  const { id, summary, status, type, flaw, selected, editable, onSelect } = props;
+  const { done, failed, total } = props;
+  const note = total ? `${done}/${total}` : props.note;
+  const Icon = iconOf(type);
   const activity = useActivity(id, "activity");
   const text = (status === "running" && activity !== "thinking" && activity) || summary;
   return (
@@ -42,6 +47,7 @@ const Face = memo(function Face(props: Props) {
         className="node-card"
         data-node={id}
         data-status={status}
+        data-type={type}
         data-flaw={flaw}
         title={visible(`${id}: ${summary.slice(0, LONGEST_SUMMARY)}`)}
         aria-pressed={selected}
@@ -50,12 +56,17 @@ const Face = memo(function Face(props: Props) {
         <span className="row">
           <strong className="grow clipped">{id}</strong>
           <StatusIcon status={status} />
-          {shell && <SquareTerminal className="quiet node-note" />}
+          {type !== "task" && <Icon className="distant-type" />}
           {flaw === "error" && <CircleAlert className="bad" aria-label="has an error" />}
           {flaw === "warning" && <TriangleAlert className="warn" aria-label="has a warning" />}
           {note && <span className="node-note">{note}</span>}
         </span>
-        <span className="node-summary">{visible(text.slice(0, LONGEST_SUMMARY))}</span>
+        <span className="node-summary">
+          <TypeTag type={type} />{" "}
+          {Boolean(failed) && <span className="bad">{failed} failed · </span>}
+          {visible(text.slice(0, LONGEST_SUMMARY))}
+        </span>
+        {Boolean(total) && <progress aria-hidden value={done} max={total} />}
       </button>
       <Handle type="source" position={Position.Bottom} isConnectable={editable} />
     </>

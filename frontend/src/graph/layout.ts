@@ -18,7 +18,7 @@ interface Point {
 export interface Layout {
   /** Each card's top left corner. */
   cards: Map<string, Point>;
-  edges: (DrawnEdge & { path: string })[];
+  edges: (DrawnEdge & { path: string; labelAt: Point })[];
   /** The top of each batch's row. */
   rows: number[];
   width: number;
@@ -27,7 +27,9 @@ export interface Layout {
 
 /** Equal for shapes that are laid out alike. */
 export function shapeKey({ batches, edges }: Shape): string {
-  const links = edges.map(({ source, target, kind }) => `${source} ${target} ${kind}`);
+  const links = edges.map(({ source, target, kind, label }) =>
+    [source, target, kind, label].join(),
+  );
   return JSON.stringify([batches, links.sort()]);
 }
 
@@ -52,18 +54,35 @@ export function layOut({ batches, edges }: Shape): Layout {
   const corner = (id: string) => ({ x: graph.node(key(id)).x - CARD.width / 2, y: row(id) * ROW });
   const cards = new Map([...rowOf.keys()].map((id) => [id, corner(id)]));
 
-  function pathOf(edge: DrawnEdge): string {
+  const arrivals = new Map<string, number>();
+  for (const { target } of drawn.filter(descends))
+    arrivals.set(target, (arrivals.get(target) ?? 0) + 1);
+
+  function routeOf(edge: DrawnEdge): { path: string; labelAt: Point } {
     const [from, to] = [corner(edge.source), corner(edge.target)];
-    if (!descends(edge)) return returning(from, to);
+    if (!descends(edge)) {
+      const labelAt = { x: from.x + CARD.width - 14, y: from.y - ROW_GAP * 0.7 };
+      return { path: returning(from, to), labelAt };
+    }
     // Between its ends, an edge has a point in each gap and each row that it crosses, by turns.
     const points: Point[] = graph.edge(key(edge.source), key(edge.target)).points;
-    const lanes = points.slice(1, -1).filter((_, index) => index % 2);
-    return descending(from, [...lanes.map(({ x }) => x), to.x + CARD.width / 2]);
+    const passed = points.slice(1, -1).filter((_, index) => index % 2);
+    const end = to.x + CARD.width / 2;
+    const lanes = [...passed.map(({ x }) => x), end];
+    // There is most room above its target, but there it would seem to be about any edge that arrives.
+    const labelAt =
+      arrivals.get(edge.target) === 1
+        ? { x: end, y: to.y - ROW_GAP * 0.3 }
+        : {
+            x: (from.x + CARD.width / 2 + (lanes[0] ?? end)) / 2,
+            y: from.y + CARD.height + ROW_GAP / 2,
+          };
+    return { path: descending(from, lanes), labelAt };
   }
 
   return {
     cards,
-    edges: drawn.map((edge) => ({ ...edge, path: pathOf(edge) })),
+    edges: drawn.map((edge) => ({ ...edge, ...routeOf(edge) })),
     rows: batches.map((_, index) => index * ROW),
     width: Math.max(CARD.width, ...[...cards.values()].map(({ x }) => x + CARD.width)),
     height: Math.max(batches.length * ROW - ROW_GAP, CARD.height),

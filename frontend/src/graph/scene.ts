@@ -1,10 +1,12 @@
 import { createContext } from "react";
 import type { NodeStatus } from "../api/types";
+import type { Tally } from "../run/children";
 
-export interface Card {
+/** With the tally of its children, if it has any. */
+export interface Card extends Partial<Tally> {
   summary: string;
   status: NodeStatus;
-  shell: boolean;
+  type: string;
   /** A few words in its corner, such as how long it took. */
   note?: string;
   flaw?: "error" | "warning";

@@ -1,9 +1,11 @@
 import type { NodeReport, Run } from "../api/types";
-import { type Definition, type PlanNode, parentsOf, summaryOf } from "../plan/definition";
-import { adjust } from "../shell/route";
-import { cost, count, visible } from "../ui/format";
-
+import { type Definition, type PlanNode, parentsOf } from "../plan/definition";
+import { hasWorkspace, summaryOf } from "../plan/nodeTypes";
+import { Fold } from "../ui/Fold";
+import { asJson, cost, count, visible } from "../ui/format";
+import { Log } from "../ui/Log";
 import { Notice } from "../ui/Notice";
+import { NodeLink } from "./NodeLink";
 
 interface Props {
   run: Run;
@@ -38,6 +40,7 @@ export function Facts({ run, node, report, definition }: Props) {
     Cost: usage.requests > 0 && (cost(usage) || "No known price"),
     "Hosts contacted":
       report.steps > 0 &&
+      (hosts.length > 0 || !definition || hasWorkspace(definition)) &&
       (hosts.length ? hosts.map((host) => <code key={host}>{host}</code>) : "None"),
   };
 
@@ -54,20 +57,16 @@ export function Facts({ run, node, report, definition }: Props) {
             </div>
           ))}
       </dl>
-
+      {definition && (
+        <Fold summary="Definition">
+          <Log label="Definition" text={asJson(definition)} />
+        </Fold>
+      )}
       {run.warnings
         .filter((warning) => warning.node === node)
         .map((warning) => (
           <Notice key={warning.cause} tone="warn" {...warning} />
         ))}
     </>
-  );
-}
-
-function NodeLink({ node }: { node: string }) {
-  return (
-    <button type="button" className="link" onClick={() => adjust({ node })}>
-      {node}
-    </button>
   );
 }

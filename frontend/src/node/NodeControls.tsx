@@ -3,7 +3,9 @@ import { CircleStop, Globe, Pause, Play, RotateCcw } from "lucide-react";
 import { useState } from "react";
 import { post } from "../api/client";
 import type { NodeStatus, Run, Schemas } from "../api/types";
-import { isDropped, isPublished } from "../run/standing";
+import { hasChildren, hasWorkspace } from "../plan/nodeTypes";
+import { isChild } from "../run/children";
+import { definitionOf, isDropped, isPublished, keepsADiff } from "../run/standing";
 import { useAction } from "../run/useAction";
 import { Button } from "../ui/Button";
 import { Dialog, textOf } from "../ui/Dialog";
@@ -20,6 +22,11 @@ export function NodeControls({ run, node, status }: Props) {
   const action = useAction(run);
   const [forwarding, setForwarding] = useState(false);
   const live = !isDropped(run);
+  const definition = definitionOf(run, node);
+  const isParent = definition && hasChildren(definition);
+  // Finished work is redone on a copy of the project, and a child only with its whole parent.
+  const canRedo = status === "finished" && run.isolated && !isChild(node);
+  const hasFiles = status === "running" || (status === "finished" && keepsADiff(run));
   return (
     <>
       <div className="row wrap">
@@ -33,17 +40,17 @@ export function NodeControls({ run, node, status }: Props) {
             Continue node
           </Button>
         )}
-        {live && (status === "running" || status === "paused") && (
+        {live && !isParent && (status === "running" || status === "paused") && (
           <Button icon={CircleStop} {...action.button({ verb: "cancel", node })}>
             Cancel node
           </Button>
         )}
-        {live && (status === "failed" || status === "finished") && (
+        {live && (status === "failed" || canRedo) && (
           <Button icon={RotateCcw} {...action.button({ verb: "retry", node })}>
             {isPublished(run) ? "Undo and retry" : "Retry node"}
           </Button>
         )}
-        {(status === "running" || status === "finished") && (
+        {definition && hasWorkspace(definition) && hasFiles && (
           <Button icon={Globe} onClick={() => setForwarding(true)}>
             Open a port
           </Button>

@@ -26,7 +26,9 @@ export function SidePanel({ node, badge, children }: Props) {
   return (
     <section ref={panel} className="side-panel" aria-label={`Node ${node}`} tabIndex={-1}>
       <div className="row side-panel-title">
-        <h2 className="clipped">{node}</h2>
+        <h2 className="clipped" title={node}>
+          {node}
+        </h2>
         <span className="grow">{badge}</span>
         <IconButton icon={X} label="Close the node" onClick={close} />
       </div>

@@ -3,18 +3,18 @@ import { lazy } from "react";
 import { stepQuery } from "../api/queries";
 import type { Run, Step } from "../api/types";
 import { useActivity } from "../run/activity";
+import { definitionOf } from "../run/standing";
 import { Awaited } from "../ui/Empty";
 import { Fold } from "../ui/Fold";
-import { Prose } from "../ui/Prose";
 import { StatusIcon } from "../ui/StatusIcon";
 import { Usage } from "../ui/Usage";
-import { Labelled } from "./Transcript";
+import { Values } from "../ui/Values";
+import { Output } from "./Output";
+import { Labelled, Printed } from "./Transcript";
 
 const NodeDiff = lazy(() => import("../result/NodeDiff"));
 
-const STREAMS = { stdout: "Standard output", stderr: "Standard error", detail: "Details" };
-
-export function Steps({ run, steps }: { run: Run; steps: Step[] }) {
+export function Steps({ run, steps, diffs }: { run: Run; steps: Step[]; diffs: boolean }) {
   return (
     <ol aria-label="Steps">
       {steps.map((step, index) => (
@@ -37,7 +37,8 @@ export function Steps({ run, steps }: { run: Run; steps: Step[] }) {
             }
           >
             <StepOutput run={run} step={step} />
-            {(step.status === "finished" || step.status === "stale") && (
+            <StepData run={run} step={step} />
+            {diffs && (step.status === "finished" || step.status === "stale") && (
               <NodeDiff run={run} of={{ step: step.id }} />
             )}
           </Fold>
@@ -55,16 +56,29 @@ export function StepOutput({ run, step }: { run: Run; step: Step }) {
     return <p className="quiet">It is still running. Its output comes when it ends.</p>;
   }
   if (!data) return <Awaited error={error} />;
-  const { text, returncode } = data.output;
-  const streams = Object.entries(STREAMS).filter(([name]) => data.output[name]);
+  const definition = definitionOf(run, step.node);
   return (
     <>
-      {typeof text === "string" && <Prose text={text} />}
-      {streams.map(([name, label]) => (
-        <Labelled key={name} label={label} text={String(data.output[name])} />
-      ))}
-      {!text && !streams.length && <p className="quiet">No output.</p>}
-      {typeof returncode === "number" && <p className="small quiet">Exit status {returncode}</p>}
+      <Output definition={definition} output={data.output} />
+      {Boolean(definition?.handler) && <Printed run={run} step={step} />}
     </>
+  );
+}
+
+function StepData({ run, step }: { run: Run; step: Step }) {
+  const { data } = useQuery(stepQuery(run.id, step.id, step.status));
+  if (!data?.input) return null;
+  const ended = step.status === "finished" || step.status === "stale";
+  return (
+    <div>
+      <Fold summary="Input">
+        <Values values={{ ...data.input, hash: data.input_hash }} />
+      </Fold>
+      {Object.keys(data.state).length > 0 && (
+        <Fold summary={ended ? "State after it" : "State that it sees"}>
+          <Values values={data.state} />
+        </Fold>
+      )}
+    </div>
   );
 }

@@ -1,7 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
 import { memo, useMemo } from "react";
 import { turnsQuery } from "../api/queries";
-import type { Run, Turn } from "../api/types";
+import type { Run, Step, Turn } from "../api/types";
 import { useActivity } from "../run/activity";
 import { reportOf } from "../run/standing";
 import { Awaited } from "../ui/Empty";
@@ -33,6 +33,14 @@ export function Transcript({ run, node, earlier }: Props) {
       {!running && !turns.length && <p className="quiet">No agent has spoken here.</p>}
     </div>
   );
+}
+
+/** What a function printed, which is all the conversation that it has. */
+export function Printed({ run, step }: { run: Run; step: Step }) {
+  const turns = useQuery(turnsQuery(run.id, step.node)).data ?? [];
+  const printed = turns.filter((turn) => turn.kind === "printed" && turn.step === step.id);
+  if (!printed.length) return null;
+  return <Labelled label="Printed" text={printed.map(({ text }) => text).join("")} />;
 }
 
 function Streaming({ node, stored }: { node: string; stored?: Turn }) {
@@ -68,6 +76,8 @@ function Content({ turn, result }: Pick<Entry, "turn" | "result">) {
       return <p className="said">{visible(turn.text)}</p>;
     case "note":
       return <p className="small quiet">{visible(turn.text)}</p>;
+    case "printed":
+      return <Labelled label="Printed" text={turn.text} />;
     case "call":
       return <ToolCall call={turn} result={result} />;
     default:

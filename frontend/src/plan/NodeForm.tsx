@@ -1,11 +1,13 @@
 import { Trash2, X } from "lucide-react";
 import { useState } from "react";
 import { SidePanel } from "../node/SidePanel";
+import { TypeTag } from "../node/TypeTag";
 import { ModelInput } from "../settings/ModelInput";
 import { adjust } from "../shell/route";
 import { Button, IconButton } from "../ui/Button";
 import { Field } from "../ui/Field";
 import { Scroller } from "../ui/Scroller";
+import { Segmented } from "../ui/Segmented";
 import {
   addEdge,
   changeNode,
@@ -14,8 +16,10 @@ import {
   parentsOf,
   removeEdge,
   removeNode,
-  summaryOf,
+  replaceNode,
 } from "./definition";
+import { NodeJson } from "./NodeJson";
+import { listOf, summaryOf, typeOf } from "./nodeTypes";
 
 interface Props {
   plan: Definition;
@@ -23,9 +27,12 @@ interface Props {
   onChange(plan: Definition): void;
 }
 
+/** A command that is a list would lose its quoting in a line of text. */
+const fitsFields = (node: PlanNode) =>
+  typeOf(node) === "task" || (node.type === "shell" && !Array.isArray(node.command));
+
 export function NodeForm({ plan, node, onChange }: Props) {
-  const change = (part: Partial<PlanNode>) => onChange(changeNode(plan, node.id, part));
-  const shell = node.type === "shell";
+  const [form, setForm] = useState<"fields" | "json">(fitsFields(node) ? "fields" : "json");
 
   function remove() {
     onChange(removeNode(plan, node.id));
@@ -33,25 +40,24 @@ export function NodeForm({ plan, node, onChange }: Props) {
   }
 
   return (
-    <SidePanel node={node.id}>
+    <SidePanel node={node.id} badge={<TypeTag type={typeOf(node)} />}>
       <Scroller label="Node's definition">
-        <Field label={shell ? "Command" : "Task"}>
-          <textarea
-            rows={7}
-            className={shell ? "mono" : undefined}
-            value={summaryOf(node)}
-            onChange={({ target }) => change({ [shell ? "command" : "task"]: target.value })}
+        {fitsFields(node) && (
+          <Segmented
+            label="Edit as"
+            options={{ fields: "Fields", json: "JSON" }}
+            value={form}
+            onChange={setForm}
           />
-        </Field>
-        <Parents plan={plan} node={node} onChange={onChange} />
-        <Field label="Check" hint="A command that must pass when the node is done.">
-          <input
-            className="mono"
-            value={typeof node.check === "string" ? node.check : ""}
-            onChange={({ target }) => change({ check: target.value || undefined })}
-          />
-        </Field>
-        {!shell && <TaskFields plan={plan} node={node} change={change} />}
+        )}
+        {form === "fields" ? (
+          <Fields plan={plan} node={node} onChange={onChange} />
+        ) : (
+          <>
+            <NodeJson node={node} onChange={(next) => onChange(replaceNode(plan, next))} />
+            <Parents plan={plan} node={node} onChange={onChange} />
+          </>
+        )}
         <div className="row">
           <Button look="danger" icon={Trash2} onClick={remove}>
             Remove node
@@ -59,6 +65,32 @@ export function NodeForm({ plan, node, onChange }: Props) {
         </div>
       </Scroller>
     </SidePanel>
+  );
+}
+
+function Fields({ plan, node, onChange }: Props) {
+  const change = (part: Partial<PlanNode>) => onChange(changeNode(plan, node.id, part));
+  const shell = node.type === "shell";
+  return (
+    <>
+      <Field label={shell ? "Command" : "Task"}>
+        <textarea
+          rows={7}
+          className={shell ? "mono" : undefined}
+          value={summaryOf(node)}
+          onChange={({ target }) => change({ [shell ? "command" : "task"]: target.value })}
+        />
+      </Field>
+      <Parents plan={plan} node={node} onChange={onChange} />
+      <Field label="Check" hint="A command that must pass when the node is done.">
+        <input
+          className="mono"
+          value={typeof node.check === "string" ? node.check : ""}
+          onChange={({ target }) => change({ check: target.value || undefined })}
+        />
+      </Field>
+      {!shell && <TaskFields plan={plan} node={node} change={change} />}
+    </>
   );
 }
 
@@ -99,7 +131,7 @@ function TaskFields(props: Omit<Props, "onChange"> & { change(part: Partial<Plan
   const { plan, node, change } = props;
   const { feedback } = node;
   // Kept as typed, or a comma would vanish before the next name could follow it.
-  const [files, setFiles] = useState(node.files?.join(", ") ?? "");
+  const [files, setFiles] = useState(listOf(node.files).join(", "));
   return (
     <>
       <Field label="Files" hint="What it expects to change, separated by commas.">

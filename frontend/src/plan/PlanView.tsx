@@ -4,6 +4,7 @@ import { useMemo, useState } from "react";
 import type { GraphReport, NodeReport, Run, Step } from "../api/types";
 import { GraphCanvas } from "../graph/GraphCanvas";
 import type { Card } from "../graph/scene";
+import { childrenOf, tallyOf } from "../run/children";
 import { isDropped, isPublished, reportOf } from "../run/standing";
 import { useAction } from "../run/useAction";
 import { adjust } from "../shell/route";
@@ -11,8 +12,9 @@ import { Button } from "../ui/Button";
 import { count, duration } from "../ui/format";
 import { Refused } from "../ui/Notice";
 import { Diagnostics } from "./Diagnostics";
-import { addEdge, type Definition, isError, type PlanNode, sketch, summaryOf } from "./definition";
+import { addEdge, type Definition, isError, type PlanNode, sketch } from "./definition";
 import { NewNodeDialog, SaveDialog } from "./dialogs";
+import { hasChildren, summaryOf, typeOf } from "./nodeTypes";
 import type { Draft } from "./useDraft";
 
 interface Props {
@@ -28,7 +30,7 @@ export function PlanView({ run, graph, draft, selected }: Props) {
   const { plan } = draft;
   const report = draft.report ?? graph;
   const { nodes, check } = plan ?? (graph.definition as Definition);
-  const shape = useMemo(() => (plan ? sketch(plan) : graph), [plan, graph]);
+  const shape = useMemo(() => (plan ? sketch(plan, report.edges) : graph), [plan, graph, report]);
   const scene = useMemo(() => {
     const cards = new Map(nodes.map((node) => [node.id, cardOf(node, run, report)]));
     return { cards, selected, onSelect };
@@ -72,11 +74,13 @@ function cardOf(node: PlanNode, run: Run, graph: GraphReport): Card {
   const report = reportOf(run, node.id);
   const { status = "pending", steps = 0 } = report ?? {};
   const found = graph.diagnostics.filter((diagnostic) => diagnostic.node === node.id);
+  const tally = hasChildren(node) ? tallyOf(childrenOf(run, node.id)) : undefined;
 
   return {
+    ...tally,
     summary: summaryOf(node),
     status,
-    shell: node.type === "shell",
+    type: typeOf(node),
     note:
       report &&
       noteOn(
@@ -87,10 +91,11 @@ function cardOf(node: PlanNode, run: Run, graph: GraphReport): Card {
   };
 }
 
-function noteOn({ status, steps, seconds }: NodeReport, last?: Step): string | undefined {
+function noteOn({ status, steps, seconds, cached }: NodeReport, last?: Step): string | undefined {
   if (last?.status === "stale") return "stale";
+  if (cached) return "cached";
   if (steps > 1) return `×${steps}`;
-  return steps && status !== "running" ? duration(seconds) : undefined;
+  return steps && status !== "running" && status !== "waiting" ? duration(seconds) : undefined;
 }
 
 function ViewingTools({ run, onEdit }: { run: Run; onEdit(): void }) {
@@ -136,6 +141,7 @@ function EditingTools({ run, draft, plan, selected }: Omit<Props, "graph"> & { p
         <NewNodeDialog
           plan={plan}
           parent={selected}
+          anyType={run.kind === "workflow"}
           onChange={draft.change}
           onClose={() => setAdding(false)}
         />

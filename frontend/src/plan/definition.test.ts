@@ -36,3 +36,11 @@ test("a draft with a cycle keeps its batches, and the cycle is drawn as a loop",
   expect(batches).toEqual(sketch(diamond).batches);
   expect(edges).toContainEqual({ source: "audit", target: "root", kind: "loop" });
 });
+
+test("a draft draws a node's choices as edges, whatever has been typed into them", () => {
+  const nodes = [
+    { id: "pick", type: "condition", branches: [{ if: "x", goto: "a" }, null, { else: "end" }] },
+    { id: "a", type: "router", options: 5 },
+  ];
+  expect(sketch({ nodes }).batches).toEqual([["pick"], ["a"]]);
+});

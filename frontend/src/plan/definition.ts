@@ -1,10 +1,11 @@
 import type { Diagnostic, DrawnEdge } from "../api/types";
 import type { Shape } from "../graph/layout";
+import { choicesOf } from "./nodeTypes";
 
 /** The keys of the workflow format that the page edits. Any other is carried along untouched. */
 export type PlanNode = {
   id: string;
-  type?: "task" | "shell";
+  type?: string;
   task?: string;
   command?: string | string[];
   needs?: string[];
@@ -14,6 +15,10 @@ export type PlanNode = {
   feedback?: { to: string; max_rounds?: number };
   on_error?: string;
   on_exhausted?: string;
+  /** What a map runs for each item. */
+  node?: PlanNode;
+  workflow?: string | Definition;
+  [field: string]: unknown;
 };
 
 export type Definition = {
@@ -25,10 +30,6 @@ export type Definition = {
 
 export const isError = ({ code }: Diagnostic) => code.startsWith("E");
 
-export function summaryOf({ task, command }: PlanNode): string {
-  return task ?? (Array.isArray(command) ? command.join(" ") : command) ?? "";
-}
-
 export function parentsOf(plan: Definition, id: string): string[] {
   const needs = plan.nodes.find((node) => node.id === id)?.needs ?? [];
   const listed = plan.edges?.filter((edge) => edge.to === id).map((edge) => edge.from) ?? [];
@@ -38,6 +39,10 @@ export function parentsOf(plan: Definition, id: string): string[] {
 export function changeNode(plan: Definition, id: string, change: Partial<PlanNode>): Definition {
   const nodes = plan.nodes.map((node) => (node.id === id ? { ...node, ...change } : node));
   return { ...plan, nodes };
+}
+
+export function replaceNode(plan: Definition, next: PlanNode): Definition {
+  return { ...plan, nodes: plan.nodes.map((node) => (node.id === next.id ? next : node)) };
 }
 
 export function freeId(plan: Definition): string {
@@ -85,13 +90,14 @@ export function removeEdge(plan: Definition, source: string, target: string): De
 }
 
 /** A draft's shape. The compiler gives none for a plan with errors, which must be drawn too. */
-export function sketch(plan: Definition): Shape {
+export function sketch(plan: Definition, labelled: DrawnEdge[] = []): Shape {
   const children = new Map(plan.nodes.map(({ id }) => [id, new Set<string>()]));
   const edges: DrawnEdge[] = [];
-  for (const { id, on_error, on_exhausted, feedback } of plan.nodes) {
+  for (const node of plan.nodes) {
+    const { id, on_error, on_exhausted, feedback } = node;
     for (const parent of parentsOf(plan, id)) children.get(parent)?.add(id);
-    for (const handler of [on_error, on_exhausted]) {
-      if (handler && children.has(handler)) children.get(id)?.add(handler);
+    for (const next of [on_error, on_exhausted, ...choicesOf(node)]) {
+      if (next && children.has(next)) children.get(id)?.add(next);
     }
     if (feedback) edges.push({ source: id, target: feedback.to, kind: "feedback" });
   }
@@ -104,12 +110,13 @@ export function sketch(plan: Definition): Shape {
     entered.add(source);
     for (const target of children.get(source) ?? []) {
       const kind = entered.has(target) && !left.has(target) ? "loop" : "forward";
-      edges.push({ source, target, kind });
+      const known = labelled.find((edge) => edge.source === source && edge.target === target);
+      edges.push({ source, target, kind, label: known?.label });
       search(target);
     }
     left.add(source);
   }
-  for (const id of children.keys()) search(id);
+  for (const id of [...(plan.entry ?? []), ...children.keys()]) if (children.has(id)) search(id);
 
   // The search leaves children before their parents, so in reverse each depth is final in turn.
   const depths = new Map<string, number>();

@@ -7,8 +7,8 @@ import { adjust } from "../shell/route";
 import { Dialog, textOf } from "../ui/Dialog";
 import { Field } from "../ui/Field";
 import { Notice } from "../ui/Notice";
-import { Segmented } from "../ui/Segmented";
 import { addNode, type Definition, freeId } from "./definition";
+import { NODE_TYPES, type TypeName } from "./nodeTypes";
 
 export function ReplanDialog({ run, onClose }: { run: Run; onClose(): void }) {
   const action = useAction(run);
@@ -60,12 +60,15 @@ export function SaveDialog({ run, onClose }: { run: Run; onClose(): void }) {
 interface NewNodeProps {
   plan: Definition;
   parent?: string;
+  /** A workflow may hold every type, and a planner's plan only tasks and commands. */
+  anyType: boolean;
   onChange(plan: Definition): void;
   onClose(): void;
 }
 
-export function NewNodeDialog({ plan, parent, onChange, onClose }: NewNodeProps) {
-  const [type, setType] = useState<"task" | "shell">("task");
+export function NewNodeDialog({ plan, parent, anyType, onChange, onClose }: NewNodeProps) {
+  const [type, setType] = useState<TypeName>("task");
+  const field = type === "task" ? "task" : type === "shell" ? "command" : undefined;
   const [error, setError] = useState<Error | null>(null);
 
   function add(form: FormData) {
@@ -73,7 +76,7 @@ export function NewNodeDialog({ plan, parent, onChange, onClose }: NewNodeProps)
     if (plan.nodes.some((node) => node.id === id)) {
       return setError(new Error(`there is already a node \`${id}\``));
     }
-    const work = type === "task" ? { task: text } : { command: text };
+    const work: object = field ? { [field]: text } : NODE_TYPES[type].blank;
     onChange(addNode(plan, { id, type, ...work, needs: needs ? [needs] : [] }));
     adjust({ node: id });
     onClose();
@@ -100,15 +103,18 @@ export function NewNodeDialog({ plan, parent, onChange, onClose }: NewNodeProps)
           </select>
         </Field>
       </div>
-      <Segmented
-        label="Type"
-        options={{ task: "Agent", shell: "Shell" }}
-        value={type}
-        onChange={setType}
-      />
-      <Field label={type === "task" ? "Task" : "Command"}>
-        <textarea name="text" rows={4} />
+      <Field label="Type" hint={field ? undefined : "You fill in its fields next, as JSON."}>
+        <select value={type} onChange={({ target }) => setType(target.value as TypeName)}>
+          {(anyType ? Object.keys(NODE_TYPES) : ["task", "shell"]).map((name) => (
+            <option key={name}>{name}</option>
+          ))}
+        </select>
       </Field>
+      {field && (
+        <Field label={type === "task" ? "Task" : "Command"}>
+          <textarea name="text" rows={4} />
+        </Field>
+      )}
     </Dialog>
   );
 }

@@ -1,6 +1,7 @@
+import "./result.css";
 import type { Run } from "../api/types";
 import { Checks } from "../node/Checks";
-import { publicationOf } from "../run/standing";
+import { keepsADiff, publicationOf } from "../run/standing";
 import { Notice } from "../ui/Notice";
 import { Prose } from "../ui/Prose";
 
@@ -13,7 +14,8 @@ const OUTCOMES: Record<string, [string, string]> = {
 
 /** What the checks and the planner made of the result, and what did not go with it. */
 export function Verdicts({ run }: { run: Run }) {
-  const [outcome, tone] = OUTCOMES[run.check ?? ""] ?? [];
+  const hadWorkToCheck = keepsADiff(run) || run.checks.length > 0;
+  const [outcome, tone] = (hadWorkToCheck && OUTCOMES[run.check ?? ""]) || [];
   const { withheld, setup, left_out } = publicationOf(run) ?? {};
   return (
     <>

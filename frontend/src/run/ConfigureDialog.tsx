@@ -9,10 +9,12 @@ interface Props {
   run: Run;
   /** `resume` also continues the run, and suggests twice the budget that it has used up. */
   verb: "configure" | "resume";
+  /** The limit that has stopped the run, which it cannot go on without. */
+  needs?: "max_steps" | "deadline";
   onClose(): void;
 }
 
-export function ConfigureDialog({ run, verb, onClose }: Props) {
+export function ConfigureDialog({ run, verb, needs, onClose }: Props) {
   const action = useAction(run);
   const raised = (spent: number, limit: number) =>
     verb === "resume" && spent >= limit ? Math.ceil(spent * 2) : undefined;
@@ -25,6 +27,8 @@ export function ConfigureDialog({ run, verb, onClose }: Props) {
       jobs: numberOf(form, "jobs"),
       max_cost: numberOf(form, "max_cost"),
       max_tokens: numberOf(form, "max_tokens"),
+      max_steps: numberOf(form, "max_steps"),
+      deadline: textOf(form, "deadline") || undefined,
     };
     action.mutate({ verb, ...changes }, { onSuccess: onClose });
   }
@@ -76,6 +80,14 @@ export function ConfigureDialog({ run, verb, onClose }: Props) {
             placeholder={String(run.budget_tokens)}
             defaultValue={raised(run.usage.tokens, run.budget_tokens)}
           />
+        </Field>
+      </div>
+      <div className="columns">
+        <Field label="Step limit" hint="Along the longest chain.">
+          <input name="max_steps" type="number" min={1} required={needs === "max_steps"} />
+        </Field>
+        <Field label="Deadline" hint="Of work in all, such as 90s or 2h.">
+          <input name="deadline" required={needs === "deadline"} />
         </Field>
       </div>
     </Dialog>

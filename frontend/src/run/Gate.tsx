@@ -6,15 +6,19 @@ import { adjust } from "../shell/route";
 import { Button } from "../ui/Button";
 import { count } from "../ui/format";
 import { Notice, Refused } from "../ui/Notice";
+import { Paged } from "../ui/Paged";
 import { ConfigureDialog } from "./ConfigureDialog";
+import { isChild } from "./children";
 import { PublishDialog } from "./PublishDialog";
-import { isDropped, isStage, publicationOf, reportOf } from "./standing";
+import { Questions } from "./Questions";
+import { isDropped, isStage, keepsADiff, publicationOf, reportOf } from "./standing";
 import { useAction } from "./useAction";
 
 interface Props {
   run: Run;
   editing: boolean;
   showsResult: boolean;
+  selected?: string;
 }
 
 interface Question {
@@ -23,10 +27,10 @@ interface Question {
 }
 
 /** Where the run stands, and whatever it is waiting for a person to decide. */
-export function Gate({ run, editing, showsResult }: Props) {
+export function Gate({ run, editing, showsResult, selected }: Props) {
   const action = useAction(run);
   const asked = { run, action };
-  const seeResult = !showsResult && (
+  const seeResult = !showsResult && keepsADiff(run) && (
     <Button onClick={() => adjust({ view: "result", node: undefined })}>See the result</Button>
   );
 
@@ -34,7 +38,8 @@ export function Gate({ run, editing, showsResult }: Props) {
     if (run.status === "running") return null;
     if (run.awaiting_approval) return <Approval {...asked} editing={editing} />;
     if (run.awaiting_yes) return <Consent {...asked}>{seeResult}</Consent>;
-    if (run.status === "paused" && isOverBudget(run)) return <Budget run={run} />;
+    const limit = limitReached(run);
+    if (limit) return <Budget run={run} {...limit} />;
     return (
       <>
         {!isDropped(run) && <Problems run={run} />}
@@ -45,14 +50,50 @@ export function Gate({ run, editing, showsResult }: Props) {
 
   return (
     <div className="gate">
+      <Questions run={run} selected={selected} />
+      {run.in_doubt.length > 0 && <Doubt {...asked} />}
       {question()}
       <Refused error={action.error} onYes={action.confirm} />
     </div>
   );
 }
 
-const isOverBudget = ({ usage, budget_usd, budget_tokens }: Run) =>
-  usage.cost_usd >= budget_usd || usage.tokens >= budget_tokens;
+interface Limit {
+  cause: string;
+  offer: string;
+  needs?: "max_steps" | "deadline";
+}
+
+function limitReached(run: Run): Limit | undefined {
+  if (run.status !== "paused") return;
+  // The report names these two limits only in the hint of the step that met them.
+  const naming = (flag: string) => run.problems.find(({ hint }) => hint.includes(flag))?.cause;
+  const [steps, time] = [naming("--max-steps"), naming("--deadline")];
+  if (steps) return { cause: steps, offer: "Allow more steps", needs: "max_steps" };
+  if (time) return { cause: time, offer: "Allow more time", needs: "deadline" };
+  if (run.usage.cost_usd >= run.budget_usd || run.usage.tokens >= run.budget_tokens) {
+    return { cause: "The run has reached its budget", offer: "Raise the budget" };
+  }
+}
+
+/** One notice for them all, because a yes to a stopped run is a yes to each. */
+function Doubt({ run, action }: Question) {
+  const [first = "", ...others] = run.in_doubt;
+  const reason = run.problems.find(({ node }) => node === first)?.cause ?? "it is in doubt";
+  return (
+    <Notice
+      tone="warn"
+      cause={`\`${first}\`: ${reason}`}
+      hint="Running it again may repeat that effect."
+      detail={others.length ? `Also in doubt: ${others.join(", ")}` : undefined}
+    >
+      <Button onClick={() => adjust({ node: first })}>Open {first}</Button>
+      <Button look="primary" {...action.button({ verb: "resume", yes: true })}>
+        Yes, run {others.length ? "them" : "it"} again
+      </Button>
+    </Notice>
+  );
+}
 
 function Approval({ run, action, editing }: Question & { editing: boolean }) {
   const [asking, setAsking] = useState(false);
@@ -108,16 +149,18 @@ function Consent({ run, action, children }: Question & { children: ReactNode }) 
   );
 }
 
-function Budget({ run }: { run: Run }) {
+function Budget({ run, cause, offer, needs }: Limit & { run: Run }) {
   const [raising, setRaising] = useState(false);
   return (
     <>
-      <Notice tone="warn" cause="The run has reached its budget" hint="Its work so far is kept.">
+      <Notice tone="warn" cause={cause} hint="Its work so far is kept.">
         <Button look="primary" onClick={() => setRaising(true)}>
-          Raise the budget
+          {offer}
         </Button>
       </Notice>
-      {raising && <ConfigureDialog run={run} verb="resume" onClose={() => setRaising(false)} />}
+      {raising && (
+        <ConfigureDialog run={run} verb="resume" needs={needs} onClose={() => setRaising(false)} />
+      )}
     </>
   );
 }
@@ -127,17 +170,28 @@ function Problems({ run }: { run: Run }) {
     const hint = "Continue it, and no finished step runs again.";
     return <Notice tone="warn" cause="The run was interrupted" hint={hint} />;
   }
-  const worthTelling = ({ node }: Schemas["Trouble"]) => reportOf(run, node)?.status !== "paused";
-  return run.problems.filter(worthTelling).map(({ node, cause, hint }) => (
-    <Notice
-      key={node + cause}
-      tone={run.status === "failed" ? "bad" : "warn"}
-      cause={isStage(node) ? cause : `\`${node}\`: ${cause}`}
-      hint={hint}
-    >
-      <Button onClick={() => adjust({ node })}>Open {node}</Button>
-    </Notice>
-  ));
+  // A failed parent speaks for its children, and its panel lists them.
+  const toldOf = new Set(run.problems.map(({ node }) => node));
+  const worthTelling = ({ node }: Schemas["Trouble"]) =>
+    reportOf(run, node)?.status !== "paused" &&
+    !run.in_doubt.includes(node) &&
+    !(isChild(node) && toldOf.has(node.split(".")[0] ?? ""));
+  return (
+    <Paged items={run.problems.filter(worthTelling)} size={3}>
+      {(shown) =>
+        shown.map(({ node, cause, hint }) => (
+          <Notice
+            key={node + cause}
+            tone={run.status === "failed" ? "bad" : "warn"}
+            cause={isStage(node) ? cause : `\`${node}\`: ${cause}`}
+            hint={hint}
+          >
+            <Button onClick={() => adjust({ node })}>Open {node}</Button>
+          </Notice>
+        ))
+      }
+    </Paged>
+  );
 }
 
 function Ending({ run, action, children }: Question & { children: ReactNode }) {

@@ -21,6 +21,7 @@ export function RunHeader({ run }: { run: Run }) {
   // With a result that only failed to be published, the gate below offers that alone.
   const resumable =
     !asking &&
+    !(run.status === "waiting" && run.gates.length + run.in_doubt.length > 0) &&
     !(run.status === "failed" && run.can_publish) &&
     ["paused", "interrupted", "failed", "waiting"].includes(run.status);
 

@@ -14,16 +14,17 @@ import { Tabs } from "../ui/Tabs";
 import { Chat } from "./Chat";
 import { FollowUp } from "./FollowUp";
 import { Gate } from "./Gate";
+import { Outputs } from "./Outputs";
 import { Planning } from "./Planning";
 import { Progress } from "./Progress";
 import { RunHeader } from "./RunHeader";
-import { hasEnded } from "./standing";
+import { hasEnded, keepsADiff, publicationOf } from "./standing";
 import { useLiveRun } from "./useLiveRun";
 
 // The diff viewer and its grammars are large, and not needed until there is a result.
 const Result = lazy(() => import("../result/Result"));
 
-type View = "chat" | "graph" | "timeline" | "result";
+type View = "chat" | "graph" | "timeline" | "outputs" | "result";
 
 interface Place {
   view?: string;
@@ -35,6 +36,14 @@ export function RunPage({ id, ...place }: Place & { id: string }) {
   return data ? <LiveRun reported={data} {...place} /> : <Awaited error={error} />;
 }
 
+function openingView(run: Run): View {
+  if (run.kind === "serial") return "chat";
+  if (run.status !== "finished") return "graph";
+  const unchanged = !keepsADiff(run) || publicationOf(run)?.files.length === 0;
+  if (run.kind === "workflow" && unchanged) return "outputs";
+  return run.check ? "result" : "graph";
+}
+
 function LiveRun({ reported, view: asked, node }: Place & { reported: Run }) {
   const run = useLiveRun(reported);
   const draft = useDraft(run.id, run.graph);
@@ -42,10 +51,10 @@ function LiveRun({ reported, view: asked, node }: Place & { reported: Run }) {
   const tabs: Partial<Record<View, string>> = {
     ...(serial ? { chat: "Chat" } : { graph: "Graph" }),
     timeline: "Timeline",
-    result: "Result",
+    ...((run.kind === "workflow" || run.dead_letters.length > 0) && { outputs: "Outputs" }),
+    ...(keepsADiff(run) && { result: "Result" }),
   };
-  const opening = serial ? "chat" : run.status === "finished" && run.check ? "result" : "graph";
-  const view = asked && Object.hasOwn(tabs, asked) ? (asked as View) : opening;
+  const view = asked && Object.hasOwn(tabs, asked) ? (asked as View) : openingView(run);
   const edited = view === "graph" && draft.plan?.nodes.find(({ id }) => id === node);
 
   // Pinned in the address, so that the run's end does not take the reader elsewhere.
@@ -57,7 +66,12 @@ function LiveRun({ reported, view: asked, node }: Place & { reported: Run }) {
     <div className="run" data-seq={run.seq} data-run-status={run.status}>
       <title>{`${run.goal.slice(0, 60)} · Pleach`}</title>
       <RunHeader run={run} />
-      <Gate run={run} editing={draft.plan !== null} showsResult={view === "result"} />
+      <Gate
+        run={run}
+        editing={draft.plan !== null}
+        showsResult={view === "result"}
+        selected={node}
+      />
       <div className="run-body">
         <div className="run-view">
           <Tabs<View>
@@ -75,6 +89,7 @@ function LiveRun({ reported, view: asked, node }: Place & { reported: Run }) {
                 <Planning run={run} />
               ))}
             {view === "timeline" && <Timeline run={run} selected={node} />}
+            {view === "outputs" && <Outputs run={run} />}
             {view === "result" && (
               <Suspense fallback={<Awaited error={null} />}>
                 <Result run={run} />

@@ -1,5 +1,5 @@
 import type { NodeStatus, Run, RunEvent } from "../api/types";
-import { isStage, reportOf } from "./standing";
+import { reportOf, tableOf } from "./standing";
 
 /**
  * Brings nodes' statuses up to date without waiting for the server's next report. The run's own
@@ -8,12 +8,20 @@ import { isStage, reportOf } from "./standing";
 export function applyEvents(run: Run, events: RunEvent[]): Run {
   const fresh = events.filter((event) => event.seq > run.seq);
   if (!fresh.length) return run;
-  const next = { ...run, nodes: { ...run.nodes }, stages: { ...run.stages } };
+  const next = {
+    ...run,
+    nodes: { ...run.nodes },
+    stages: { ...run.stages },
+    children: { ...run.children },
+  };
   for (const event of fresh) {
     next.seq = event.seq;
     const { node = "" } = event;
     const [report, status] = [reportOf(next, node), statusAfter(event)];
-    if (report && status) (isStage(node) ? next.stages : next.nodes)[node] = { ...report, status };
+    if (report && status) next[tableOf(node)][node] = { ...report, status };
+    if (event.type === "node.answered")
+      next.gates = next.gates.filter((gate) => gate.node !== node);
+    if (event.type === "run.collected") next.can_publish = false;
   }
   return next;
 }
@@ -21,7 +29,12 @@ export function applyEvents(run: Run, events: RunEvent[]): Run {
 function statusAfter(event: RunEvent): NodeStatus | undefined {
   switch (event.type) {
     case "step.started":
+    case "step.expanded":
+    case "attempt.failed":
+    case "effect.intended":
       return "running";
+    case "node.answered":
+      return "pending";
     case "step.finished":
       return event.outcome === "objected" ? "objecting" : "finished";
     case "step.failed":

@@ -1,5 +1,7 @@
 import type { NodeReport, Publication, Run } from "../api/types";
 import type { Definition, PlanNode } from "../plan/definition";
+import { innerNodesOf, typeOf, withInnerNodes } from "../plan/nodeTypes";
+import { isChild, ownName, parentOf } from "./children";
 
 export const isPublished = (run: Run) => run.publication !== null && !run.undone;
 
@@ -13,14 +15,31 @@ export const hasEnded = (run: Run) => isDropped(run) || ["finished", "failed"].i
 
 export const isStage = (node: string) => node.startsWith("@");
 
+/** Which of a run's tables has the node's report. */
+export const tableOf = (node: string) =>
+  isStage(node) ? "stages" : isChild(node) ? "children" : "nodes";
+
 export function reportOf(run: Run, node: string): NodeReport | undefined {
-  const reports = isStage(node) ? run.stages : run.nodes;
+  const reports = run[tableOf(node)];
   return Object.hasOwn(reports, node) ? reports[node] : undefined;
 }
 
+const nodesOf = (run: Run) => (run.graph?.definition as Definition | undefined)?.nodes ?? [];
+
 export function definitionOf(run: Run, node: string): PlanNode | undefined {
-  return (run.graph?.definition as Definition | undefined)?.nodes.find(({ id }) => id === node);
+  const parent = parentOf(node);
+  if (!parent) return nodesOf(run).find(({ id }) => id === node);
+  const holder = definitionOf(run, parent);
+  return holder && (holder.node ?? innerNodesOf(holder).find(({ id }) => id === ownName(node)));
 }
+
+/** A workflow that works in the project itself takes snapshots only if it has a coding task. */
+export const keepsADiff = (run: Run) =>
+  run.kind !== "workflow" ||
+  run.isolated ||
+  nodesOf(run)
+    .flatMap(withInnerNodes)
+    .some((node) => typeOf(node) === "task");
 
 const STAGES: Record<string, string> = {
   "@baseline": "Trying the project's tests",

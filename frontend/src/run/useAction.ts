@@ -1,5 +1,5 @@
 import { useMutation } from "@tanstack/react-query";
-import { post } from "../api/client";
+import { post, Refusal } from "../api/client";
 import { refreshRun, refreshTurns } from "../api/connection";
 import { rememberRun } from "../api/queries";
 import type { Run, Schemas } from "../api/types";
@@ -34,7 +34,12 @@ export function useAction(run: Run) {
     },
     onError: refreshRun,
   });
-  const last = mutation.variables;
+  const { variables: last, error } = mutation;
+  const refusal = error instanceof Refusal ? error : undefined;
+  // An undo that stopped half-way fails outright, and only its hint says that a yes is a way out.
+  const yesHelps =
+    refusal?.needsYes ||
+    (last?.verb === "undo" && refusal?.failure.hint.includes(`${run.id} --yes`));
 
   return {
     ...mutation,
@@ -46,7 +51,7 @@ export function useAction(run: Run) {
     }),
     /** Repeats a refused action with a yes, if it is one that takes a yes. */
     confirm:
-      last?.verb === "resume" || last?.verb === "publish" || last?.verb === "undo"
+      yesHelps && (last?.verb === "resume" || last?.verb === "publish" || last?.verb === "undo")
         ? () => mutation.mutate({ ...last, yes: true })
         : undefined,
   };

@@ -1,48 +1,69 @@
 import "./timeline.css";
 import { ChevronDown, ChevronRight } from "lucide-react";
-import { type ComponentProps, useState } from "react";
+import { type ComponentProps, Fragment, type ReactNode, useState } from "react";
 import type { Run } from "../api/types";
+import { ownName, parentOf } from "../run/children";
 import { isStage, reportOf } from "../run/standing";
 import { adjust } from "../shell/route";
 import { Empty } from "../ui/Empty";
 import { count, duration } from "../ui/format";
+import { Paged } from "../ui/Paged";
 import { StatusIcon } from "../ui/StatusIcon";
 import { useNow } from "../ui/useNow";
-import { type Bar, type Schedule, scheduleOf, ticksOf } from "./schedule";
+import { type Bar, lengthOf, merged, type Schedule, scheduleOf, ticksOf } from "./schedule";
 
 export function Timeline({ run, selected }: { run: Run; selected?: string }) {
   const running = run.status === "running";
   const now = useNow(running, 500);
-  const [joinsShown, showJoins] = useState(false);
   if (!run.steps.length) {
     return <Empty title="No step has started">Each one will appear here as a bar.</Empty>;
   }
   const lastKnown = Math.max(...run.steps.map((step) => step.ended ?? step.started));
   const schedule = scheduleOf(run.steps, running ? now : lastKnown);
   const { seconds } = schedule;
-  const lanes = [...schedule.lanes];
+  const byParent = new Map<string | undefined, Lanes>();
+  for (const lane of schedule.lanes) {
+    const parent = parentOf(lane[0]);
+    if (!byParent.get(parent)?.push(lane)) byParent.set(parent, [lane]);
+  }
+  const lanes = byParent.get(undefined) ?? [];
   const joins = lanes.filter(([node]) => isRoutineJoin(run, node));
 
-  const laneOf = ([node, bars]: [string, Bar[]]) => (
-    <Lane
-      key={node}
-      bars={bars}
-      seconds={seconds}
-      aria-pressed={node === selected}
-      onClick={() => adjust({ node })}
-    >
-      <span className={isStage(node) ? "clipped quiet" : "clipped"}>{node}</span>{" "}
-      <StatusIcon status={reportOf(run, node)?.status ?? "skipped"} />
-    </Lane>
-  );
+  function laneOf([node, bars]: Lanes[number]): ReactNode {
+    const children = byParent.get(node);
+    return (
+      <Fragment key={node}>
+        <Lane
+          bars={bars}
+          seconds={seconds}
+          depth={depthOf(node)}
+          aria-pressed={node === selected}
+          onClick={() => adjust({ node })}
+        >
+          <span className={isStage(node) ? "clipped quiet" : "clipped"} title={node}>
+            {depthOf(node) ? ownName(node) : node}
+          </span>{" "}
+          <StatusIcon status={reportOf(run, node)?.status ?? "skipped"} />
+        </Lane>
+        {children && (
+          <Group
+            label={count(children.length, "child", "children")}
+            lanes={children}
+            depth={depthOf(node) + 1}
+            seconds={seconds}
+            laneOf={laneOf}
+          />
+        )}
+      </Fragment>
+    );
+  }
 
   return (
     <>
       <div className="plan-bar row wrap">
         <span className="small quiet grow">
-          {count(run.steps.length, "step")} ·{" "}
-          {duration(lengthOf(lanes.flatMap(([, bars]) => bars)))} of work in {duration(seconds)} ·
-          at most {schedule.peak} at once
+          {count(run.steps.length, "step")} · {duration(schedule.work)} of work in{" "}
+          {duration(seconds)} · at most {schedule.peak} at once
         </span>
         <span className="legend critical">critical path</span>
         <span className="legend slack">other steps</span>
@@ -51,18 +72,51 @@ export function Timeline({ run, selected }: { run: Run; selected?: string }) {
         <Axis {...schedule} />
         {lanes.filter((lane) => !joins.includes(lane)).map(laneOf)}
         {joins.length > 0 && (
-          <Lane
-            bars={joins.flatMap(([, bars]) => bars)}
+          <Group
+            label={count(joins.length, "join")}
+            lanes={joins}
+            depth={0}
             seconds={seconds}
-            aria-expanded={joinsShown}
-            onClick={() => showJoins(!joinsShown)}
-          >
-            {joinsShown ? <ChevronDown /> : <ChevronRight />}
-            <span className="clipped quiet">{count(joins.length, "join")}</span>
-          </Lane>
+            laneOf={laneOf}
+          />
         )}
-        {joinsShown && joins.map(laneOf)}
       </div>
+    </>
+  );
+}
+
+type Lanes = [string, Bar[]][];
+
+function depthOf(node: string): number {
+  const parent = parentOf(node);
+  return parent ? depthOf(parent) + 1 : 0;
+}
+
+interface GroupProps {
+  label: string;
+  lanes: Lanes;
+  depth: number;
+  seconds: number;
+  laneOf(lane: Lanes[number]): ReactNode;
+}
+
+/** Many nodes in one lane, which unfolds into a lane for each. */
+function Group({ label, lanes, depth, seconds, laneOf }: GroupProps) {
+  const [open, setOpen] = useState(false);
+  return (
+    <>
+      <Lane
+        bars={lanes.flatMap(([, bars]) => bars)}
+        shared
+        seconds={seconds}
+        depth={depth}
+        aria-expanded={open}
+        onClick={() => setOpen(!open)}
+      >
+        {open ? <ChevronDown /> : <ChevronRight />}
+        <span className="clipped quiet">{label}</span>
+      </Lane>
+      {open && <Paged items={lanes}>{(shown) => shown.map(laneOf)}</Paged>}
     </>
   );
 }
@@ -72,8 +126,6 @@ function isRoutineJoin(run: Run, node: string): boolean {
   const { status = "", usage } = reportOf(run, node) ?? {};
   return node.startsWith("@join") && !usage?.requests && !["failed", "waiting"].includes(status);
 }
-
-const lengthOf = (bars: Bar[]) => bars.reduce((sum, { from, to }) => sum + to - from, 0);
 
 function place({ from, to }: Omit<Bar, "step">, seconds: number) {
   const share = (part: number) => `${(100 * part) / (seconds || 1)}%`;
@@ -105,9 +157,11 @@ function Axis({ load, peak, seconds }: Schedule) {
 interface LaneProps extends ComponentProps<"button"> {
   bars: Bar[];
   seconds: number;
+  depth: number;
+  shared?: boolean;
 }
 
-function Lane({ bars, seconds, children, ...button }: LaneProps) {
+function Lane({ bars, seconds, depth, shared, children, ...button }: LaneProps) {
   const critical = bars.some(({ step }) => step.critical);
   return (
     <button
@@ -116,14 +170,20 @@ function Lane({ bars, seconds, children, ...button }: LaneProps) {
       title={critical ? "On the critical path" : undefined}
       {...button}
     >
-      <span className="row">{children}</span>
+      <span className="row" style={{ paddingLeft: depth * 14 }}>
+        {children}
+      </span>
       <span className="track" aria-hidden>
-        {bars.map((bar) => (
+        {(shared ? merged(bars, seconds) : bars).map((bar) => (
           <span
             key={bar.step.id}
             className={`bar ${bar.step.status}`}
             data-critical={bar.step.critical}
-            title={`${bar.step.id}: ${bar.step.status}, ${duration(bar.to - bar.from)}`}
+            title={
+              shared
+                ? undefined
+                : `${bar.step.id}: ${bar.step.status}, ${duration(bar.to - bar.from)}`
+            }
             style={place(bar, seconds)}
           />
         ))}

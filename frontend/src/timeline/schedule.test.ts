@@ -1,9 +1,9 @@
 import { expect, test } from "vitest";
 import type { Step } from "../api/types";
-import { scheduleOf } from "./schedule";
+import { merged, scheduleOf } from "./schedule";
 
 const step = (node: string, started: number, ended: number | null) =>
-  ({ node, started, ended }) as Step;
+  ({ id: `${node}.1`, node, started, ended }) as Step;
 
 test("the clock stops while nothing runs, and overlapping steps add up", () => {
   const steps = [step("@plan", 100, 110), step("a", 5000, 5004), step("b", 5002, null)];
@@ -11,4 +11,12 @@ test("the clock stops while nothing runs, and overlapping steps add up", () => {
   expect(seconds).toBe(16);
   expect(lanes.get("a")).toMatchObject([{ from: 10, to: 14 }]);
   expect(load.map((stretch) => stretch.steps)).toEqual([1, 1, 2, 1]);
+});
+
+test("a thousand children are drawn with few shapes, and their parent is not counted as work", () => {
+  const children = Array.from({ length: 1000 }, (_, n) => step(`each.1.${n}`, n + 1, n + 2));
+  const { lanes, load, peak, work, seconds } = scheduleOf([step("each", 1, 1001), ...children], 0);
+  expect([peak, work]).toEqual([1, 1000]);
+  expect(load.length).toBeLessThanOrEqual(200);
+  expect(merged([...lanes.values()].slice(1).flat(), seconds)).toHaveLength(1);
 });

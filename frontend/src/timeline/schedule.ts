@@ -1,4 +1,5 @@
 import type { Step } from "../api/types";
+import { parentStepOf } from "../run/children";
 
 export interface Bar {
   step: Step;
@@ -12,6 +13,8 @@ export interface Schedule {
   /** How many steps were running, for each stretch of time. */
   load: { from: number; to: number; steps: number }[];
   peak: number;
+  /** The sum of the steps' lengths. */
+  work: number;
   seconds: number;
 }
 
@@ -30,9 +33,45 @@ export function scheduleOf(steps: Step[], now: number): Schedule {
     const bar = { step, from: step.started - idle, to: ended - idle };
     lanes.set(step.node, [...(lanes.get(step.node) ?? []), bar]);
   }
-  const load = loadOf([...lanes.values()].flat());
+  // A parent only waits while its children work.
+  const parents = new Set(steps.map((step) => parentStepOf(step.node)));
+  const working = [...lanes.values()].flat().filter(({ step }) => !parents.has(step.id));
+  const load = loadOf(working);
   const peak = Math.max(1, ...load.map((stretch) => stretch.steps));
-  return { lanes, load, peak, seconds: busyUntil - idle };
+  const seconds = busyUntil - idle;
+  return { lanes, load: coarsened(load, seconds), peak, work: lengthOf(working), seconds };
+}
+
+export const lengthOf = (bars: Bar[]) => bars.reduce((sum, { from, to }) => sum + to - from, 0);
+
+/** More shapes than this in a lane would be thinner than they can be drawn. */
+const MOST_SHAPES = 200;
+
+function coarsened(load: Schedule["load"], seconds: number): Schedule["load"] {
+  if (load.length <= MOST_SHAPES) return load;
+  const kept: Schedule["load"] = [];
+  for (const stretch of load) {
+    const last = kept.at(-1);
+    if (!last || last.to - last.from >= seconds / MOST_SHAPES) kept.push({ ...stretch });
+    else Object.assign(last, { to: stretch.to, steps: Math.max(last.steps, stretch.steps) });
+  }
+  return kept;
+}
+
+/** For a lane that many nodes share: bars of one status that all but touch become one. */
+export function merged(bars: Bar[], seconds: number): Bar[] {
+  const kept: Bar[] = [];
+  const latest = new Map<string, Bar>();
+  for (const bar of bars.toSorted((a, b) => a.from - b.from)) {
+    const last = latest.get(bar.step.status);
+    if (last && bar.from - last.to < seconds / MOST_SHAPES) last.to = Math.max(last.to, bar.to);
+    else {
+      const copy = { ...bar };
+      kept.push(copy);
+      latest.set(bar.step.status, copy);
+    }
+  }
+  return kept;
 }
 
 function loadOf(bars: Bar[]): Schedule["load"] {

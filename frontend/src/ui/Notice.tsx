@@ -60,7 +60,7 @@ export function Refused({ error, onYes }: { error: Error | null; onYes?: () => v
   if (!(error instanceof Refusal)) return <Notice role="alert" tone="bad" cause={error.message} />;
   return (
     <Notice role="alert" tone={error.needsYes ? "warn" : "bad"} {...error.failure}>
-      {error.needsYes && onYes && <Button onClick={onYes}>Yes, go ahead</Button>}
+      {onYes && <Button onClick={onYes}>Yes, go ahead</Button>}
     </Notice>
   );
 }

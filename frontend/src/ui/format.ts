@@ -41,3 +41,13 @@ export function visible(text: string): string {
     return code < 32 ? String.fromCharCode(0x2400 + code) : "�";
   });
 }
+
+export const asJson = (value: unknown) => JSON.stringify(value, null, 2);
+
+/** Text as it is, nothing for null, and JSON on one line for the rest. */
+export function asLine(value: unknown): string {
+  return typeof value === "string" ? value : value == null ? "" : JSON.stringify(value);
+}
+
+export const isTable = (value: unknown): value is Record<string, unknown> =>
+  typeof value === "object" && value !== null && !Array.isArray(value);

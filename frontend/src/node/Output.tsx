@@ -1,0 +1,100 @@
+import type { PlanNode } from "../plan/definition";
+import { typeOf } from "../plan/nodeTypes";
+import { duration, isTable, visible } from "../ui/format";
+import { Prose } from "../ui/Prose";
+import { Values } from "../ui/Values";
+import { Labelled } from "./Transcript";
+
+type Fields = Record<string, unknown>;
+
+interface Props {
+  /** Pleach's own steps have none. */
+  definition?: PlanNode;
+  output: Fields;
+}
+
+/** What a node gave, read as its type means it. */
+export function Output({ definition, output }: Props) {
+  if (!Object.keys(output).length) return <p className="quiet">No output.</p>;
+  switch (definition ? typeOf(definition) : "stage") {
+    case "stage":
+    case "shell":
+      return <Streams {...output} />;
+    case "task":
+    case "agent":
+      return <Reply output={output} structured={Boolean(definition?.output_schema)} />;
+    case "api":
+      // The text of a JSON response would only repeat it.
+      return <Values values={without(output, output.json == null ? "json" : "text")} />;
+    case "critic":
+      return <Judgement {...output} />;
+    case "human":
+      return <Values values={isTable(output.question) ? output.question : answerIn(output)} />;
+    case "wait":
+      return typeof output.waited_s === "number" ? (
+        <p>It waited for {duration(output.waited_s)}.</p>
+      ) : (
+        <Values values={output} />
+      );
+    default:
+      return <Values values={output} />;
+  }
+}
+
+const without = (fields: Fields, ...names: string[]) =>
+  Object.fromEntries(Object.entries(fields).filter(([name]) => !names.includes(name)));
+
+/** A choice with no comment is its own answer, and free text has no choice. */
+function answerIn(output: Fields): Fields {
+  if (output.choice == null) return without(output, "choice");
+  return output.answer === output.choice ? without(output, "answer") : output;
+}
+
+const STREAMS = { stdout: "Standard output", stderr: "Standard error", detail: "Details" };
+
+function Streams(output: Fields) {
+  const { text, returncode } = output;
+  const streams = Object.entries(STREAMS).filter(([name]) => output[name]);
+  return (
+    <>
+      {typeof text === "string" && <Prose text={text} />}
+      {streams.map(([name, label]) => (
+        <Labelled key={name} label={label} text={String(output[name])} />
+      ))}
+      {!text && !streams.length && <p className="quiet">No output.</p>}
+      {typeof returncode === "number" && <p className="small quiet">Exit status {returncode}</p>}
+    </>
+  );
+}
+
+function Reply({ output, structured }: { output: Fields; structured: boolean }) {
+  if (structured || typeof output.text !== "string") return <Values values={output} />;
+  const unchanged = Array.isArray(output.files) && !output.files.length;
+  return (
+    <>
+      <Prose text={output.text} />
+      <Values values={without(output, "text", unchanged ? "files" : "")} />
+    </>
+  );
+}
+
+function Judgement({ verdict, score, reasons, ...rest }: Fields) {
+  if (!verdict) return <Values values={rest} />;
+  return (
+    <>
+      <p className="row">
+        <span className={`badge ${verdict === "pass" ? "good" : "warn"}`}>
+          {verdict === "pass" ? "Pass" : "Fail"}
+        </span>
+        <span className="quiet">Score {String(score)}</span>
+      </p>
+      {Array.isArray(reasons) && reasons.length > 0 && (
+        <ul className="bullets">
+          {[...new Set(reasons.map(String))].map((reason) => (
+            <li key={reason}>{visible(reason)}</li>
+          ))}
+        </ul>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,82 @@
+import { UserRound } from "lucide-react";
+import { useState } from "react";
+import type { Run, Schemas } from "../api/types";
+import { NodeLink } from "../node/NodeLink";
+import { adjust } from "../shell/route";
+import { Button } from "../ui/Button";
+import { asJson, visible } from "../ui/format";
+import { submitOnEnter } from "../ui/keys";
+import { Log } from "../ui/Log";
+import { Refused } from "../ui/Notice";
+import { useAction } from "./useAction";
+
+/** One gate at a time, since a map can open hundreds: the selected node's, or else the first. */
+export function Questions({ run, selected }: { run: Run; selected?: string }) {
+  const gate = run.gates.find(({ node }) => node === selected) ?? run.gates[0];
+  if (!gate) return null;
+  // A loop asks again under the same name, and must not keep the last comment.
+  const step = run.steps.findLast(({ node }) => node === gate.node);
+  return <Question key={step?.id ?? gate.node} run={run} gate={gate} />;
+}
+
+function Question({ run, gate }: { run: Run; gate: Schemas["Gate"] }) {
+  const { node, prompt, payload, choices } = gate;
+  const action = useAction(run);
+  const [text, setText] = useState("");
+  const said = text.trim();
+  const answer = (answer: string) => action.mutate({ verb: "resume", node, answer });
+  const position = run.gates.indexOf(gate);
+  const next = run.gates[(position + 1) % run.gates.length];
+
+  return (
+    <form
+      className="question"
+      aria-label={`Question from ${node}`}
+      onSubmit={(event) => {
+        event.preventDefault();
+        if (!choices.length && said && !action.isPending) answer(said);
+      }}
+    >
+      <div className="row small quiet">
+        <UserRound className="accent" />
+        <span className="grow" role="status">
+          <NodeLink node={node} /> is waiting for your answer
+        </span>
+        {next && next !== gate && (
+          <button type="button" className="link" onClick={() => adjust({ node: next.node })}>
+            Next question ({position + 1} of {run.gates.length})
+          </button>
+        )}
+      </div>
+      <strong className="task">{visible(prompt)}</strong>
+      {payload != null && (
+        <Log label="Payload" text={typeof payload === "string" ? payload : asJson(payload)} />
+      )}
+      <div className="row wrap">
+        <textarea
+          rows={1}
+          aria-label={choices.length ? "Comment" : "Answer"}
+          placeholder={choices.length ? "A comment, if you have one" : "Your answer"}
+          value={text}
+          onChange={({ target }) => setText(target.value)}
+          onKeyDown={choices.length ? undefined : submitOnEnter}
+        />
+        {choices.map((choice) => (
+          <Button
+            key={choice}
+            disabled={action.isPending}
+            onClick={() => answer(said ? `${choice}: ${said}` : choice)}
+          >
+            {visible(choice)}
+          </Button>
+        ))}
+        {!choices.length && (
+          <Button type="submit" look="primary" busy={action.isPending} disabled={!said}>
+            Answer
+          </Button>
+        )}
+      </div>
+      <Refused error={action.error} />
+    </form>
+  );
+}
