@@ -10,6 +10,7 @@ from pleach.errors import suggest
 from pleach.graph.dataflow import Dataflow
 from pleach.graph.diagnostics import Code, Diagnostic, Location, Report, Source
 from pleach.graph.flow import Flow
+from pleach.graph.loader import MAX_NODES_IN_A_FILE
 from pleach.graph.node_rules import check_node, check_plan
 from pleach.graph.nodes import TaskNode
 from pleach.graph.parsing import parse
@@ -17,7 +18,6 @@ from pleach.graph.schema import Graph
 from pleach.graph.subworkflows import Inliner
 from pleach.graph.topology import ABORT, END, Topology, Vertex
 
-MAX_NODES_IN_A_FILE = 10_000
 MAX_NODES_IN_A_PLAN = 200
 
 _ID = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_-]{0,63}")

@@ -1,21 +1,35 @@
 """Reads a YAML or JSON file into plain values, and remembers where each one was written."""
 
-import codecs
+import json
+from contextlib import suppress
 from math import isfinite
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 from ruamel.yaml import YAML
+from ruamel.yaml.composer import Composer
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
+from ruamel.yaml.reader import ReaderError
 
 from pleach.graph.diagnostics import Code, Diagnostic, InvalidGraph, Location, Source
 
 MAX_BYTES = 5_000_000
 MAX_DEPTH = 64
 MAX_VALUES = 1_000_000
+MAX_TEXT = 25_000_000
+MAX_NODES_IN_A_FILE = 10_000
 
-_TOO_DEEP = f"the file nests more than {MAX_DEPTH} levels deep"
+_TOO_DEEP = f"the file nests more than {MAX_DEPTH} levels deep", "flatten it"
+_TOO_MANY_NODES = f"the file has more than {MAX_NODES_IN_A_FILE:,} nodes", "use fewer, or a `map`"
+_TOO_MANY_VALUES = (
+    f"the file holds more than {MAX_VALUES:,} values once aliases are expanded",
+    "use fewer aliases, or split the file",
+)
+_TOO_MUCH_TEXT = (
+    "the file holds more than 25 MB of text once aliases are expanded",
+    "put the text in `state`, and refer to it",
+)
 _LOOK_ALIKES = {
     "\t": "indent with spaces, not tabs",
     "\N{NO-BREAK SPACE}": "replace the no-break space, as pasted from a web page, with a plain one",
@@ -42,6 +56,37 @@ class _Float(float):
         return self.spelling
 
 
+class _Extent(NamedTuple):
+    values: int
+    characters: int
+    height: int
+
+
+class _PastALimit(Exception):
+    def __init__(self, limit: tuple[str, str], at: tuple[int, int] | None = None) -> None:
+        self.message, self.hint = limit
+        self.at = at
+
+
+class _Composer(Composer):
+    """Stops at the first value past a limit, since parsing the rest could take a minute."""
+
+    def __init__(self, loader: YAML) -> None:
+        super().__init__(loader)
+        self.warn_double_anchors = False  # YAML allows it: an alias means the latest.
+        self._way: list[object] = []
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        self._way.append(index.value if isinstance(index, ScalarNode) else index)
+        if len(self._way) - 1 > MAX_DEPTH:
+            raise _PastALimit(_TOO_DEEP, _position(self.parser.peek_event()))
+        if self._way == [None, "nodes", MAX_NODES_IN_A_FILE]:
+            raise _PastALimit(_TOO_MANY_NODES, _position(self.parser.peek_event()))
+        node = super().compose_node(parent, index)
+        self._way.pop()
+        return node
+
+
 def load(path: Path) -> Source:
     return _Reader(path).read()
 
@@ -50,26 +95,31 @@ class _Reader:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._yaml = YAML(typ="safe", pure=True)
+        self._yaml.Composer = _Composer
         self._values: dict[Location, tuple[int, int]] = {}
         self._keys: dict[Location, tuple[int, int]] = {}
-        self._sizes: dict[int, int] = {}
+        self._extents: dict[int, _Extent] = {}
 
     def read(self) -> Source:
         text = self._text()
         try:
+            _check_json(text)
             root = self._yaml.compose(text)
-            if root is not None and self._size(root, 0) > MAX_VALUES:
-                message = (
-                    f"the file holds more than {MAX_VALUES:,} values once aliases are expanded"
-                )
-                self._refuse(Code.PAST_A_LIMIT, message, "use fewer aliases, or split the file")
+            if root is not None:
+                self._measure(root, 0)
             data = None if root is None else self._value(root, ())
-        except RecursionError:
-            self._refuse(Code.PAST_A_LIMIT, _TOO_DEEP, "flatten it")
+        except _PastALimit as past:
+            self._refuse(Code.PAST_A_LIMIT, past.message, past.hint, past.at)
         except MarkedYAMLError as error:
             self._refuse_syntax(error, text)
-        except (YAMLError, ValueError) as error:
-            self._refuse(Code.BAD_SYNTAX, str(error).splitlines()[0], "save it as YAML or JSON")
+        except ReaderError as error:
+            message = f"the file holds the control character U+{error.character:04X}"
+            hint = "remove it, or write it as an escape in double quotes"
+            self._refuse(Code.BAD_SYNTAX, message, hint, _end_of(text[: error.position]))
+        except (YAMLError, AssertionError, OverflowError, ValueError) as error:
+            # The parser lets these through, for `%YAML 1.3` and for an escape past Unicode's end.
+            message = f"this is not valid YAML: {str(error).splitlines()[0]}"
+            self._refuse(Code.BAD_SYNTAX, message, "check its `%YAML` line and its `\\U` escapes")
         return Source(data, str(self._path), self._values, self._keys)
 
     def _text(self) -> str:
@@ -81,25 +131,36 @@ class _Reader:
             self._refuse(Code.UNREADABLE_FILE, message, "give the path of a YAML or JSON workflow")
         if len(raw) > MAX_BYTES:
             self._refuse(Code.PAST_A_LIMIT, "the file is larger than 5 MB", "split it")
-        wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
         try:
-            text = raw.decode("utf-16" if wide else "utf-8-sig").replace("\r\n", "\n")
+            # YAML has the same rules as JSON for telling UTF-8, UTF-16 and UTF-32 apart.
+            text = _unix_lines(raw.decode(json.detect_encoding(raw)))
         except UnicodeDecodeError as error:
-            at = (raw.count(b"\n", 0, error.start) + 1, 1)
-            self._refuse(Code.UNREADABLE_FILE, "the file is not UTF-8", "save it as UTF-8", at)
+            read = _unix_lines(error.object[: error.start].decode(error.encoding, "replace"))
+            message = f"the file is not {error.encoding.upper()}"
+            self._refuse(Code.UNREADABLE_FILE, message, "save it as UTF-8", _end_of(read))
         # JSON may be indented with tabs, which YAML forbids, and never has one inside a string.
         return text.replace("\t", " ") if self._path.suffix.lower() == ".json" else text
 
-    def _size(self, node: Node, depth: int) -> int:
-        """Counts values without expanding aliases, so that an alias bomb is refused at once."""
-        if depth > MAX_DEPTH:
-            self._refuse(Code.PAST_A_LIMIT, _TOO_DEEP, "flatten it", _position(node))
+    def _measure(self, node: Node, depth: int) -> _Extent:
+        """Measures each anchor only once, so that an alias bomb is refused without expanding it."""
         if isinstance(node, ScalarNode):
-            return 1
-        if id(node) not in self._sizes:
+            return _Extent(1, len(node.value), 0)
+        extent = self._extents.get(id(node))
+        if depth + (extent.height if extent else 0) > MAX_DEPTH:
+            raise _PastALimit(_TOO_DEEP, _position(node))
+        if extent is None:
             children = node.value if isinstance(node, SequenceNode) else (v for _, v in node.value)
-            self._sizes[id(node)] = 1 + sum(self._size(child, depth + 1) for child in children)
-        return self._sizes[id(node)]
+            parts = [self._measure(child, depth + 1) for child in children]
+            extent = self._extents[id(node)] = _Extent(
+                1 + sum(part.values for part in parts),
+                sum(part.characters for part in parts),
+                max((1 + part.height for part in parts), default=0),
+            )
+        if extent.values > MAX_VALUES:
+            raise _PastALimit(_TOO_MANY_VALUES)
+        if extent.characters > MAX_TEXT:
+            raise _PastALimit(_TOO_MUCH_TEXT)
+        return extent
 
     def _value(self, node: Node, at: Location) -> object:
         self._values[at] = _position(node)
@@ -112,7 +173,7 @@ class _Reader:
             return node.value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
         try:
             value = self._yaml.constructor.construct_object(node)
-        except (KeyError, ValueError):
+        except (LookupError, ValueError):
             value = ...
         if not (isinstance(value, int | None) or (isinstance(value, float) and isfinite(value))):
             message = f"`{node.value[:40]}` is not a value that JSON could hold"
@@ -147,11 +208,16 @@ class _Reader:
     def _refuse_syntax(self, error: MarkedYAMLError, text: str) -> NoReturn:
         mark = error.problem_mark or error.context_mark
         hint = "check the indentation, and put text that holds `: ` or `#` in quotes"
+        problem = error.problem or error.context or ""
+        if "another document" in problem:
+            problem, hint = "a second document starts here", "remove this `---`, or split the file"
+        elif "alias" in f"{problem} {error.context}":
+            hint = "put text that starts with `*` in quotes, or define the anchor before this"
         for character, advice in _LOOK_ALIKES.items():
             if character in "".join(text.split("\n")[max(mark.line - 1, 0) : mark.line + 1]):
                 hint = advice
         at = (mark.line + 1, mark.column + 1)
-        self._refuse(Code.BAD_SYNTAX, f"this is not valid YAML: {error.problem}", hint, at)
+        self._refuse(Code.BAD_SYNTAX, f"this is not valid YAML: {problem}", hint, at)
 
     def _refuse(
         self, code: Code, message: str, hint: str, at: tuple[int, int] | None = None
@@ -161,5 +227,24 @@ class _Reader:
         raise InvalidGraph([found]) from None
 
 
+def _check_json(text: str) -> None:
+    """JSON can be counted far sooner than it can be parsed as YAML."""
+    with suppress(ValueError, RecursionError):
+        values = [json.loads(text)]
+        for value in values:
+            if isinstance(value, dict | list):
+                values += value.values() if isinstance(value, dict) else value
+        if len(values) > MAX_VALUES:
+            raise _PastALimit(_TOO_MANY_VALUES)
+
+
 def _position(node: Node) -> tuple[int, int]:
     return node.start_mark.line + 1, node.start_mark.column + 1
+
+
+def _unix_lines(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _end_of(text: str) -> tuple[int, int]:
+    return text.count("\n") + 1, len(text) - text.rfind("\n")

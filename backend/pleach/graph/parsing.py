@@ -1,5 +1,6 @@
 """Turns plain values into a `Graph`, keeping what it can so that later checks still run."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any, TypeVar, get_args
 
@@ -14,6 +15,7 @@ from pleach.graph.schema import NODE_TYPES, AnyNode, Edge, Graph
 Model = TypeVar("Model", bound=BaseModel)
 
 _TYPE_FOR = {"command": "shell", "prompt": "agent", "url": "api", "handler": "function"}
+_TRUTHS = {"yes": True, "on": True, "true": True, "no": False, "off": False, "false": False}
 
 
 def parse(data: object, report: Report) -> Graph:
@@ -46,6 +48,9 @@ def _node(raw: object, at: Location, report: Report) -> AnyNode:
         report.add(Code.BAD_VALUE, at, "a node must be a mapping", "write it out, with its `type`")
         return stand_in
     name = str(raw.get("type") or "task")
+    if name != "task" and isinstance(check := raw.get("check"), str):
+        # It may be a command or a boolean, and nobody means the command `yes`, which never ends.
+        raw = raw | {"check": _TRUTHS.get(check.lower(), check)}
     if name == "map" and raw.get("node") is not None:
         raw = raw | {"node": _node(raw["node"], (*at, "node"), report)}
     if name in NODE_TYPES:
@@ -97,6 +102,8 @@ def explain(
         else:
             hint = error["msg"].removeprefix("Value error, ").replace("Input", "it")
             hint = hint.replace("valid tuple", "list").replace("valid dictionary", "mapping")
+            if key in ("version", "retry") and re.fullmatch(r"'\d+'", repr(error["input"])):
+                hint = "write the number without quotes"
             message = f"`{key}` cannot be {error['input']!r:.60}"
             yield Code.BAD_VALUE, where, message, hint.partition(" or instance of")[0]
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pleach.errors import suggest
 from pleach.graph.diagnostics import Code, InvalidGraph, Location, Report, Source
-from pleach.graph.loader import load
+from pleach.graph.loader import MAX_BYTES, MAX_VALUES, load
 from pleach.graph.schema import AnyNode, Graph, MapNode, SubworkflowNode
 
 MAX_NESTING = 16
@@ -15,10 +15,12 @@ class Inliner:
     def __init__(self, compile_one: Callable[[Source, "Inliner"], Graph], most_nodes: int) -> None:
         self._compile = compile_one
         self._open: list[Path | None] = []
-        self._nodes_left = most_nodes
+        # A run stores the whole as one graph, so it has the limits of one file, for every use.
+        self._left = {"nodes": most_nodes, "bytes": MAX_BYTES, "values": MAX_VALUES}
+        self._limits = dict(self._left)
 
     def inlined(self, graph: Graph, source: Source, report: Report) -> Graph:
-        self._nodes_left -= len(graph.nodes)
+        self._spend("nodes", len(graph.nodes), ("nodes",), report)
         self._open.append(Path(source.file).resolve() if source.file else None)
         try:
             nodes = [
@@ -55,8 +57,10 @@ class Inliner:
     def _source(
         self, node: SubworkflowNode, at: Location, source: Source, report: Report
     ) -> Source | None:
-        if len(self._open) > MAX_NESTING or self._nodes_left < 0:
-            message = f"subworkflows nest more than {MAX_NESTING} deep, or hold too many nodes"
+        if min(self._left.values()) < 0:
+            return None  # It has been reported, and once is enough.
+        if len(self._open) > MAX_NESTING:
+            message = f"subworkflows nest more than {MAX_NESTING} deep"
             report.add(Code.PAST_A_LIMIT, at, message, "flatten them, or use a `map`")
         elif isinstance(node.workflow, dict):
             return source.within(at, node.workflow)
@@ -69,6 +73,14 @@ class Inliner:
         elif path.resolve() in self._open:
             message = f"`{node.workflow}` would run itself, without end"
             report.add(Code.CYCLE_WITH_NO_EXIT, at, message, "use a loop instead")
-        else:
-            return load(path)
+        elif self._spend("bytes", path.stat().st_size, at, report):
+            child = load(path)
+            return child if self._spend("values", len(child.values), at, report) else None
         return None
+
+    def _spend(self, what: str, amount: int, at: Location, report: Report) -> bool:
+        self._left[what] -= amount
+        if self._left[what] < 0:
+            message = f"with its subworkflows, it has more than {self._limits[what]:,} {what}"
+            report.add(Code.PAST_A_LIMIT, at, message, "use fewer of them, or a `map`")
+        return self._left[what] >= 0
