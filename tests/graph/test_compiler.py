@@ -6,9 +6,10 @@ from pleach.graph.compiler import compile_graph
 from pleach.graph.dataflow import overlap
 from pleach.graph.diagnostics import InvalidGraph, Source
 from pleach.graph.drawing import draw
+from pleach.graph.loader import load
 from pleach.graph.nodes import TaskNode
 from pleach.graph.schema import Graph
-from tests.rig.user import shell, task
+from tests.rig.user import node, shell, task
 
 DIAMOND = [task("a"), task("b", "a"), task("c", "a"), task("d", "b", "c")]
 
@@ -79,6 +80,77 @@ def test_each_problem_has_its_code_and_says_how_to_mend_it(code, said, nodes, to
     assert found.code == code
     assert said in str(found)
     assert found.hint
+
+
+def each(inner, **more):
+    return node("m", "map", over=[1], node=inner, **more)
+
+
+def inside(*nodes, **more):
+    return node("s", "subworkflow", workflow={"nodes": list(nodes)}, **more)
+
+
+ECHO = {"type": "shell", "command": "echo <item>"}
+STATE = {"state": {"n": {}}}
+
+
+@pytest.mark.parametrize(
+    ("code", "said", "written", "top"),
+    [
+        ("E204", "no criteria", node("a", "critic", artifact="x"), {}),
+        ("E204", "empty tool", node("a", "mcp", server="s"), {"mcp_servers": {"s": {"url": "u"}}}),
+        ("E204", "empty node", each(None), {}),
+        ("E204", "empty command", each({"type": "shell"}), {}),
+        ("E210", "calls no model", shell("a", "x", fallbacks="p/m"), {}),
+        ("E210", "put it last", task("a", fallbacks=[{"static": {}}, "p/m"]), {}),
+        ("E210", "one body", node("a", "api", url="u", body="x", json_body={}), {}),
+        ("E210", "two judges", node("a", "critic", artifact="x", handler="m:f", model="p/m"), {}),
+        ("E210", "after `else`", node("a", "condition", branches=[{"else": "end"}] * 2), {}),
+        ("E210", "no edges of its own", each(ECHO | {"on_error": "m"}), {}),
+        ("E218", "add it to `mcp_servers`", node("a", "mcp", server="s", tool="t"), {}),
+        (
+            "E218",
+            "`git`?",
+            task("a", tools=[{"mcp": "gti"}]),
+            {"mcp_servers": {"git": {"url": "u"}}},
+        ),
+        ("E209", "plan cannot have", node("a", "api", url="u"), {"plan": True}),
+        ("E208", "adds no tools", task("a", tools=[{"function": "m:f"}]), {"plan": True}),
+        ("E208", "`providers`", task("a"), {"plan": True, "providers": {"p": {"base_url": "u"}}}),
+        ("E101", "as a mapping", node("s", "subworkflow", workflow="other.yaml"), {}),
+        ("E205", "no node `z`", inside(task("a", "z")), {}),
+        ("E212", "no state key `n`", inside(task("a"), input={"n": 1}), {}),
+        ("E211", "outside a map", shell("a", "<item.name>"), {}),
+        ("E211", "no field `txt`", task("a", updates={"n": "<self.txt>"}), STATE),
+        ("E213", "only in `updates`", shell("a", "<self.stdout>"), {}),
+        ("E214", "the items of `m`", each(ECHO | {"updates": {"n": 1}}), STATE),
+        ("E215", "subtraction", shell("a-b", "x"), {"edges": [edge("a-b", "end", "a-b.stdout")]}),
+        ("E215", "levels deep", task("a"), {"edges": [edge("a", "end", "1" + " + 1" * 900)]}),
+        ("W304", "stays as it is", node("a", "agent", prompt="Use secret://key"), {}),
+    ],
+)
+def test_each_type_of_node_has_its_own_rules(code, said, written, top):
+    (found,) = diagnostics(written, **top)
+    assert found.code == code
+    assert said in str(found)
+
+
+@pytest.mark.parametrize(
+    ("child", "code", "place"),
+    [
+        ("nodes:\n- {id: a, task: x, needs: z}", "E205", "child.yaml:2"),
+        ("nodes:\n- {id: a, type: subworkflow, workflow: top.yaml}", "E206", "child.yaml:2"),
+        ("nodes:\n- {id: a, type: subworkflow, workflow: gone.yaml}", "E101", "child.yaml:2"),
+    ],
+)
+def test_a_problem_in_a_subworkflow_is_shown_in_its_own_file(tmp_path, child, code, place):
+    (tmp_path / "top.yaml").write_text("nodes: [{id: s, type: subworkflow, workflow: child.yaml}]")
+    (tmp_path / "child.yaml").write_text(child)
+    with pytest.raises(InvalidGraph) as refused:
+        compile_graph(load(tmp_path / "top.yaml"))
+    (found,) = refused.value.diagnostics
+    assert found.code == code
+    assert place in found.place
 
 
 def test_every_problem_is_reported_at_once():

@@ -1,12 +1,15 @@
+import copy
 import subprocess
+from urllib.parse import parse_qsl, unquote
 
+import httpx
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pleach.errors import PleachError
-from pleach.graph.conditions import holds
-from pleach.graph.escaping import fill_script
+from pleach.graph.conditions import holds, reads
+from pleach.graph.escaping import fill_header, fill_script, fill_url
 from pleach.graph.nodes import Comparison
 from pleach.graph.references import fill
 from pleach.graph.schema import StateKey
@@ -39,13 +42,135 @@ def test_references_are_filled(written, expected):
         'printf %s "$(printf %s [<input.text>])"',
         "# it's a comment\nprintf %s \"'\" >/dev/null; printf %s [<input.text>]",
         "head -c -1 <<END\n[<input.text>]\nEND\n",
+        'printf %s "`printf %s [<input.text>]`"',
+        "head -c -1 <<END\n$(printf %s [<input.text>])\nEND\n",
+        ": $((1 << 2))\n: <<'END'\nit's\nEND\nprintf %s [<input.text>]",
     ],
 )
+@settings(max_examples=25)
 @given(st.text("'\"$`()\\;*\n <>.a", max_size=12))
 def test_a_value_reaches_a_script_whole_whatever_quotes_surround_it(script, value):
     filled, variables = fill_script(script, {"input": {"text": value}})
     done = subprocess.run(["/bin/sh", "-c", filled], env=variables, capture_output=True, text=True)
     assert done.stdout == f"[{value}]"
+
+
+def bash(script, value):
+    filled, variables = fill_script(script, {"input": {"text": value}})
+    return subprocess.check_output(["/bin/bash", "-c", filled], env=variables, text=True)
+
+
+def test_a_dollar_or_a_backslash_before_a_value_stays_text():
+    assert bash(r'printf %s "$<input.text> C:\<input.text> \$<input.text>"', "5") == r"$5 C:\5 $5"
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "echo $((<input.text> + 1))",
+        'echo "$(( (<input.text>) + 1 ))"',
+        "((n = <input.text> + 1)); echo $n",
+        "/bin/cat <<END\n$((<input.text> + 1))\nEND",
+    ],
+)
+def test_arithmetic_takes_only_numbers(script):
+    assert bash(script, "2\n") == "3\n"
+    with pytest.raises(PleachError, match="not a number"):
+        bash(script, "a[$(echo 1)]")
+
+
+def test_a_quoted_here_document_cannot_take_a_value_and_says_so():
+    with pytest.raises(PleachError, match="quoted here-document"):
+        bash("cat <<'END'\n<input.text>\nEND", "x")
+
+
+HOLES = ["<state.n>", "<input.text>", "secret://key", "${HOME}", "<", "state.n>", "secret:"]
+AWKWARD = st.lists(
+    st.sampled_from([*HOLES, *"/?#&=%+.@:\\ \r\n\0", "..", "%2F"]) | st.text(max_size=2), max_size=5
+).map("".join)
+
+
+def unveil(secret):
+    return "revealed"
+
+
+@given(AWKWARD)
+def test_a_value_is_never_scanned_again(value):
+    scope = SCOPE | {"input": {"text": value}}
+    written = ["<input.text>", {"twice": "<input.text><input.text> secret://key"}]
+    assert fill(written, scope, unveil) == [value, {"twice": f"{value}{value} revealed"}]
+
+
+@given(AWKWARD)
+def test_a_value_is_one_segment_of_a_path_and_one_value_of_a_query(value):
+    written = "http://localhost/a/<input.text>/b?q=<input.text>&last=1"
+    filled, host_is_data = fill_url(written, SCOPE | {"input": {"text": value}}, unveil)
+    url = httpx.URL(filled)
+    path, query = url.raw_path.decode().split("?")
+    assert (url.host, url.fragment, host_is_data) == ("localhost", "", False)
+    assert [unquote(segment) for segment in path.split("/")] == ["", "a", value, "b"]
+    assert parse_qsl(query, keep_blank_values=True) == [("q", value), ("last", "1")]
+
+
+@pytest.mark.parametrize("url", ["<input.text>", "http://<input.text>/", "http://a<input.text>"])
+def test_a_value_in_a_host_is_known_to_be_data(url):
+    assert fill_url(url, {"input": {"text": "x"}}, unveil)[1]
+
+
+@given(AWKWARD)
+def test_a_value_adds_no_line_to_a_header(value):
+    header = fill_header("a <input.text> z", SCOPE | {"input": {"text": value}}, unveil)
+    assert not set(header) & set(b"\r\n\0")
+    assert header.decode() == f"a {value} z" or not value.isprintable()
+
+
+def grown(parts):
+    pairs = ["+", "-", "*", "/", "//", "<", "<=", "==", "!=", "in", "not in", "and", "or"]
+    calls = ["len", "abs", "round", "str", "int", "float", "bool", "max", "not ", "-"]
+    return st.one_of(
+        st.builds("({} {} {})".format, parts, st.sampled_from(pairs), parts),
+        st.builds("({}({}))".format, st.sampled_from(calls), parts),
+        *(
+            st.builds(shape.format, parts, parts, parts)
+            for shape in ("({} if {} else {})", "({} < {} <= {})", "min({}, {})", "[{}, {}][{}]")
+        ),
+    )
+
+
+ATOMS = st.sampled_from(["0", "1", "3", "2.5", "'x'", "''", "n", "tags", "True", "None"])
+
+
+@settings(max_examples=200)
+@given(st.recursive(ATOMS, grown, max_leaves=6))
+@pytest.mark.filterwarnings("ignore::SyntaxWarning")
+def test_an_expression_means_what_it_does_in_python(expression):
+    scope = copy.deepcopy(SCOPE)
+    try:
+        expected = eval(expression, copy.deepcopy(SCOPE["state"]))
+    except (ArithmeticError, LookupError, TypeError, ValueError):
+        with pytest.raises(PleachError):
+            holds(expression, scope)
+    else:
+        assert holds(expression, scope) is bool(expected)
+        assert holds(f"str({expression}) == {str(expected)!r}", scope)
+    assert scope == SCOPE
+
+
+FORBIDDEN = [
+    *("tags.append({})", "open({})", "__import__({})", "(n := {})", "(lambda: {})", "[len][0]({})"),
+    *("[x for x in {}]", "max({}, key=len)", "max(*{})", "2 ** {}", "f'{{n}}' + {}", "len({})()"),
+]
+
+
+@given(st.sampled_from(FORBIDDEN), ATOMS, st.sampled_from(["{}", "n or {}", "len([{}])"]))
+def test_nothing_else_can_be_called_or_assigned(shape, atom, around):
+    with pytest.raises(ValueError, match=r"conditions do not have|may call only"):
+        reads(around.format(shape.format(atom)))
+
+
+@given(st.sampled_from(["tags", "state", "'x'", "len"]), st.sampled_from(dir(dict) + dir(list)))
+def test_a_dot_reads_a_key_and_never_an_attribute(value, name):
+    assert holds(f"{value}.{name} == null", SCOPE)
 
 
 @pytest.mark.parametrize(

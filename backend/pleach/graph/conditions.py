@@ -14,6 +14,7 @@ from pleach.graph.references import Reference, Scope
 
 _FUNCTIONS = {each.__name__: each for each in (len, min, max, abs, round, str, int, float, bool)}
 _CONSTANTS = {"true": True, "false": False, "null": None}
+_DEEPEST = 64
 _SYNTAX = (
     *(ast.Expression, ast.Constant, ast.Name, ast.Attribute, ast.Subscript, ast.List, ast.Tuple),
     *(ast.BoolOp, ast.UnaryOp, ast.BinOp, ast.Compare, ast.IfExp, ast.Call, ast.Load),
@@ -65,6 +66,11 @@ def _parse(text: str) -> ast.expr:
         tree = ast.parse(text.strip(), mode="eval")
     except (SyntaxError, RecursionError, MemoryError):
         raise ValueError("it is not an expression") from None
+    level: list[ast.AST] = [tree]
+    for _ in range(_DEEPEST):
+        level = [child for node in level for child in ast.iter_child_nodes(node)]
+    if level:
+        raise ValueError(f"it nests more than {_DEEPEST} levels deep")
     for node in ast.walk(tree):
         if not isinstance(node, _SYNTAX):
             raise ValueError(f"it uses {type(node).__name__}, which conditions do not have")

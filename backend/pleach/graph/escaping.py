@@ -3,6 +3,7 @@
 import re
 from urllib.parse import quote
 
+from pleach.errors import PleachError
 from pleach.graph.references import Reference, Reveal, Scope, as_text, fill_text, pieces
 
 
@@ -11,8 +12,8 @@ def fill_script(
 ) -> tuple[str, dict[str, str]]:
     """A script that reads each value from a variable, and those variables.
 
-    The shell never parses what a variable expands to, so no value can become syntax. The quoting
-    only keeps the value in one word.
+    Outside arithmetic, the shell never parses what a variable expands to, so no value can become
+    syntax. The quoting only keeps the value in one word.
     """
     filled, variables = "", dict[str, str]()
     for hole, value in pieces(script, scope, reveal):
@@ -21,8 +22,30 @@ def fill_script(
             continue
         name = f"PLEACH_VALUE_{len(variables)}"
         variables[name], bare = as_text(value), f"${{{name}}}"
-        filled += {'"': bare, "'": f"'\"{bare}\"'"}.get(_open_quote(filled), f'"{bare}"')
+        nesting = _open_at_the_end(filled)
+        _check_place(nesting, variables[name])
+        if nesting[-1] == "'":
+            filled += f"'\"{bare}\"'"
+        else:
+            # The author's own `$` or backslash must not join the `$` that follows.
+            filled = re.sub(r"(?<!\\)((?:\\\\)*)([$\\])\Z", r"\1\\\2", filled)
+            filled += bare if nesting[-1] in ('"', "<<") or _in_sum(nesting) else f'"{bare}"'
     return filled, variables
+
+
+def _check_place(nesting: list[str], value: str) -> None:
+    # Bash evaluates a variable in arithmetic, and would run the command in `a[$(...)]`.
+    if _in_sum(nesting) and not re.fullmatch(r"\s*[-+]?[0-9]*(\.[0-9]+)?\s*", value):
+        hint = "declare its state key as `int`, or use it outside `((...))`"
+        raise PleachError("a value in the command's arithmetic is not a number", hint)
+    if nesting[-1] == "<<'":
+        hint = "remove the quotes from its delimiter, or pass the value through `stdin` or `env`"
+        raise PleachError("a value cannot be put into a quoted here-document", hint)
+
+
+def _in_sum(nesting: list[str]) -> bool:
+    """Directly, and not in a command whose output the arithmetic takes."""
+    return next(kind for kind in reversed(nesting) if kind not in ("(", '"', "'")) == "(("
 
 
 def fill_url(url: str, scope: Scope, reveal: Reveal) -> tuple[str, bool]:
@@ -50,33 +73,43 @@ def fill_header(text: str, scope: Scope, reveal: Reveal) -> bytes:
     return one_line.strip().encode(errors="replace")
 
 
-_SHELL_TOKEN = re.compile(r"""\\.|\$\(|(?<!<)<<-? *['"]?(\w+)['"]?|(?<!\S)#|['"()\n]""", re.DOTALL)
+_SHELL_TOKEN = re.compile(
+    r"""\\.|\$?\(\(|\$\(|(?<!<)<<-? *(['"\\]?)(\w[\w.-]*)['"]?|(?<!\S)#|['"`()\n]""", re.DOTALL
+)
+_CLOSERS = {'"': '"', "`": "`", "(": ")", "$(": ")", "((": ")"}
 
 
-def _open_quote(script: str) -> str:
-    """The kind of quote that is open at the end of `script`. A here-document counts as `"`."""
-    nesting, delimiter, position = [""], None, 0
+def _open_at_the_end(script: str) -> list[str]:
+    """The quotes, brackets and here-document (`<<`, or `<<'` if quoted), outermost first."""
+    nesting, document, position = [""], None, 0
     while token := _SHELL_TOKEN.search(script, position):
         text, inside, position = token[0], nesting[-1], token.end()
+        quoted = inside in ('"', "<<")
         if inside == "'":
             position = token.start() + 1
             if text == "'":
                 nesting.pop()
-        elif text == "$(" or (text == "(" and inside != '"'):
-            nesting.append("(")
-        elif (inside, text) in (('"', '"'), ("(", ")")):
+        elif text == _CLOSERS.get(inside):
             nesting.pop()
-        elif inside == '"':
-            continue
-        elif text in ("'", '"'):
+        elif text == "$((" or (text == "((" and not quoted):
+            nesting += ["((", "("]
+        elif text in ("$(", "`"):
+            nesting.append(text)
+        elif quoted:
+            position = token.start() + 1 if token[2] else position
+        elif text in ("'", '"', "("):
             nesting.append(text)
         elif text == "#":
             position = (script + "\n").index("\n", position)
-        elif token[1]:
-            delimiter = token[1]
-        elif text == "\n" and delimiter:
-            end = re.compile(rf"^\t*{delimiter}\n", re.MULTILINE).search(script, position)
-            if end is None:
-                return '"'
-            position, delimiter = end.end(), None
-    return nesting[-1]
+        elif token[2] and not _in_sum(nesting):
+            document = token
+        elif text == "\n" and document:
+            last_line = re.compile(rf"^\t*{re.escape(document[2])}\n", re.MULTILINE)
+            if end := last_line.search(script, position):
+                position = end.end()
+            elif document[1]:
+                return [*nesting, "<<'"]
+            else:
+                nesting.append("<<")
+            document = None
+    return nesting
