@@ -14,7 +14,7 @@ from pleach.cli.flags import EnvFile, Folder, NoColor, Place, expanded
 from pleach.errors import InputError, NeedsPerson, PleachError
 
 COMMANDS = (
-    *("serve", "do", "run", "demo", "validate"),
+    *("serve", "do", "run", "demo", "validate", "graph", "schema"),
     *("approve", "reject", "replan", "pause", "resume", "steer", "retry", "revise", "configure"),
     *("cancel", "publish", "undo"),
     *("runs", "show", "events", "diff", "save", "forward", "shell", "gc", "doctor"),

@@ -7,6 +7,7 @@ from pleach.graph.topology import Topology
 
 NODE = "@"
 """Stands for the node in its row's lanes; a caller puts a status mark there."""
+_MOST_LANES = 32
 
 # By whether a line leaves the cell upwards, downwards, to the left and to the right.
 _CORNERS = {
@@ -20,6 +21,25 @@ Lanes = list[str | None]
 
 def draw(topology: Topology) -> Iterator[tuple[str, str | None]]:
     """Rows of lanes, each with the id of its node, or None for the lines that leave it."""
+    return _with_lanes(topology) if has_lanes(topology) else _without_lanes(topology)
+
+
+def has_lanes(topology: Topology) -> bool:
+    """Too many would leave a row no room for its node, and cost the square of the graph's size."""
+    awaited: set[str] = set()
+    for id, children in _in_order(topology):
+        awaited.discard(id)
+        awaited.update(children)
+        if len(awaited) > _MOST_LANES:
+            return False
+    return True
+
+
+def _without_lanes(topology: Topology) -> Iterator[tuple[str, str | None]]:
+    return ((NODE, id) for id, _ in _in_order(topology))
+
+
+def _with_lanes(topology: Topology) -> Iterator[tuple[str, str | None]]:
     lanes: Lanes = []
     for id, children in _in_order(topology):
         arriving = [column for column, target in enumerate(lanes) if target == id]

@@ -14,7 +14,14 @@ def edge_labels(graph: Graph) -> dict[tuple[str, str], str]:
     reasons = defaultdict(list)
     for route in graph.routes():
         reasons[route.source, route.target].append(_label(graph, route))
-    return {pair: " or ".join(filter(None, said)) for pair, said in reasons.items()}
+    return {pair: _any_of(said) for pair, said in reasons.items()}
+
+
+def _any_of(labels: list[str]) -> str:
+    if "" in labels:  # Success alone is enough, so no condition on it adds anything.
+        troubles = [each for each in labels if each.partition(" and ")[0] in ("error", "exhausted")]
+        labels = ["success", *troubles] if troubles else []
+    return " or ".join(dict.fromkeys(labels))
 
 
 def _label(graph: Graph, route: Route) -> str:
@@ -29,6 +36,6 @@ def _label(graph: Graph, route: Route) -> str:
 
 def _condition(when: Condition | None) -> str:
     if isinstance(when, Comparison):
-        value = "" if when.op == "exists" else f" {json.dumps(when.value)}"
+        value = "" if when.op == "exists" else f" {json.dumps(when.value, ensure_ascii=False)}"
         return f"{when.pointer} {when.op}{value}"
     return when or ""

@@ -1,0 +1,1 @@
+"""Pictures of a graph or a run, for people to look at and for other tools to draw."""
