@@ -58,8 +58,20 @@ def test_once_its_failures_are_mended_a_workflow_resumes_to_its_end(seed):
     run = Simulation(*random_workflow(random.Random(seed)), seed=seed, crashes=0.02).run()
     everything = {f"n{index}" for index in range(12)}
     run.results = {f"{id}.{number}": everything for id in everything for number in range(1, 200)}
-    assert run.resume().state.status == "finished"
-    assert not run.state.frontier.unsettled
+    state = run.resume().state
+    if state.status != "finished":  # Some of these loops have no way out.
+        assert any(node.exhausted for node in state.nodes.values())
+    assert state.status != "finished" or not state.frontier.unsettled
+
+
+def test_a_merge_inside_a_loop_cannot_keep_it_going_once_its_head_has_failed():
+    nodes = [task("a"), {"id": "m", "type": "merge", "needs": ["a"], "success_threshold": 0}]
+    graph = {"nodes": nodes, "edges": [{"from": "m", "to": "a", "when": "true"}]}
+    graph["nodes"][1]["on_error"] = "a"
+    assert Simulation(graph, {f"a.{n}": "fail" for n in range(9999)}).run().started() == [
+        "a.1",
+        "m.1",
+    ]
 
 
 def test_the_random_workflows_reach_every_kind_of_ending():

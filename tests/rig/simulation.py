@@ -196,7 +196,7 @@ def random_graph(chance, failures=True):
 
 
 def random_workflow(chance, failures=True, depth=0):
-    """Such a graph, with tolerant merges, maps, subworkflows and a resource, perhaps in lockstep."""
+    """Such a graph with merges, maps, subworkflows and a resource, perhaps in lockstep."""
     graph, results = random_graph(chance, failures)
     for node in graph["nodes"]:
         kinds = [

@@ -58,8 +58,9 @@ def _route(state: RunState) -> Iterator[Command]:
             yield e.NodeExhausted(id)
     for head, body in topology.loop_bodies.items():
         if head not in frontier.ended_loops and _pass_has_settled(state, head, body):
-            # A head that was refused starts no further pass, whatever leads back to it.
-            again = frontier.arrivals(head, back=True) and state.nodes[head].status != "skipped"
+            # A head that was refused or lost starts no further pass, whatever leads back to it.
+            ran = state.nodes[head].status != "skipped" and not state.nodes[head].lost
+            again = ran and frontier.arrivals(head, back=True)
             yield e.LoopRepeated(head) if again else e.LoopEnded(head)
     for group in topology.groups:
         objecting = tuple(id for id in group.reviewers if id in state.objecting)
