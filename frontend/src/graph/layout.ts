@@ -3,6 +3,7 @@ import type { DrawnEdge } from "../api/types";
 
 export const CARD = { width: 172, height: 66 };
 const ROW_GAP = 38;
+const LABEL_WIDTH = 164;
 const ROW = CARD.height + ROW_GAP;
 
 export interface Shape {
@@ -80,11 +81,19 @@ export function layOut({ batches, edges }: Shape): Layout {
     return { path: descending(from, lanes), labelAt };
   }
 
+  const routed = drawn.map((edge) => ({ ...edge, ...routeOf(edge) }));
+  // A returning edge's label starts at its point, and may reach past the last card.
+  const rightEnds = [
+    ...[...cards.values()].map(({ x }) => x + CARD.width),
+    ...routed
+      .filter((edge) => edge.label && !descends(edge))
+      .map(({ labelAt }) => labelAt.x + LABEL_WIDTH),
+  ];
   return {
     cards,
-    edges: drawn.map((edge) => ({ ...edge, ...routeOf(edge) })),
+    edges: routed,
     rows: batches.map((_, index) => index * ROW),
-    width: Math.max(CARD.width, ...[...cards.values()].map(({ x }) => x + CARD.width)),
+    width: Math.max(CARD.width, ...rightEnds),
     height: Math.max(batches.length * ROW - ROW_GAP, CARD.height),
   };
 }

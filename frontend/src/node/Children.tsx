@@ -2,7 +2,7 @@ import { useState } from "react";
 import type { NodeReport, Run } from "../api/types";
 import { summaryOf } from "../plan/nodeTypes";
 import { childrenOf, ownName, tallyOf } from "../run/children";
-import { definitionOf } from "../run/standing";
+import { definitionOf, problemOf } from "../run/standing";
 import { adjust } from "../shell/route";
 import { Empty } from "../ui/Empty";
 import { asLine, capitalised, duration, visible } from "../ui/format";
@@ -68,7 +68,7 @@ export function Children({ run, node }: { run: Run; node: string }) {
 
 /** A map's children share one definition, so what came of each tells them apart better. */
 function gistOf(run: Run, id: string, { output }: NodeReport): string {
-  const problem = run.problems.find(({ node }) => node === id);
+  const problem = problemOf(run, id);
   const gave = output && asLine(output.stdout ?? output.text ?? output.result ?? output);
   const definition = definitionOf(run, id);
   return problem?.cause || gave || (definition ? summaryOf(definition) : "");

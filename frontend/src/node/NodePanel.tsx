@@ -9,6 +9,7 @@ import {
   isDropped,
   isStage,
   keepsADiff,
+  problemOf,
   reportOf,
 } from "../run/standing";
 import { Awaited, Empty } from "../ui/Empty";
@@ -67,7 +68,7 @@ function Inside({ run, node, report }: { run: Run; node: string; report: NodeRep
   const last = steps.at(-1);
   const [chosen, choose] = useState<Tab>();
   const tab = chosen ?? openingTab(node, report, tabs);
-  const problem = run.problems.find((trouble) => trouble.node === node);
+  const problem = problemOf(run, node);
 
   return (
     <>

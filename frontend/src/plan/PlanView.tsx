@@ -30,7 +30,10 @@ export function PlanView({ run, graph, draft, selected }: Props) {
   const { plan } = draft;
   const report = draft.report ?? graph;
   const { nodes, check } = plan ?? (graph.definition as Definition);
-  const shape = useMemo(() => (plan ? sketch(plan, report.edges) : graph), [plan, graph, report]);
+  const shape = useMemo(
+    () => (plan ? sketch(plan, [...report.edges, ...graph.edges]) : graph),
+    [plan, graph, report],
+  );
   const scene = useMemo(() => {
     const cards = new Map(nodes.map((node) => [node.id, cardOf(node, run, report)]));
     return { cards, selected, onSelect };

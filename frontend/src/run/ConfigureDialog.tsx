@@ -18,6 +18,10 @@ export function ConfigureDialog({ run, verb, needs, onClose }: Props) {
   const action = useAction(run);
   const raised = (spent: number, limit: number) =>
     verb === "resume" && spent >= limit ? Math.ceil(spent * 2) : undefined;
+  const ifNeeded = (limit: Props["needs"]) => ({
+    required: needs === limit,
+    "data-first": needs === limit,
+  });
 
   function submit(form: FormData) {
     const changes = {
@@ -84,10 +88,10 @@ export function ConfigureDialog({ run, verb, needs, onClose }: Props) {
       </div>
       <div className="columns">
         <Field label="Step limit" hint="Along the longest chain.">
-          <input name="max_steps" type="number" min={1} required={needs === "max_steps"} />
+          <input name="max_steps" type="number" min={1} {...ifNeeded("max_steps")} />
         </Field>
         <Field label="Deadline" hint="Of work in all, such as 90s or 2h.">
-          <input name="deadline" required={needs === "deadline"} />
+          <input name="deadline" {...ifNeeded("deadline")} />
         </Field>
       </div>
     </Dialog>

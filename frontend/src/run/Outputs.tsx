@@ -72,7 +72,9 @@ export function Outputs({ run }: { run: Run }) {
             ))}
           </Section>
         ) : (
-          <Empty title="No node has an output">Each appears here when its node finishes.</Empty>
+          !run.dead_letters.length && (
+            <Empty title="No node has an output">Each appears here when its node finishes.</Empty>
+          )
         )}
       </Scroller>
     </div>

@@ -4,15 +4,20 @@ import type { Run, Schemas } from "../api/types";
 import { NodeLink } from "../node/NodeLink";
 import { adjust } from "../shell/route";
 import { Button } from "../ui/Button";
-import { asJson, visible } from "../ui/format";
+import { asJson, isTable, visible } from "../ui/format";
 import { submitOnEnter } from "../ui/keys";
 import { Log } from "../ui/Log";
 import { Refused } from "../ui/Notice";
+import { Values } from "../ui/Values";
 import { useAction } from "./useAction";
 
 /** One gate at a time, since a map can open hundreds: the selected node's, or else the first. */
 export function Questions({ run, selected }: { run: Run; selected?: string }) {
-  const gate = run.gates.find(({ node }) => node === selected) ?? run.gates[0];
+  // A gate that opens later must not take the place of the one that is being answered.
+  const [shown, show] = useState<string>();
+  const gateOf = (id?: string) => run.gates.find(({ node }) => node === id);
+  const gate = gateOf(selected) ?? gateOf(shown) ?? run.gates[0];
+  if (gate?.node !== shown) show(gate?.node);
   if (!gate) return null;
   // A loop asks again under the same name, and must not keep the last comment.
   const step = run.steps.findLast(({ node }) => node === gate.node);
@@ -49,9 +54,7 @@ function Question({ run, gate }: { run: Run; gate: Schemas["Gate"] }) {
         )}
       </div>
       <strong className="task">{visible(prompt)}</strong>
-      {payload != null && (
-        <Log label="Payload" text={typeof payload === "string" ? payload : asJson(payload)} />
-      )}
+      {payload != null && <Payload payload={payload} />}
       <div className="row wrap">
         <textarea
           rows={1}
@@ -78,5 +81,18 @@ function Question({ run, gate }: { run: Run; gate: Schemas["Gate"] }) {
       </div>
       <Refused error={action.error} />
     </form>
+  );
+}
+
+/** By field where it has them, since a draft is hard to judge as an escaped string. */
+function Payload({ payload }: { payload: unknown }) {
+  if (!isTable(payload)) {
+    return <Log label="Payload" text={typeof payload === "string" ? payload : asJson(payload)} />;
+  }
+  return (
+    // biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it
+    <section className="log fields" aria-label="Payload" tabIndex={0}>
+      <Values values={payload} />
+    </section>
   );
 }

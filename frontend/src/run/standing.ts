@@ -1,6 +1,7 @@
 import type { NodeReport, Publication, Run } from "../api/types";
 import type { Definition, PlanNode } from "../plan/definition";
-import { innerNodesOf, typeOf, withInnerNodes } from "../plan/nodeTypes";
+import { innerNodesOf, listOf, typeOf, withInnerNodes } from "../plan/nodeTypes";
+import { isTable } from "../ui/format";
 import { isChild, ownName, parentOf } from "./children";
 
 export const isPublished = (run: Run) => run.publication !== null && !run.undone;
@@ -31,6 +32,21 @@ export function definitionOf(run: Run, node: string): PlanNode | undefined {
   if (!parent) return nodesOf(run).find(({ id }) => id === node);
   const holder = definitionOf(run, parent);
   return holder && (holder.node ?? innerNodesOf(holder).find(({ id }) => id === ownName(node)));
+}
+
+/** Why a node stopped. A child's failure is its parent's problem, and is on record elsewhere. */
+export function problemOf(
+  run: Run,
+  node: string,
+): { cause: string; hint?: string; detail?: string } | undefined {
+  const own = run.problems.find((problem) => problem.node === node);
+  const parent = parentOf(node);
+  if (own || !parent || reportOf(run, node)?.status !== "failed") return own;
+  const skipped = listOf(reportOf(run, parent)?.output?.errors).filter(isTable);
+  const cause =
+    run.dead_letters.find((letter) => letter.node === node)?.cause ??
+    skipped.find(({ index }) => String(index) === ownName(node))?.error;
+  return typeof cause === "string" ? { cause } : undefined;
 }
 
 /** A workflow that works in the project itself takes snapshots only if it has a coding task. */

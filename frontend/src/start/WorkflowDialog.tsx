@@ -5,7 +5,6 @@ import { useStart } from "../compose/useStart";
 import { Dialog, textOf } from "../ui/Dialog";
 import { Field } from "../ui/Field";
 import { visible } from "../ui/format";
-import { Sentence } from "../ui/Notice";
 import { defaultText, inputsOf } from "./inputs";
 
 interface Props {
@@ -92,9 +91,7 @@ function Consent({ path, reach }: { path: string; reach: string[] }) {
       </strong>
       <ul className="bullets">
         {reach.map((line) => (
-          <li key={line}>
-            <Sentence text={visible(`It ${line}`)} />
-          </li>
+          <li key={line}>It {visible(line)}</li>
         ))}
       </ul>
       <label className="row">

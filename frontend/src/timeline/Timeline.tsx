@@ -3,7 +3,7 @@ import { ChevronDown, ChevronRight } from "lucide-react";
 import { type ComponentProps, Fragment, type ReactNode, useState } from "react";
 import type { Run } from "../api/types";
 import { ownName, parentOf } from "../run/children";
-import { isStage, reportOf } from "../run/standing";
+import { definitionOf, isStage, reportOf } from "../run/standing";
 import { adjust } from "../shell/route";
 import { Empty } from "../ui/Empty";
 import { count, duration } from "../ui/format";
@@ -19,7 +19,8 @@ export function Timeline({ run, selected }: { run: Run; selected?: string }) {
     return <Empty title="No step has started">Each one will appear here as a bar.</Empty>;
   }
   const lastKnown = Math.max(...run.steps.map((step) => step.ended ?? step.started));
-  const schedule = scheduleOf(run.steps, running ? now : lastKnown);
+  const isGate = (node: string) => definitionOf(run, node)?.type === "human";
+  const schedule = scheduleOf(run.steps, running ? now : lastKnown, isGate);
   const { seconds } = schedule;
   const byParent = new Map<string | undefined, Lanes>();
   for (const lane of schedule.lanes) {

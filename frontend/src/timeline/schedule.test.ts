@@ -20,3 +20,8 @@ test("a thousand children are drawn with few shapes, and their parent is not cou
   expect(load.length).toBeLessThanOrEqual(200);
   expect(merged([...lanes.values()].slice(1).flat(), seconds)).toHaveLength(1);
 });
+
+test("a gate that waits overnight takes none of the timeline", () => {
+  const steps = [step("a", 0, 2), step("ask", 2, 40_000), step("b", 40_000, 40_003)];
+  expect(scheduleOf(steps, 0, (node) => node === "ask").seconds).toBe(5);
+});

@@ -20,26 +20,44 @@ export interface Schedule {
 
 /**
  * Places steps on a clock that stops while nothing runs. A plan that waited overnight for its
- * approval would otherwise squeeze all the work into a pixel.
+ * approval would otherwise squeeze all the work into a pixel. A parent only waits for its
+ * children and a gate for a person, so neither keeps the clock going.
  */
-export function scheduleOf(steps: Step[], now: number): Schedule {
+export function scheduleOf(
+  steps: Step[],
+  now: number,
+  isGate?: (node: string) => boolean,
+): Schedule {
+  const parents = new Set(steps.map((step) => parentStepOf(step.node)));
+  const works = (step: Step) => !parents.has(step.id) && !isGate?.(step.node);
+  const endOf = (step: Step) => Math.max(step.ended ?? now, step.started);
+  const changes = steps
+    .flatMap((step) => [
+      { at: step.started, by: Number(works(step)) },
+      { at: endOf(step), by: -Number(works(step)) },
+    ])
+    .sort((a, b) => a.at - b.at);
+
+  const clock = new Map<number, number>();
+  const load: Schedule["load"] = [];
+  let [seconds, running, work] = [0, 0, 0];
+  for (const [index, { at, by }] of changes.entries()) {
+    clock.set(at, seconds);
+    running += by;
+    const length = (changes[index + 1]?.at ?? at) - at;
+    if (!running || !length) continue;
+    load.push({ from: seconds, to: seconds + length, steps: running });
+    seconds += length;
+    work += length * running;
+  }
+
   const lanes = new Map<string, Bar[]>();
-  let idle = 0;
-  let busyUntil = 0;
   for (const step of steps.toSorted((a, b) => a.started - b.started)) {
-    const ended = Math.max(step.ended ?? now, step.started);
-    idle += Math.max(step.started - busyUntil, 0);
-    busyUntil = Math.max(busyUntil, ended);
-    const bar = { step, from: step.started - idle, to: ended - idle };
+    const bar = { step, from: clock.get(step.started) ?? 0, to: clock.get(endOf(step)) ?? 0 };
     lanes.set(step.node, [...(lanes.get(step.node) ?? []), bar]);
   }
-  // A parent only waits while its children work.
-  const parents = new Set(steps.map((step) => parentStepOf(step.node)));
-  const working = [...lanes.values()].flat().filter(({ step }) => !parents.has(step.id));
-  const load = loadOf(working);
   const peak = Math.max(1, ...load.map((stretch) => stretch.steps));
-  const seconds = busyUntil - idle;
-  return { lanes, load: coarsened(load, seconds), peak, work: lengthOf(working), seconds };
+  return { lanes, load: coarsened(load, seconds), peak, work, seconds };
 }
 
 export const lengthOf = (bars: Bar[]) => bars.reduce((sum, { from, to }) => sum + to - from, 0);
@@ -72,21 +90,6 @@ export function merged(bars: Bar[], seconds: number): Bar[] {
     }
   }
   return kept;
-}
-
-function loadOf(bars: Bar[]): Schedule["load"] {
-  const changes = bars
-    .flatMap(({ from, to }) => [
-      { at: from, by: 1 },
-      { at: to, by: -1 },
-    ])
-    .sort((a, b) => a.at - b.at);
-  let steps = 0;
-  return changes.flatMap(({ at, by }, index) => {
-    steps += by;
-    const to = changes[index + 1]?.at ?? at;
-    return to > at ? [{ from: at, to, steps }] : [];
-  });
 }
 
 const INTERVALS = [0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600];

@@ -20,7 +20,8 @@ export function Dialog({ title, action, request, onSubmit, onClose, children }: 
   useEffect(() => {
     const opener = document.activeElement;
     dialog.current?.showModal();
-    dialog.current?.querySelector<HTMLElement>("input, textarea, select")?.focus();
+    const find = (selector: string) => dialog.current?.querySelector<HTMLElement>(selector);
+    (find("[data-first=true]") ?? find("input, textarea, select"))?.focus();
     return () => {
       if (opener instanceof HTMLElement) opener.focus();
     };
