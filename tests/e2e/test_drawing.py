@@ -1,7 +1,8 @@
 import re
 from pathlib import Path
 
-from tests.rig.user import node, shell
+from tests.rig.model import call, say
+from tests.rig.user import node, shell, task
 
 EVERY_TYPE = Path(__file__).parents[1] / "graph/every_type.yaml"
 
@@ -72,6 +73,17 @@ def test_a_run_is_drawn_as_it_ended_and_as_it_was_after_any_step(stranger):
     assert not taken(stranger.pleach("graph", "last", "--step", "1", "--format", "dot"))
     assert "from 1 to" in stranger.pleach("graph", "last", "--step", "999", expect=2).err
     assert "is not the graph of run" in stranger.pleach("graph", EVERY_TYPE, "--run", "last").err
+
+
+def test_a_reviewer_that_objects_takes_its_feedback_edge_and_no_other(user, model):
+    model.on("do api", *[say("Done.")] * 9)
+    model.on("do audit", *[call("verdict", accept=False, feedback="Still wrong.")] * 9)
+    audit = task("audit", "api", access="read-only", feedback={"to": "api", "max_rounds": 1})
+    user.run(task("api"), audit, shell("ship", "true", "audit"), expect=1)
+
+    drawn = user.pleach("graph", "last", "--format", "dot")
+    assert taken(drawn) == {("api", "audit"), ("audit", "api")}
+    assert statuses(user.pleach("graph", "last", "--step", "audit.1"))["audit"] == "objecting"
 
 
 def test_a_slip_is_explained(stranger):

@@ -69,6 +69,7 @@ def test_it_accepts_the_shorthands(keys):
         {"id": "a", "type": "shel", "command": "ls"},
         {"id": "a", "task": "x", "timeout": "soon"},
         {"id": "a", "task": "x", "timeout": 0},
+        {"id": "a", "task": "x", "timeout": True},
         {"id": "a", "task": "x", "retry": {"tries": 3}},
         {"id": "a", "type": "critic", "artifact": "x"},
         {"id": "a", "type": "condition", "branches": [{"if": "true"}]},

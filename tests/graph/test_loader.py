@@ -87,6 +87,7 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for 
         ("name: !!bool maybe", "E102", 1, "JSON could hold"),
         ("name: .nan", "E102", 1, "JSON could hold"),
         ("```yaml\nnodes: []\n```", "E102", 1, "Markdown fence"),
+        ('{\n// a note\n"nodes": []}', "E102", 3, "remove the comment"),
         ("nodes: [", "E102", 1, "not valid YAML"),
         ("nodes: !!python/name:os.system ''", "E102", 1, "not valid YAML"),
         ("nodes:\n- id: a\n  task: x\n  task: y\n", "E104", 4, "given twice"),
@@ -158,6 +159,9 @@ def test_the_nodes_of_every_use_of_a_subworkflow_count(read, tmp_path, monkeypat
     assert read(using("child.yaml", 2))
     with pytest.raises(InvalidGraph, match="more than 5 nodes"):
         read(using("child.yaml", 3))
+    with pytest.raises(InvalidGraph, match="more than 5 nodes") as refused:
+        read(using({"nodes": ["never compiled"]}, 3))
+    assert len(refused.value.diagnostics) == 1
 
 
 SYNTAX = st.sampled_from(

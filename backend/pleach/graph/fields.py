@@ -9,9 +9,9 @@ _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 
 
 def in_seconds(value: object) -> object:
-    if not isinstance(value, str):
+    if not isinstance(value, str | bool):  # Pydantic would take `true` for one second.
         return value
-    if match := re.fullmatch(r"(\d+(?:\.\d+)?) ?(ms|s|m|h|d)?", value.strip()):
+    if match := re.fullmatch(r"(\d+(?:\.\d+)?) ?(ms|s|m|h|d)?", str(value).strip()):
         return float(match[1]) * _SECONDS[match[2] or "s"]
     raise ValueError("a duration is a number of seconds, or has a suffix: ms, s, m, h or d")
 

@@ -1,6 +1,7 @@
 """Reads a YAML or JSON file into plain values, and remembers where each one was written."""
 
 import json
+import re
 from contextlib import suppress
 from math import isfinite
 from pathlib import Path
@@ -33,6 +34,7 @@ _TOO_MUCH_TEXT = (
 _LOOK_ALIKES = {
     "\t": "indent with spaces, not tabs",
     "\N{NO-BREAK SPACE}": "replace the no-break space, as pasted from a web page, with a plain one",
+    r"(^|\s)(//|/\* )": "remove the comment: JSON has none, and those of YAML start with `#`",
     "```": "remove the Markdown fence",
 }
 _TAG = "tag:yaml.org,2002:"
@@ -95,7 +97,7 @@ class _Reader:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._yaml = YAML(typ="safe", pure=True)
-        self._yaml.Composer = _Composer
+        self._yaml.Composer = _Composer  # type: ignore[assignment]
         self._values: dict[Location, tuple[int, int]] = {}
         self._keys: dict[Location, tuple[int, int]] = {}
         self._extents: dict[int, _Extent] = {}
@@ -213,8 +215,9 @@ class _Reader:
             problem, hint = "a second document starts here", "remove this `---`, or split the file"
         elif "alias" in f"{problem} {error.context}":
             hint = "put text that starts with `*` in quotes, or define the anchor before this"
-        for character, advice in _LOOK_ALIKES.items():
-            if character in "".join(text.split("\n")[max(mark.line - 1, 0) : mark.line + 1]):
+        nearby = "\n".join(text.split("\n")[max(mark.line - 2, 0) : mark.line + 1])
+        for pattern, advice in _LOOK_ALIKES.items():
+            if re.search(pattern, nearby):
                 hint = advice
         at = (mark.line + 1, mark.column + 1)
         self._refuse(Code.BAD_SYNTAX, f"this is not valid YAML: {problem}", hint, at)

@@ -21,6 +21,9 @@ class Inliner:
 
     def inlined(self, graph: Graph, source: Source, report: Report) -> Graph:
         self._spend("nodes", len(graph.nodes), ("nodes",), report)
+        # Each would be counted in its turn, but only after all before it had been compiled.
+        if (written_out := sum(map(_nodes_within, graph.nodes))) > self._left["nodes"] >= 0:
+            self._spend("nodes", written_out, ("nodes",), report)
         self._open.append(Path(source.file).resolve() if source.file else None)
         try:
             nodes = [
@@ -84,3 +87,10 @@ class Inliner:
             message = f"with its subworkflows, it has more than {self._limits[what]:,} {what}"
             report.add(Code.PAST_A_LIMIT, at, message, "use fewer of them, or a `map`")
         return self._left[what] >= 0
+
+
+def _nodes_within(node: AnyNode) -> int:
+    match node:
+        case SubworkflowNode(workflow={"nodes": list(nodes)}):
+            return len(nodes)
+    return 0
