@@ -43,6 +43,10 @@ def test_a_value_stays_data_in_every_kind_of_command(stranger):
     file = stranger.workflow(
         shell("string", "printf %s <input.text>"),
         shell("script", ["bash", "-ec", "printf %s '<input.text>'"]),
+        shell("options", ["bash", "-Ec", "-o", "pipefail", "--", "printf %s <input.text>"]),
+        shell("inner", "sh -c 'printf %s <input.text>'"),
+        shell("inner2", """sh -ec "printf %s '<input.text>'" """),
+        shell("ansi", r": $'it\'s'; printf %s $'<input.text>'"),
         shell("words", ["printf", "%s", "<input.text>"]),
         shell("stdin", "cat", stdin="<input.text>"),
         shell("env", 'printf %s "$VALUE"', env={"VALUE": "<input.text>"}),

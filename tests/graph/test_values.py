@@ -71,6 +71,8 @@ def test_a_dollar_or_a_backslash_before_a_value_stays_text():
         'echo "$(( (<input.text>) + 1 ))"',
         "((n = <input.text> + 1)); echo $n",
         "/bin/cat <<END\n$((<input.text> + 1))\nEND",
+        "[[ <input.text> -gt 1 ]] && echo 3",
+        '[[ 1 -lt "<input.text>" ]] && echo 3',
     ],
 )
 def test_arithmetic_takes_only_numbers(script):

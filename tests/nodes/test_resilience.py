@@ -164,3 +164,35 @@ def test_a_wait_is_counted_from_before_a_restart(user):
     user.sh("python", "-c", f"import sqlite3; sqlite3.connect('{log}').executescript('{age}')")
     user.pleach("resume", "last")
     assert user.show()["nodes"]["a"]["output"]["waited_s"] >= 3600
+
+
+def test_a_post_that_timed_out_or_was_dropped_is_not_sent_again_unasked(user, flow, site):
+    def drop():
+        raise ConnectionError
+
+    site.answers += [drop, drop]
+    posts = [node(id, "api", url=site.url, method="POST", retry=QUICKLY) for id in "ab"]
+    flow(*posts, expect=1)
+    assert "`a`, `b`: it did not finish" in user.pleach("resume", "last", expect=3).err
+    assert len(site.seen) == 2
+
+
+def test_an_answer_that_could_not_be_used_is_asked_for_again(user, flow, replies):
+    asked, state = replies("three", "3"), {"n": {"type": "int"}}
+    flow(node("a", "agent", prompt="?", updates={"n": "<self.text>"}), state=state, expect=1)
+    user.pleach("resume", "last")
+    assert ("not of type int" in asked[1].last, user.show()["state"]) == (True, {"n": 3})
+
+    flow(node("a", "human", prompt="?", updates={"n": "<self.answer>"}), state=state, expect=3)
+    user.pleach("resume", "last", "--answer", "three", expect=1)
+    user.pleach("resume", "last", expect=3)
+    user.pleach("resume", "last", "--answer", "3")
+
+
+def test_a_failed_nodes_definition_can_be_mended_and_resume_says_how(user, flow):
+    first = shell("first", "echo >> once")
+    flow(first, shell("a", "false", "first"), expect=1)
+    file = user.workflow(first, shell("a", "true", "first"))
+    assert "pleach revise" in user.pleach("resume", "last", expect=1).err
+    user.pleach("revise", "last", file)
+    assert (user.show()["status"], user.read("once")) == ("finished", "\n")

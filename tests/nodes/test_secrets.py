@@ -121,3 +121,16 @@ def test_a_value_stays_data_in_a_command_a_url_a_header_and_a_body(user, flow, s
         True,
     )
     assert (shown["nodes"]["a"]["output"]["stdout"], user.has("pwned")) == (NASTY, False)
+
+
+def test_what_a_handlers_programs_and_logging_print_is_masked_too(user, site):
+    user.pleach("secret", "set", "token", "--value", "hunter2hunter2")
+    noisy = "import logging, os; logging.basicConfig(level=0)\nf = lambda k: os.system(f'echo {k}')"
+    user.write({"noisy.py": noisy})
+    first = node("a", "function", handler="noisy:f", args={"k": "secret://token"})
+    file = user.workflow(first, node("b", "api", "a", url=f"{site.url}/secret://token"))
+
+    done = user.finish(user.start("run", file, "--json"))
+
+    assert ("hunter2" in done.text, done.lines[-1]["status"]) == (False, "finished")
+    assert "printed\n[redacted]" in user.pleach("show", "last", "--node", "a").out

@@ -213,3 +213,12 @@ def test_in_lockstep_a_step_sees_every_earlier_round(flow, schedule, seen, jobs)
     shown = flow(*nodes, state=state, schedule=schedule, flags=["--jobs", jobs])
     assert outputs(shown)["b"] == {"seen": seen}
     assert shown["state"]["log"] == ["a", "slow", "b"]
+
+
+def test_a_branch_that_this_pass_did_not_take_has_no_value_from_the_last(flow):
+    pick = node("pick", "condition", branches=[{"if": "not log", "goto": "a"}, {"else": "b"}])
+    both = echo("both", "a", "b", v="<a.v><b.v>") | {"updates": {"log": "<self.v>"}}
+    again = {"from": "both", "to": "pick", "when": "len(log) < 2"}
+    nodes = pick | {"max_iterations": 3}, echo("a", v="A"), echo("b", v="B"), both
+    shown = flow(*nodes, edges=[again], state={"log": {"reducer": "append"}})
+    assert shown["state"] == {"log": ["A", "B"]}

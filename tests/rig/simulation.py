@@ -144,7 +144,8 @@ class Simulation:
             "status": state.status,
             "nodes": {id: node.status for id, node in state.nodes.items()},
             "steps": {
-                id: (s.parents, s.source, s.feedback, s.round) for id, s in state.steps.items()
+                id: (s.parents, s.source, s.feedback, s.round, s.chain)
+                for id, s in state.steps.items()
             },
             "joins": self.joins(),
             "patch order": [step.id for step in state.history(state.heads)],

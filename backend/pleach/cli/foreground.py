@@ -20,10 +20,10 @@ from pleach.engine.steps import Stage
 from pleach.errors import InputError, listed
 from pleach.nodes.session import Session
 from pleach.store.log import Record, Run
-from pleach.workbench import control, wishes
+from pleach.workbench import control, wishes, workflows
 from pleach.workbench.background import then_in_background
 from pleach.workbench.bench import Bench
-from pleach.workbench.carrying import cancel_on_signals, carry
+from pleach.workbench.carrying import cancel_on_signals, carry, make_ready
 from pleach.workbench.gates import answered, gates
 from pleach.workbench.options import Options
 from pleach.workbench.reaching import Operation, reach
@@ -80,6 +80,10 @@ def intervene(
         if session is None:
             say(acknowledgement, stderr=as_json)
             raise typer.Exit
+        if not as_json and workflows.has_changed(session.run):
+            run = session.run
+            hint = f"`pleach revise {run.id} {run.request.file}` takes the changes in"
+            print_problem("warning", "the run goes on with its workflow as it was", hint)
         for record in session.run.records[seen:] if as_json else ():
             print_json(record.as_json())
         _watch(bench, session, as_json)
@@ -119,6 +123,7 @@ def _conclude(bench: Bench, run: Run, as_json: bool) -> NoReturn:
 
 def _watch(bench: Bench, session: Session, as_json: bool) -> None:
     session.run.listeners.append(partial(_tell, session.run, as_json))
+    make_ready(session)
     asyncio.run(_drive(bench, session, live=console().is_terminal and not as_json))
 
 

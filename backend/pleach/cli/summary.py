@@ -1,6 +1,7 @@
 """Where a run stands: its nodes, files, checks, time and cost, and what to do next."""
 
 import json
+from collections import defaultdict
 from typing import Any
 
 from rich.text import Text
@@ -94,19 +95,19 @@ def as_json_or_text(value: object) -> str:
 
 
 def print_problems(report: RunReport) -> None:
-    told = set()
     for gate in report.gates:
         print_gate(gate)
         name = f" --node {gate.node}" if len(report.gates) > 1 else ""
         say(f"Answer with `pleach resume {report.id}{name} --answer TEXT`.", stderr=True)
+    alike: dict[tuple[str, str, str, str], list[str]] = defaultdict(list)
     for problem in report.problems:
         status = (report.nodes | report.stages | report.children)[problem.node].status
-        kind = status if status in ("paused", "waiting") else "error"
+        kind: str = status if status in ("paused", "waiting") else "error"
         subject = label(problem.node) if stage_of(problem.node) else f"`{problem.node}`"
-        if (kind, problem.cause) not in told or problem.detail:
-            told.add((kind, problem.cause))
-            say(stderr=True)
-            print_problem(kind, f"{subject}: {problem.cause}", problem.hint, problem.detail)
+        alike[kind, problem.cause, problem.hint, problem.detail].append(subject)
+    for (kind, cause, hint, detail), subjects in alike.items():
+        say(stderr=True)
+        print_problem(kind, f"{', '.join(subjects)}: {cause}", hint, detail)
 
 
 def _print_nodes(run: Run, report: RunReport) -> None:

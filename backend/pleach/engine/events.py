@@ -213,6 +213,8 @@ class StepFailed(StepEvent, frozen=True, tag="step.failed"):
     output: BlobId | None = None
     handlers: tuple[str, ...] = ()
     """The targets of the error edges that were taken."""
+    in_doubt: bool = False
+    """Its effect outside may have happened all the same."""
 
 
 class StepSuspended(StepEvent, frozen=True, tag="step.suspended"):

@@ -44,6 +44,7 @@ class RunState:
         self._expanded: set[str] = set()
         self.in_round: set[str] = set()
         """In lockstep, the nodes of this round that have not ended."""
+        self._count = 0
         self._heads: set[e.StepId] = set()
         self._check: Step | None = None
 
@@ -124,6 +125,7 @@ class RunState:
         return spans
 
     def apply(self, event: e.AnyEvent) -> None:
+        self._count += 1
         match event:
             case e.RunResumed():
                 self._resume(event)
@@ -163,6 +165,7 @@ class RunState:
                 self._expand(event)
             case e.EffectIntended(step=step) | e.AttemptFailed(step=step):
                 self.steps[step].in_doubt = isinstance(event, e.EffectIntended)
+                self.steps[step].acted |= self.steps[step].in_doubt
             case e.NodesReopened():
                 self._reopen(event)
             case e.StepYielded():
@@ -186,6 +189,7 @@ class RunState:
                     "skipped",
                     bool(self.frontier.losses(id)),
                 )
+                self._note_a_gap(self.nodes[id])
                 self.frontier.claim(id)
                 self._settle_towards(id, (), ())
             case e.NodeExhausted(node=id):
@@ -261,11 +265,12 @@ class RunState:
         node.steps[step.number - 1 :] = [step]
         step.parents, step.source, step.feedback = event.parents, event.source, event.feedback
         step.depth = 1 + max((parent.depth for parent in parents), default=0)
-        if outer := parent_step(node.id):
-            step.round = self.steps[outer].round
-        elif not step.expansion:
-            chain = 1 + max((parent.round for parent in parents), default=0)
-            step.round = self.round if self.topology.lockstep else chain
+        step.started, longest = self._count, max((parent.chain for parent in parents), default=0)
+        # Gathering children's results is no further step.
+        step.chain = max(longest, step.chain) if step.expansion else longest + 1
+        if not step.expansion:
+            outer = parent_step(node.id)
+            step.round = self.steps[outer].round if outer else self.round
         node.status = "running"
         self.running.add(event.step)
         if node.id in self.topology.vertex:
@@ -315,7 +320,7 @@ class RunState:
     def _fail(self, event: e.StepFailed) -> None:
         node, step = self._stop(event, "failed"), self.steps[event.step]
         node.problem, step.output, step.failed = event.problem, event.output, True
-        step.in_doubt = False
+        step.in_doubt, step.answer = event.in_doubt, None
         self.in_round.discard(node.id)
         if node.id in self.topology.vertex:
             self.frontier.claim(node.id)  # It was due again, if it was cancelled.
@@ -331,8 +336,15 @@ class RunState:
         vertex = self.topology.vertex.get(node.id)
         if vertex and (vertex.tolerated or parent_step(node.id)):
             node.lost, inputs = True, (node.carried, node.feedback)
+            self._note_a_gap(node)
             self._settle_towards(node.id, (), ())
             node.carried, node.feedback = inputs  # For when it is tried again.
+
+    def _note_a_gap(self, node: NodeState) -> None:
+        # A pass that was refused is no pass, so what the last one gave still stands.
+        refused = any(self.nodes[id].exhausted for id in self.topology.vertex[node.id].loops)
+        if (results := self.finished(node.id)) and not refused:
+            node.gaps.append((results[-1].number, self._count))
 
     def _become_head(self, step: Step) -> None:
         self._heads.difference_update(step.parents)

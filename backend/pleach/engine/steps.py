@@ -71,11 +71,17 @@ class Step:
     outcome: Outcome | None = None
     usage: Usage = field(default_factory=Usage)
     round: int = 0
+    """In lockstep."""
+    chain: int = 0
     """Its place along the longest chain of nodes that leads to it."""
+    started: int = 0
+    """As a count of the run's events."""
+    acted: bool = False
+    """It has meant to have an effect outside its workspace."""
     expansion: Expansion | None = None
     answer: BlobId | None = None
     in_doubt: bool = False
-    """It meant to have an effect outside, and nothing says whether it did."""
+    """Nothing says that the effect did not happen."""
 
 
 @dataclass
@@ -94,6 +100,8 @@ class NodeState:
     passes: int = 0
     rounds: int = 0
     exhausted: bool = False
+    gaps: list[tuple[int, int]] = field(default_factory=list)
+    """Each time that it was skipped or lost: its last result's number, and the count of events."""
     lost: bool = False
     """It failed, or follows one that did, and a merge or its parent decides what comes of that."""
 

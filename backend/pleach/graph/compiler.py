@@ -53,6 +53,7 @@ def _compile(source: Source, inliner: Inliner, plan: bool) -> CompiledGraph:
         check_plan(graph, report)
     else:
         graph = inliner.inlined(graph, source, report)
+        _check_providers(graph, report)
     _check_nodes(graph, report)
     _check_names(graph, report)
     flow = Flow(graph)
@@ -105,6 +106,15 @@ def _check_nodes(graph: Graph, report: Report) -> None:
             report.add(Code.REPEATED_ID, at, message, "give each node its own id")
         seen.add(node.id)
         check_node(graph, node, ("nodes", index), node.id, report)
+
+
+def _check_providers(graph: Graph, report: Report) -> None:
+    known = dict(graph.providers)
+    for inner, _ in graph.walk():
+        for name, provider in inner.providers.items():
+            if known.setdefault(name, provider) != provider:
+                message = f"a subworkflow has another provider of the name `{name}`"
+                report.add(Code.BAD_VALUE, ("providers", name), message, "rename one of them")
 
 
 def _check_names(graph: Graph, report: Report) -> None:

@@ -15,32 +15,50 @@ def fill_script(
     Outside arithmetic, the shell never parses what a variable expands to, so no value can become
     syntax. The quoting only keeps the value in one word.
     """
-    filled, variables = "", dict[str, str]()
-    for hole, value in pieces(script, scope, reveal):
+    filled, variables, parts = "", dict[str, str](), list(pieces(script, scope, reveal))
+    for (hole, value), (next_hole, following) in zip(parts, [*parts[1:], (None, "")], strict=False):
         if hole is None:
             filled += value
             continue
         name = f"PLEACH_VALUE_{len(variables)}"
-        variables[name], bare = as_text(value), f"${{{name}}}"
-        nesting = _open_at_the_end(filled)
-        _check_place(nesting, variables[name])
-        if nesting[-1] == "'":
-            filled += f"'\"{bare}\"'"
-        else:
+        variables[name] = as_text(value)
+        if _open_at_the_end(filled)[-1] not in ("'", "$'"):
             # The author's own `$` or backslash must not join the `$` that follows.
             filled = re.sub(r"(?<!\\)((?:\\\\)*)([$\\])\Z", r"\1\\\2", filled)
-            filled += bare if nesting[-1] in ('"', "<<") or _in_sum(nesting) else f'"{bare}"'
+        filled += _expansion(name, variables[name], filled, "" if next_hole else following)
     return filled, variables
 
 
-def _check_place(nesting: list[str], value: str) -> None:
+_NUMERIC = r"-(?:eq|ne|lt|le|gt|ge)\b"
+_FOR_ANOTHER_SHELL = re.compile(
+    r"\b(?:ba|da|z|k)?sh(?: +-[\w-]+)* +-\w*c\w*(?: +-[\w-]+)* +"
+    r"""(?:'(?P<single>[^']*)|"(?P<double>(?:[^"\\]|\\.)*))\Z""",
+    re.DOTALL,
+)
+
+
+def _expansion(name: str, value: str, before: str, after: str) -> str:
+    nesting, bare = _open_at_the_end(before), f"${{{name}}}"
+    # The script of an inner `sh -c` is parsed again, so it must be that shell which expands it.
+    inner = _FOR_ANOTHER_SHELL.search(before) if nesting[-1] in ("'", '"') else None
+    if inner and inner["single"] is not None:
+        return _expansion(name, value, inner["single"], after)
+    if inner:
+        script = re.sub(r'\\([$"`\\])', r"\1", inner["double"])
+        return re.sub(r'[$"]', r"\\\g<0>", _expansion(name, value, script, after))
     # Bash evaluates a variable in arithmetic, and would run the command in `a[$(...)]`.
-    if _in_sum(nesting) and not re.fullmatch(r"\s*[-+]?[0-9]*(\.[0-9]+)?\s*", value):
-        hint = "declare its state key as `int`, or use it outside `((...))`"
+    compared = re.search(r"\[\[(?!.*\]\])", before) and (
+        re.search(rf"""{_NUMERIC} +["']?\Z""", before) or re.match(rf"""["']? +{_NUMERIC}""", after)
+    )
+    if (compared or _in_sum(nesting)) and not re.fullmatch(r"\s*[-+]?[0-9]*(\.[0-9]+)?\s*", value):
+        hint = "declare its state key as `int`, or do not count with it"
         raise PleachError("a value in the command's arithmetic is not a number", hint)
     if nesting[-1] == "<<'":
         hint = "remove the quotes from its delimiter, or pass the value through `stdin` or `env`"
         raise PleachError("a value cannot be put into a quoted here-document", hint)
+    if nesting[-1] in ("'", "$'"):
+        return f'\'"{bare}"{nesting[-1]}'
+    return bare if nesting[-1] in ('"', "<<") or _in_sum(nesting) else f'"{bare}"'
 
 
 def _in_sum(nesting: list[str]) -> bool:
@@ -74,7 +92,7 @@ def fill_header(text: str, scope: Scope, reveal: Reveal) -> bytes:
 
 
 _SHELL_TOKEN = re.compile(
-    r"""\\.|\$?\(\(|\$\(|(?<!<)<<-? *(['"\\]?)(\w[\w.-]*)['"]?|(?<!\S)#|['"`()\n]""", re.DOTALL
+    r"""\\.|\$'|\$?\(\(|\$\(|(?<!<)<<-? *(['"\\]?)(\w[\w.-]*)['"]?|(?<!\S)#|['"`()\n]""", re.DOTALL
 )
 _CLOSERS = {'"': '"', "`": "`", "(": ")", "$(": ")", "((": ")"}
 
@@ -89,6 +107,10 @@ def _open_at_the_end(script: str) -> list[str]:
             position = token.start() + 1
             if text == "'":
                 nesting.pop()
+        elif inside == "$'":
+            position = position if text.startswith("\\") else token.start() + 1
+            if text == "'":
+                nesting.pop()
         elif text == _CLOSERS.get(inside):
             nesting.pop()
         elif text == "$((" or (text == "((" and not quoted):
@@ -97,7 +119,7 @@ def _open_at_the_end(script: str) -> list[str]:
             nesting.append(text)
         elif quoted:
             position = token.start() + 1 if token[2] else position
-        elif text in ("'", '"', "("):
+        elif text in ("'", "$'", '"', "("):
             nesting.append(text)
         elif text == "#":
             position = (script + "\n").index("\n", position)

@@ -12,7 +12,9 @@ from pleach.graph.references import Secret, holes_in
 from pleach.graph.schema import AnyNode, Graph, Provider, SubworkflowNode, with_inner_nodes
 
 MASKED = "[redacted]"
-_SENSITIVE = re.compile(r"(?i)key|token|secret|pass|credential|auth|hook|dsn")
+_SENSITIVE = re.compile(
+    r"(?i)(key|token|secret|pass|passwd|password|credentials?|auth|hook|dsn)(_|\d*$)"
+)
 _CREDENTIAL_FIELDS = ("headers", "api_key")
 
 

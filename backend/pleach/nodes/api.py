@@ -35,6 +35,7 @@ async def run(context: StepContext, node: ApiNode) -> Result:
     response, body = await _follow(context, node, request, host_is_data)
     status, text = response.status_code, body.decode(response.encoding or "utf-8", "replace")
     if status not in (node.expect_status or range(200, 300)):
+        context.in_doubt = False
         raise PleachError(
             f"{request.url.host} answered with status {status}",
             "add that status to `expect_status`, or handle it with `retry` or `on_error`",
@@ -119,7 +120,9 @@ async def _send(
         late = isinstance(error, httpx.TimeoutException)
         cause = f"{host} did not answer in time" if late else f"the request to {host} failed"
         hint = "raise its `timeout`" if late else "check the address and the network"
-        kinds = {"timeout" if late else "connection"}
+        context.in_doubt &= not isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
+        # A connection that broke after a POST was sent is not retried unless that is asked for.
+        kinds = {"timeout" if late else "dropped" if context.in_doubt else "connection"}
         raise PleachError(cause, hint, detail=str(error), kinds=kinds) from None
     _refuse_if_barred(context, host, port)
     return response, bytes(body)
@@ -127,6 +130,7 @@ async def _send(
 
 def _refuse_if_barred(context: StepContext, host: str, port: int) -> None:
     if f"{host}:{port}" in context.refused_hosts:
+        context.in_doubt = False
         cause = f"{host}:{port} comes from the run's data, and the network policy does not allow it"
         raise PleachError(cause, f"grant it with --allow-host {host}:{port}")
 

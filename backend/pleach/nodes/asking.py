@@ -55,6 +55,9 @@ async def fresh_agent(
     async with model_for(context, "node", temperature) as model:
         agent = Agent(model, conversation, system, tools, context, **limits)
         agent.brief([], opening)
+        if context.fault is not None and agent.messages[-1].kind == "response":
+            said = context.redact(clip(context.fault, _LONGEST_INPUT))
+            agent.tell(f"That answer could not be used. Answer again.\n\n{said}".strip())
         yield agent
 
 

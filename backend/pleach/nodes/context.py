@@ -55,6 +55,9 @@ class StepContext:
             None if self.request.model_outranks_nodes else getattr(self.node, "model", None)
         )
         self.fell_back = False
+        self.in_doubt = step.in_doubt
+        self.fault = self.run.output(step).get("detail", "") if step.failed else None
+        """What was wrong with the last attempt, if there was one."""
         self.redact = session.around.redact
         self.transcript = session.run.transcript(step.node, self.redact.throughout)
         self.settings = session.around.settings
@@ -91,6 +94,7 @@ class StepContext:
     def intend(self) -> None:
         """Call it just before an effect outside the workspace."""
         if not (self.node and self.node.idempotent):
+            self.in_doubt = True
             self.run.append(e.EffectIntended(*self._ids))
 
     def printed(self, text: str) -> None:
@@ -215,7 +219,7 @@ class StepContext:
         if (host, port) in self._contacted:
             return
         self._contacted.add((host, port))
-        self.run.append(e.HostContacted(*self._ids, host, port, allowed))
+        self.run.append(e.HostContacted(*self._ids, self.redact(host), port, allowed))
         if not allowed:
             self.refused_hosts.append(f"{host}:{port}")
             hint = f"grant it with --allow-host {host}:{port}"

@@ -31,15 +31,16 @@ Function = Callable[..., Any]
 _importing = threading.Lock()
 
 
-def source_of(handler: str, folder: Path) -> Path | None:
-    """Its module's file, if that lies beside the workflow."""
-    stem = folder.joinpath(*handler.partition(":")[0].split("."))
-    return next((p for p in (stem.with_suffix(".py"), stem / "__init__.py") if p.is_file()), None)
+def source_of(handler: str, *folders: Path) -> Path | None:
+    """Its module's file, in the first of these folders that has it."""
+    stems = (folder.joinpath(*handler.partition(":")[0].split(".")) for folder in folders)
+    files = (file for stem in stems for file in (stem.with_suffix(".py"), stem / "__init__.py"))
+    return next(filter(Path.is_file, files), None)
 
 
 def can_be_found(handler: str, folder: Path, project: Path) -> bool:
     """Without importing it."""
-    if source_of(handler, folder) or source_of(handler, project):
+    if source_of(handler, folder, project):
         return True
     return importlib.util.find_spec(handler.partition(":")[0].partition(".")[0]) is not None
 

@@ -1,12 +1,18 @@
 """A `human` node: waits for a person's answer, for as long as that takes."""
 
-from pleach.errors import NeedsPerson
+import time
+
+from pleach.errors import NeedsPerson, PleachError
 from pleach.graph.nodes import HumanNode
 from pleach.graph.references import fill, fill_text
 from pleach.nodes.context import Result, StepContext
 
 
 async def run(context: StepContext, node: HumanNode) -> Result:
+    waited = time.time() - context.run.began[context.step.id]
+    if node.timeout and waited > node.timeout and not context.step.failed:
+        cause = f"it had no answer within {node.timeout:g} s"
+        raise PleachError(cause, "resuming the run asks again")
     if context.step.answer:
         return Result(context.run.store.blobs.get(context.step.answer))
     question = {

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
+from pleach.engine.expansion import outermost
 from pleach.engine.steps import Step
 from pleach.graph.references import references_in
 from pleach.nodes.outline import Outline, Place
@@ -31,7 +32,8 @@ class StepScope(Mapping[str, Any]):
         if name not in frame.graph.node:
             raise KeyError(name)
         latest = self._latest(frame.prefix + name)
-        return self._run.output(latest) if latest and not latest.failed else {}
+        counts = latest and not latest.failed and not self._was_since_passed_over(latest)
+        return self._run.output(latest) if latest and counts else {}
 
     def __contains__(self, name: object) -> bool:
         return name in self._names or name in self._place.frame.graph.node
@@ -58,6 +60,15 @@ class StepScope(Mapping[str, Any]):
             name = step.node.removeprefix(frame.prefix)
             if step.node.startswith(frame.prefix) and name in frame.graph.node:
                 yield name, self._run.output(step)
+
+    def _was_since_passed_over(self, result: Step) -> bool:
+        """In a loop, a node before this one may have a result only from an earlier pass."""
+        state, prefix = self._run.state, self._place.frame.prefix
+        gaps = state.nodes[result.node].gaps
+        if not any(last >= result.number and at < self._step.started for last, at in gaps):
+            return False
+        reader = prefix + outermost(self._step.node.removeprefix(prefix))
+        return reader != result.node and reader in state.topology.downstream(result.node)
 
     def _latest(self, node: str) -> Step | None:
         steps, parents = self._run.state.steps, self._step.parents

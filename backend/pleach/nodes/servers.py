@@ -36,7 +36,7 @@ class Connection:
 
     async def call(self, tool: str, args: dict[str, Any]) -> tuple[dict[str, Any], bool]:
         """Its `text` and its structured result, and whether that is an error."""
-        with _blaming(self.name, self._said):
+        with _blaming(self.name, self._said, "dropped"):
             result = await self._client.call_tool(tool, args)
         texts = (p.text if isinstance(p, TextContent) else f"[{p.type}]" for p in result.content)
         structured = result.structured_content
@@ -51,7 +51,7 @@ async def connect(context: StepContext, name: str, server: McpServer) -> AsyncIt
     stack = AsyncExitStack()
     said = stack.enter_context(tempfile.TemporaryFile("w+", errors="replace"))  # noqa: SIM115
     try:
-        with _blaming(name, said):
+        with _blaming(name, said, "connection"):
             async with asyncio.timeout(_CONNECT_SECONDS):
                 transport = await _transport(context, server, said, stack)
                 client = await stack.enter_async_context(Client(transport))
@@ -99,7 +99,7 @@ async def _transport(
 
 
 @contextmanager
-def _blaming(name: str, said: IO[str]) -> Iterator[None]:
+def _blaming(name: str, said: IO[str], kind: str) -> Iterator[None]:
     try:
         yield
     except PleachError:
@@ -113,5 +113,5 @@ def _blaming(name: str, said: IO[str]) -> Iterator[None]:
             f"the MCP server `{name}` failed",
             "check its `command` or its `url`, then resume the run",
             detail=f"{type(cause).__name__}: {cause}\n{said.read()}",
-            kinds={"timeout" if isinstance(cause, TimeoutError) else "connection"},
+            kinds={"timeout" if isinstance(cause, TimeoutError) else kind},
         ) from None

@@ -68,9 +68,13 @@ def _filled(
     if isinstance(command, str):
         return fill_script(command, scope, reveal)
     words = [fill_text(word, scope, reveal) for word in command]
-    for index in range(2, len(command)):
-        after_a_shell = any(os.path.basename(word) in _SHELLS for word in command[: index - 1])
-        if after_a_shell and re.fullmatch(r"-[a-z]*c[a-z]*", command[index - 1]):
-            words[index], values = fill_script(command[index], scope, reveal)
+    shell = next((n for n, word in enumerate(command) if os.path.basename(word) in _SHELLS), None)
+    has_c = False
+    for index in range(len(command) if shell is None else shell + 1, len(command)):
+        word, takes_a_name = command[index], re.fullmatch(r"[-+]\w*[oO]", command[index - 1])
+        if word.startswith(("-", "+")):
+            has_c |= re.fullmatch(r"-[A-Za-z]*c[A-Za-z]*", word) is not None
+        elif has_c and not takes_a_name:
+            words[index], values = fill_script(word, scope, reveal)
             return words, values
     return words, {}

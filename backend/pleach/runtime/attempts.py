@@ -68,5 +68,6 @@ async def _with_retries(context: StepContext, node: AnyNode, work: Work) -> Resu
 def _note(
     context: StepContext, error: PleachError, delay: float = 0, fallback: str | None = None
 ) -> None:
+    context.fault, context.in_doubt = error.detail, False
     step, problem = context.step, context.fit_to_log(Problem(error.cause))
     context.run.append(AttemptFailed(step.node, step.id, problem, round(delay, 3), fallback))

@@ -5,7 +5,6 @@ from hashlib import sha256
 from pleach.graph.reach import handlers_of
 from pleach.graph.references import Secret, holes_in
 from pleach.graph.resilience import Cache
-from pleach.graph.schema import AnyNode
 from pleach.nodes.context import Result, StepContext
 from pleach.nodes.handlers import source_of
 from pleach.store.cache import digest
@@ -13,12 +12,19 @@ from pleach.store.cache import digest
 _WORTH_KEEPING = ("task", "shell", "agent", "api", "mcp", "function", "router", "critic")
 
 
-def key_for(context: StepContext, node: AnyNode) -> str | None:
-    if not node.cache or node.type not in _WORTH_KEEPING or context.messages():
+def key_for(context: StepContext) -> str | None:
+    node = context.node
+    if not node or not node.cache or node.type not in _WORTH_KEEPING or context.messages():
+        return None
+    # In the project itself, nothing says which files it read, or whether it wrote any.
+    if node.has_workspace and not context.run.state.policy.isolated and not context.read_only:
         return None
     around, source = context.session.around, context.source
     written = [getattr(node, field) for field in node.secret_fields]
-    files = (source_of(handler, context.frame.folder) for handler in handlers_of(node))
+    files = (
+        source_of(handler, context.frame.folder, context.project.root)
+        for handler in handlers_of(node)
+    )
     return digest(
         {
             "node": node.model_dump(exclude={"needs", "updates", "cache"}),
@@ -33,14 +39,16 @@ def key_for(context: StepContext, node: AnyNode) -> str | None:
     )
 
 
-def recall(context: StepContext, node: AnyNode, key: str) -> Result | None:
-    ttl = node.cache.ttl if isinstance(node.cache, Cache) else None
-    saved = None if context.request.no_cache else context.run.store.cache.get(key, ttl)
+def recall(context: StepContext, key: str | None) -> Result | None:
+    if not key or not context.node or context.request.no_cache:
+        return None
+    ttl = context.node.cache.ttl if isinstance(context.node.cache, Cache) else None
+    saved = context.run.store.cache.get(key, ttl)
     return Result(**saved, cached=True) if saved else None
 
 
-def remember(context: StepContext, key: str, result: Result) -> None:
+def remember(context: StepContext, key: str | None, result: Result) -> None:
     """Not a result that is files: using it again would leave them out."""
-    if not result.snapshot and not result.output.get("files") and not context.fell_back:
+    if key and not (result.snapshot or result.cached or context.fell_back):
         saved = {"output": result.output, "patches": result.patches, "outcome": result.outcome}
         context.run.store.cache.put(key, context.redact.throughout(saved))

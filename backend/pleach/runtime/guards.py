@@ -15,11 +15,11 @@ from pleach.nodes.context import StepContext
 @asynccontextmanager
 async def guarded(context: StepContext) -> AsyncIterator[None]:
     run, settings, step, node = context.run, context.settings, context.step, context.node
-    if node and settings.max_steps and step.round > settings.max_steps:
+    if node and settings.max_steps and max(step.round, step.chain) > settings.max_steps:
         cause = f"the run has reached its limit of {settings.max_steps} steps"
         raise BudgetReached(cause, f"raise it: `pleach resume {run.id} --max-steps N`")
     if step.in_doubt and not context.request.approved:
-        cause = "it was interrupted, and may already have had its effect"
+        cause = "it did not finish, but may already have had its effect"
         raise NeedsPerson(cause, f"to run it again, `pleach resume {run.id} --yes`")
     async with AsyncExitStack() as limits:
         if (deadline := settings.budget.deadline) and step.node != Stage.PUBLISH:

@@ -14,7 +14,7 @@ from pleach.engine.staleness import after_following_up
 from pleach.engine.steps import Stage, stage_of
 from pleach.errors import BudgetReached, NeedsPerson, PleachError
 from pleach.graph import conditions, state
-from pleach.graph.nodes import TaskNode
+from pleach.graph.nodes import ShellNode, TaskNode
 from pleach.graph.references import Scope, fill
 from pleach.graph.schema import Route
 from pleach.graph.topology import ABORT, END
@@ -43,8 +43,10 @@ _STAGES = {
 async def execute(context: StepContext) -> None:
     step, run = context.step, context.run
     try:
-        result = await _work(context)
+        key = caching.key_for(context)
+        result = caching.recall(context, key) or await _work(context)
         ending: e.AnyEvent = result.expanded or _finished(context, result)
+        caching.remember(context, key, result)
     except Paused:
         ending = e.StepYielded(step.node, step.id)
     except BudgetReached as reached:
@@ -80,14 +82,8 @@ async def _work(context: StepContext) -> Result:
             await require_checks(context, node.check_command)
         return result
 
-    key = caching.key_for(context, node)
-    if key and (kept := caching.recall(context, node, key)):
-        return kept
     async with holding(context, node.resources), guarded(context):
-        result = await persevere(context, node, attempt)
-    if key:
-        caching.remember(context, key, result)
-    return result
+        return await persevere(context, node, attempt)
 
 
 def _finished(context: StepContext, result: Result) -> e.StepFinished:
@@ -124,7 +120,9 @@ def _failed(context: StepContext, error: PleachError) -> e.StepFailed:
     except PleachError as undecided:
         error, taken = undecided, []
     handlers = tuple(sorted(_targets(context, taken)))
-    return e.StepFailed(context.step.node, context.step.id, *_described(context, error), handlers)
+    # A command's failure is there for a person to read, but a request's effect is elsewhere.
+    step, doubt = context.step, context.in_doubt and not isinstance(context.node, ShellNode)
+    return e.StepFailed(step.node, step.id, *_described(context, error), handlers, doubt)
 
 
 def _scope_after(context: StepContext, output: dict[str, Any]) -> ChainMap[str, Any]:

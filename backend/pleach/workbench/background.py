@@ -51,11 +51,14 @@ def _main(root: str, id: str) -> None:
         os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
         # Imported only now, because whoever started this process is waiting.
         from pleach.nodes.session import Session
-        from pleach.workbench.carrying import cancel_on_signals, carry
+        from pleach.workbench.carrying import cancel_on_signals, carry, make_ready
         from pleach.workbench.surroundings import survey
 
+        session = Session(run, survey(bench, run.request))
+        make_ready(session)
+
         async def until_told_to_stop() -> None:
-            carrying = asyncio.create_task(carry(bench, Session(run, survey(bench, run.request))))
+            carrying = asyncio.create_task(carry(bench, session))
             cancel_on_signals(carrying)
             with suppress(asyncio.CancelledError):
                 await carrying

@@ -13,11 +13,14 @@ from typing import Any
 import msgspec
 
 from pleach.errors import PleachError
+from pleach.graph.reach import reach_of
+from pleach.nodes.printing import set_streams_aside
 from pleach.nodes.session import Session
 from pleach.runtime.driver import Driver
 from pleach.workbench.bench import Bench
 from pleach.workbench.gc import collect_if_due
 from pleach.workbench.interventions import Interventions
+from pleach.workbench.report import shown_graph
 from pleach.workbench.wishes import Wish
 from pleach_sandbox import SandboxError
 from pleach_sandbox.folders import remove_tree
@@ -54,6 +57,12 @@ async def carry(bench: Bench, session: Session) -> None:
         if awake:
             awake.terminate()
             awake.wait()
+
+
+def make_ready(session: Session) -> None:
+    """Before `carry`, and before anything else takes over the standard streams."""
+    if reach_of(shown_graph(session.run)[0]).handlers:
+        set_streams_aside(session.around.redact)
 
 
 def cancel_on_signals(task: "asyncio.Task[None]") -> None:

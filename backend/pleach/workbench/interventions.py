@@ -202,9 +202,13 @@ class Interventions:
 
     async def _reopen(self, reopened: e.NodesReopened) -> None:
         state = self._state
-        if reopened.stale and not state.policy.isolated:
-            cause = "that would redo work that was done in the project itself"
-            raise InputError(cause, "undo the run, or start a new one")
+        stale = map(state.steps.__getitem__, () if state.policy.isolated else reopened.stale)
+        acted = [
+            s.node for s in stale if s.in_doubt or (s.done and s.acted) or state.changes_by([s])
+        ]
+        if acted:
+            cause = f"that would repeat the effects of {listed(dict.fromkeys(acted))}"
+            raise InputError(cause, "start a new run")
         # Whatever was concluding the run was working on a result that no longer stands.
         moot = (step for step in state.running if stage_of(state.steps[step].node) in CONCLUDING)
         await self._driver.stop([*reopened.stale, *moot])

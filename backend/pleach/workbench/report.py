@@ -170,7 +170,7 @@ class _Nodes:
         elif status == "skipped" and self._run.state.finished(
             node.id
         ):  # Skipped only in the last pass of its loop.
-            status = "finished"
+            status = "failed" if self._run.state.finished(node.id)[-1].failed else "finished"
         last = next(reversed(self._run.state.finished(node.id)), None)
         return NodeReport(
             status=status,

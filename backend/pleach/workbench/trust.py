@@ -15,7 +15,7 @@ from pleach.workbench.bench import Bench
 def version_of(bench: Bench, file: Path, graph: Graph) -> str:
     """It changes with the file, its subworkflows and its handlers' own files."""
     named = reach_of(graph, file.parent).handlers
-    sources = (source_of(name, folder) or source_of(name, bench.root) for folder, name in named)
+    sources = (source_of(name, folder, bench.root) for folder, name in named)
     code = [sha256(source.read_bytes()).hexdigest() for source in sources if source]
     return digest([graph.as_written(), code])
 

@@ -6,10 +6,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from pleach.engine.events import PlanProposed, RunCreated
 from pleach.graph.compiler import CompiledGraph, compile_graph
 from pleach.graph.diagnostics import InvalidGraph
 from pleach.graph.loader import MAX_BYTES, load
 from pleach.graph.schema import Graph
+from pleach.store.log import Run
 from pleach.workbench.bench import Bench
 from pleach.workspace.paths import CACHES, DEPENDENCIES
 
@@ -17,6 +19,14 @@ from pleach.workspace.paths import CACHES, DEPENDENCIES
 def compile_file(path: Path) -> CompiledGraph:
     """Runs nothing. Raises `InvalidGraph` with every problem that the file has."""
     return compile_graph(load(path))
+
+
+def has_changed(run: Run) -> bool:
+    """Whether its file was edited after the run last took a graph."""
+    taken = (r.time for r in run.records if isinstance(r.event, RunCreated | PlanProposed))
+    with suppress(OSError):
+        return bool(run.request.path) and os.stat(str(run.request.path)).st_mtime > max(taken)
+    return False
 
 
 def in_project(bench: Bench) -> Iterator[tuple[str, Graph]]:
