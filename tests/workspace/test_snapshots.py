@@ -165,6 +165,14 @@ def test_a_conflict_is_reported_and_neither_sides_work_is_dropped(steps, ours, t
     assert steps.output(joined.snapshot, shown) == "1\n"
 
 
+def test_a_file_renamed_to_where_the_other_side_has_a_folder_is_a_conflict(steps):
+    base = steps.base()
+    theirs = steps.after(base, "echo more >> dir/b; mkdir n; touch n/x")
+    joined = join(steps.project, steps.after(base, "mv dir/b n"), theirs)
+    assert joined.messages
+    assert steps.output(joined.snapshot, "cat n~*") == "b\nmore\n"
+
+
 def test_nothing_of_one_step_reaches_its_sibling(steps, stranger):
     stranger.write({"kept": "kept"}, stranger.home / "outside")
     base = steps.base()

@@ -15,6 +15,7 @@ from pleach.nodes.context import StepContext
 @asynccontextmanager
 async def guarded(context: StepContext) -> AsyncIterator[None]:
     run, settings, step, node = context.run, context.settings, context.step, context.node
+    # The page knows these two pauses by the flag in their hints.
     if node and settings.max_steps and max(step.round, step.chain) > settings.max_steps:
         cause = f"the run has reached its limit of {settings.max_steps} steps"
         raise BudgetReached(cause, f"raise it: `pleach resume {run.id} --max-steps N`")

@@ -4,6 +4,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from pleach.errors import PleachError
 from pleach.workspace.git import Git, git_version, nul_terminated
 from pleach.workspace.objects import Entry, Objects, TreeIndex
 from pleach.workspace.paths import folders_of, join
@@ -70,7 +71,10 @@ def _in_an_index(objects: Objects, git: Git, options: list[str], ours: str, thei
     """Older Git merges in an index, and writes only what it changes to the empty work tree."""
     bases = git.line("merge-base", "--all", ours, theirs).split()
     git.run("read-tree", ours)
-    said = git.line(*options, "merge-recursive", *bases, "--", ours, theirs, ok=(0, 1))
+    done = git.attempt(*options, "merge-recursive", *bases, "--", ours, theirs)
+    said = (done.stdout + done.stderr).decode(errors="replace").strip()
+    if done.returncode not in (0, 1):
+        raise PleachError(f"Git failed to merge: {said}", "Git 2.38 or later may do better")
     messages, unmerged = _accounts(said.split("\n")), dict[str, Entry | None]()
     for line in git.fields("ls-files", "-z", "--unmerged"):
         details, _, path = line.partition("\t")
@@ -81,10 +85,12 @@ def _in_an_index(objects: Objects, git: Git, options: list[str], ours: str, thei
 
     settled, written = TreeIndex(objects, tree), Stack([git.folder])
     edits = {path: entry for path, entry in unmerged.items() if not settled.get(path)}
-    for path in written.files("") if messages else ():
+    for path in written.files(""):
         if (found := written.file(path)) and not settled.get(path):
             edits[path] = objects.add_file(found.path)
-    return Merged(objects.edited(tree, edits), not messages and not edits, [*edits], messages)
+    if (done.returncode or edits) and not messages:  # It does not call every conflict one.
+        messages = [f"CONFLICT: {said}"]
+    return Merged(objects.edited(tree, edits), not messages, [*edits], messages)
 
 
 def _accounts(said: list[str]) -> list[str]:
