@@ -32,7 +32,7 @@ class Restaging:
 def restaging(git: Git, head: str | None, tree: str, takes_all: bool) -> Restaging:
     """For moving from `head` to `tree`. With `takes_all`, that holds the staged work too."""
     old, new, index = entries_of(git, head), entries_of(git, tree), _read(git)[0]
-    intended = set(git.fields("diff", "--name-only", "-z", "--no-renames", "--diff-filter=A"))
+    intended = _intended(git)
     plan = Restaging({}, {}, [], [])
     for path in sorted(old.keys() | new.keys()):
         was, will_be = old.get(path), new.get(path)
@@ -84,10 +84,15 @@ def _read(git: Git) -> tuple[dict[str, Entry], dict[str, str]]:
     return entries, letters
 
 
+def _intended(git: Git) -> set[str]:
+    """The paths added with `--intent-to-add`: only those are new to a diff from the index."""
+    return set(git.fields("diff", "--name-only", "-z", "--no-renames", "--diff-filter=A"))
+
+
 def _replace(git: Git, old: Mapping[str, Entry | None], new: Mapping[str, Entry | None]) -> None:
     """An entry that the user has staged since is left alone."""
     index, letters = _read(git)
-    intended = set(git.fields("diff", "--name-only", "-z", "--no-renames", "--diff-filter=A"))
+    intended = _intended(git)
     found = {path: None if path in intended else index.get(path) for path in old}
     edits = {path: new[path] for path in old if found[path] == old[path]}
     put_in_index(git, edits)
