@@ -152,7 +152,7 @@ def command_line() -> Blocks:
 
     root: Any = typer.main.get_command(app)
     sections = []
-    for title, names in SECTIONS.items():
+    for title, (_, names) in SECTIONS.items():
         sections.append(f"## {title}")
         for name in names.split():
             sections += describe(root.get_command(typer.Context(root), name), f"pleach {name}")

@@ -5,7 +5,7 @@ import pytest
 
 from pleach.errors import InputError, PleachError
 from pleach.publishing.forges import markdown
-from pleach.publishing.forges.finding import forge_at
+from pleach.publishing.forges.discovery import forge_at
 from pleach.settings.pull_requests import PullRequestSettings
 from tests.rig.forge import TOKEN, GitHub, hosting
 from tests.rig.servers import dead_port

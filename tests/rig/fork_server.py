@@ -15,12 +15,14 @@ from importlib import import_module
 from pydantic import BaseModel
 from pydantic_ai.messages import ModelMessagesTypeAdapter
 
+from pleach.cli.menu import SECTIONS
 from tests.rig.crashing import crash_at
 from tests.rig.forking import background_runs_forked
 
 _PACKAGES = (
-    *("cli", "cli.commands", "extras", "extras.authoring", "extras.blame", "extras.setup", "runs"),
+    *("cli", "extras", "extras.authoring", "extras.blame", "extras.setup", "runs"),
     *("reports", "config", "projects", "runtime", "publishing", "checking", "merging", "planning"),
+    *(f"cli.commands.{folder}" for folder, _ in SECTIONS.values()),
     *("nodes", "nodes.agentic", "nodes.support", "steps"),
 )
 _MODULES = (

@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic_ai import messages as m
 
-from pleach.agents.wording import clip
+from pleach.agents.prompt_text import clip
 from pleach.models.message_parts import text_of
 from pleach.models.model import CHARACTERS_PER_TOKEN, ContextOverflow, estimate
 

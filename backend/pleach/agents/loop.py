@@ -12,10 +12,10 @@ from pleach.agents import text_calls
 from pleach.agents.base import MAX_NUDGES, TRY_AGAIN, BaseAgent, Host
 from pleach.agents.compaction import compact
 from pleach.agents.conversation import Conversation
+from pleach.agents.prompt_text import prompt
 from pleach.agents.recap import has_outside_replies, recap
 from pleach.agents.repetition import STOP_AT, WARN_AT, Repetition
 from pleach.agents.tool import Tool, ToolError, Waiting
-from pleach.agents.wording import prompt
 from pleach.decoding import well_formed
 from pleach.errors import PleachError
 from pleach.models import fidelity

@@ -5,7 +5,7 @@ from itertools import takewhile
 
 from pydantic_ai import messages as m
 
-from pleach.agents.wording import clip, sections
+from pleach.agents.prompt_text import clip, sections
 from pleach.models.message_parts import text_of
 
 Part = m.ModelRequestPart | m.ModelResponsePart

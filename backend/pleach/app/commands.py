@@ -13,8 +13,8 @@ from pydantic import TypeAdapter
 from typer import Argument, Option
 
 from pleach.app.description import description, print_description
-from pleach.cli.commands.graph import Format
-from pleach.cli.exiting import exiting_on_errors
+from pleach.cli.commands.validation.graph import Format
+from pleach.cli.exit_status import exiting_on_errors
 from pleach.cli.flags import AsJson, ModelName, values_of
 from pleach.cli.foreground import EXIT_STATUS, ask_at
 from pleach.cli.summary import print_problems, print_summary

@@ -109,10 +109,10 @@ class Served:
         @contextmanager
         def opening(owns: Callable[[str], None]) -> Iterator[ActiveRun]:
             with handle.store.own(run.id) as owned:
-                session = ActiveRun(owned, load_run_config(handle, owned.request))
-                adjust(session, self.settings())
+                active = ActiveRun(owned, load_run_config(handle, owned.request))
+                adjust(active, self.settings())
                 owns(run.id)
-                yield session
+                yield active
 
         with self._settling:
             self.carriers.start(lambda owns: host(handle, opening(owns), self._program, dict, {}))

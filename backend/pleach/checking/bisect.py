@@ -14,7 +14,7 @@ from pleach.errors import PleachError, listed
 from pleach.steps.checks import checks_of, failures, graph_checks, node_checks, run_checks
 from pleach.steps.context import Result, StepContext
 from pleach.steps.guards import within
-from pleach.store.findings import Culprits
+from pleach.store.output_shapes import Culprits
 from pleach.store.run import Run
 from pleach.workspace.snapshots.join import join
 
@@ -52,7 +52,7 @@ async def _search(context: StepContext, trials: "_Trials") -> Culprits:
         return list(dict.fromkeys(state.steps[id].node for id in steps))
 
     def owns_the_check(id: StepId) -> bool:
-        node = context.session.outline.node(state.steps[id].node)
+        node = context.active.outline.node(state.steps[id].node)
         return node is not None and node.check_command == command
 
     # A check may need some node's work, such as the test that it runs, before it can pass at all.

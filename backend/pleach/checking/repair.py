@@ -1,6 +1,6 @@
 """Has an agent mend a merged result that fails its checks. The checks then run again."""
 
-from pleach.agents.wording import prompt, sections
+from pleach.agents.prompt_text import prompt, sections
 from pleach.checking.bisect import culprits_of
 from pleach.errors import listed
 from pleach.graph.escaping import encodable

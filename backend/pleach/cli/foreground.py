@@ -32,10 +32,10 @@ from pleach.runs import commands
 from pleach.runs.background import then_in_background
 from pleach.runs.dispatch import reach
 from pleach.runs.owner import carry, make_ready
-from pleach.settings.loosening import OVERRULED_HINT
+from pleach.settings.ceilings import OVERRULED_HINT
 from pleach.steps.active_run import ActiveRun
 from pleach.store.run import Record, Run
-from pleach.text.wording import first_line
+from pleach.text.formats import first_line
 from pleach.workspace.snapshots import base
 
 EXIT_STATUS = {"finished": 0, "waiting": 3, "paused": 3, "interrupted": 130}
@@ -58,17 +58,15 @@ def start(handle: ProjectHandle, starter: Starter, as_json: bool, detach: bool =
     with ExitStack() as stack:
         with _copying() as progress:
             opening = starter(progress)
-            session = stack.enter_context(
-                then_in_background(handle, opening) if detach else opening
-            )
-        run = session.run
+            active = stack.enter_context(then_in_background(handle, opening) if detach else opening)
+        run = active.run
         if as_json:
             for record in run.records:
                 print_json(record.as_json())
         else:
-            _print_opening(session)
+            _print_opening(active)
         if not detach:
-            prompt = _watch(handle, session, as_json)
+            prompt = _watch(handle, active, as_json)
     if not detach:
         _conclude(handle, run, prompt, as_json)
     if not as_json:
@@ -94,17 +92,17 @@ def _carry_out(
 ) -> None:
     """Returns only if the run is not to go on in this process."""
     seen = len(handle.run(name).records)
-    with reach(handle, name, command) as session:
-        if session is None:
+    with reach(handle, name, command) as active:
+        if active is None:
             return
-        if not as_json and workflows.has_changed(session.run):
-            run = session.run
+        if not as_json and workflows.has_changed(active.run):
+            run = active.run
             hint = f"`pleach revise {run.id} {run.request.file}` takes the changes in"
             print_problem("warning", "the run goes on with its workflow as it was", hint)
-        for record in session.run.records[seen:] if as_json else ():
+        for record in active.run.records[seen:] if as_json else ():
             print_json(record.as_json())
-        prompt = _watch(handle, session, as_json)
-    _conclude(handle, session.run, prompt, as_json)
+        prompt = _watch(handle, active, as_json)
+    _conclude(handle, active.run, prompt, as_json)
 
 
 def _conclude(handle: ProjectHandle, run: Run, prompt: HostPrompt, as_json: bool) -> NoReturn:
@@ -136,9 +134,9 @@ def _conclude(handle: ProjectHandle, run: Run, prompt: HostPrompt, as_json: bool
     raise typer.Exit(EXIT_STATUS.get(final.status, 1))
 
 
-def _watch(handle: ProjectHandle, session: ActiveRun, as_json: bool) -> HostPrompt:
-    prompt, session.can_ask = HostPrompt(session.run), has_terminal() and not as_json
-    run = session.run
+def _watch(handle: ProjectHandle, active: ActiveRun, as_json: bool) -> HostPrompt:
+    prompt, active.can_ask = HostPrompt(active.run), has_terminal() and not as_json
+    run = active.run
     # What was found on taking the run up, such as damage, was logged before anyone listened.
     since = takewhile(
         lambda r: not isinstance(r.event, e.RunStopped | e.StepStarted), run.records[::-1]
@@ -146,15 +144,15 @@ def _watch(handle: ProjectHandle, session: ActiveRun, as_json: bool) -> HostProm
     for record in reversed([each for each in since if isinstance(each.event, e.Warned)]):
         _tell(run, False, record)
     run.listeners.append(partial(_tell, run, as_json))
-    make_ready(session)
-    asyncio.run(_drive(handle, session, prompt, live=console().is_terminal and not as_json))
+    make_ready(active)
+    asyncio.run(_drive(handle, active, prompt, live=console().is_terminal and not as_json))
     return prompt
 
 
-async def _drive(handle: ProjectHandle, session: ActiveRun, prompt: HostPrompt, live: bool) -> None:
-    driving = asyncio.create_task(carry(handle, session))
+async def _drive(handle: ProjectHandle, active: ActiveRun, prompt: HostPrompt, live: bool) -> None:
+    driving = asyncio.create_task(carry(handle, active))
     cancel_on_signals(driving)
-    view = LiveView(session)
+    view = LiveView(active)
     while live and not driving.done():
         prompt.attend()
         if prompt.question:  # The picture would be drawn over what is being typed.
@@ -207,15 +205,15 @@ def _ask(question: str) -> str:
     return ""
 
 
-def _print_opening(session: ActiveRun) -> None:
-    run, settings = session.run, session.config.settings
+def _print_opening(active: ActiveRun) -> None:
+    run, settings = active.run, active.config.settings
     request, budget = run.request, settings.budget
     say((f"Run {run.id}", "bold"), f": {first_line(request.title)}")
     if request.fork_of:
         kept = [vertex.id for vertex in run.state.topology.nodes if run.state.finished(vertex.id)]
         say((f"A fork of run {request.fork_of}, which reuses {listed(kept) or 'no node'}", "dim"))
-    if session.config.catalog.chosen:
-        model = " and ".join(dict.fromkeys(session.config.catalog.chosen))
+    if active.config.catalog.chosen:
+        model = " and ".join(dict.fromkeys(active.config.catalog.chosen))
         say((f"{model}, with a budget of ${budget.cost_usd:g} and {budget.tokens:,} tokens", "dim"))
     if request.left_out:
         say((f"Left out of the workspace: {listed(request.left_out)}", "dim"))

@@ -16,7 +16,7 @@ from pleach.reports.host_answers import host_questions
 from pleach.reports.schema import HostQuestion
 from pleach.runs.commands import AnswerHost
 from pleach.store.run import Run
-from pleach.text.wording import asks_for
+from pleach.text.formats import asks_for
 
 _PROMPT = "Allow it? [o]nce, for this [p]roject, [a]lways, [n]o, or Enter to decide later: "
 _WORDS: dict[str, HostDecision] = {

@@ -12,19 +12,19 @@ from pleach.engine.expansion import parent_step
 from pleach.engine.steps import stage_of
 from pleach.reports.listing import spent
 from pleach.steps.active_run import ActiveRun
+from pleach.text.formats import MARKS, duration, first_line, label, spending
 from pleach.text.graph_view import graph_rows
 from pleach.text.styled import line
-from pleach.text.wording import MARKS, duration, first_line, label, spending
 
 
 class LiveView:
     """Draws a running graph, with what each node is doing at this moment."""
 
-    def __init__(self, session: ActiveRun) -> None:
-        self._run = session.run
-        self._activity = session.activity
+    def __init__(self, active: ActiveRun) -> None:
+        self._run = active.run
+        self._activity = active.activity
         self._since: dict[str, float] = {}
-        self._started = time.monotonic() - session.run.seconds
+        self._started = time.monotonic() - active.run.seconds
 
     def render(self) -> RenderableType:
         state = self._run.state

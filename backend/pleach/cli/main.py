@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from pleach import __version__
-from pleach.cli.exiting import exiting_on_errors
+from pleach.cli.exit_status import exiting_on_errors
 from pleach.cli.flags import EnvFile, Folder, NoColor, Place
 from pleach.cli.menu import Menu
 from pleach.errors import SignInNotShared
@@ -42,7 +42,7 @@ def pleach(
 ) -> None:
     """Turns a goal into checked code, with coding agents that work side by side."""
     if context.invoked_subcommand is None:
-        from pleach.cli.commands.serve import serve
+        from pleach.cli.commands.start.serve import serve
 
         serve(Place(folder, no_color, env_file))
 

@@ -11,17 +11,22 @@ from typer.main import get_command, get_group
 
 from pleach.cli.flags import expanded
 
+# The title of each section of the help, with its folder in `commands` and the commands there.
 SECTIONS = {
-    "Start": "serve tui do run demo",
-    "Direct a run": "approve reject replan pause resume steer retry revise configure cancel fork",
-    "Take its result": "diff publish undo save bundle restore",
-    "Look into runs": "runs show events why recall query shell forward",
-    "Write workflows": "new template generate edit add connectors scaffold-api",
-    "Check workflows": "validate graph schema eval eval-compare",
-    "Automate": "enable disable triggers schedule export",
-    "Set up": "providers agents secret mirror worker gc adopt doctor",
+    "Start": ("start", "serve tui do run demo"),
+    "Direct a run": (
+        "control",
+        "approve reject replan pause resume steer retry revise configure cancel fork",
+    ),
+    "Take its result": ("results", "diff publish undo save bundle restore"),
+    "Look into runs": ("history", "runs show events why recall query shell forward"),
+    "Write workflows": ("authoring", "new template generate edit add connectors scaffold-api"),
+    "Check workflows": ("validation", "validate graph schema eval eval-compare"),
+    "Automate": ("automation", "enable disable triggers schedule export"),
+    "Set up": ("setup", "providers agents secret mirror worker gc adopt doctor"),
 }
-NAMES = [name for names in SECTIONS.values() for name in names.split()]
+_FOLDERS = {name: folder for folder, names in SECTIONS.values() for name in names.split()}
+NAMES = list(_FOLDERS)
 
 
 class Menu(TyperGroup):
@@ -35,7 +40,7 @@ class Menu(TyperGroup):
 
     def format_commands(self, ctx: object, formatter: Any) -> None:
         width = max(map(len, NAMES))
-        for title, names in SECTIONS.items():
+        for title, (_, names) in SECTIONS.items():
             with formatter.section(title):
                 formatter.write_dl([(name.ljust(width), _summary(name)) for name in names.split()])
 
@@ -61,8 +66,8 @@ class _Commands(Mapping[str, object]):
 
 def _definition(name: str) -> Typer | Callable[..., None]:
     """A command's file has a function of its own name, or an `app` of subcommands."""
-    name = name.replace("-", "_")
-    defined = vars(import_module(f"pleach.cli.commands.{name}"))
+    folder, name = _FOLDERS[name], name.replace("-", "_")
+    defined = vars(import_module(f"pleach.cli.commands.{folder}.{name}"))
     found: Typer | Callable[..., None] = defined.get("app") or defined[name]
     return found
 

@@ -1,7 +1,7 @@
 """Describes a run's events in words, as they happen."""
 
 from pleach.engine import events as e
-from pleach.text.wording import HOST_DECISIONS, count, label, plain
+from pleach.text.formats import HOST_DECISIONS, count, label, plain
 
 
 def narrate(event: e.AnyEvent) -> str:

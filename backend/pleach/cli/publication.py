@@ -8,7 +8,7 @@ from pleach.projects.handle import ProjectHandle
 from pleach.projects.shared_changes import outside_the_diff
 from pleach.publishing.forges.intent import Intent
 from pleach.reports.schema import RunReport
-from pleach.store.findings import FileChange
+from pleach.store.output_shapes import FileChange
 from pleach.store.run import Run
 from pleach.workspace.project import Project
 

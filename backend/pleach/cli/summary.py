@@ -15,11 +15,9 @@ from pleach.projects.handle import ProjectHandle
 from pleach.reports.diffs import changed_files
 from pleach.reports.run_report import shown_graph
 from pleach.reports.schema import Gate, RunReport
-from pleach.store.findings import FileChange
+from pleach.store.output_shapes import FileChange
 from pleach.store.run import Run
-from pleach.text.graph_view import graph_rows, plan_rows
-from pleach.text.styled import line
-from pleach.text.wording import (
+from pleach.text.formats import (
     MARKS,
     as_json_or_text,
     asks_for,
@@ -32,6 +30,8 @@ from pleach.text.wording import (
     standing,
     time_limit,
 )
+from pleach.text.graph_view import graph_rows, plan_rows
+from pleach.text.styled import line
 
 _MOST_FILES = 30
 _MOST_HOSTS = 10

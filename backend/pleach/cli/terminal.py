@@ -11,8 +11,8 @@ from typing import IO, TYPE_CHECKING
 
 from pleach.cli.streams import stream_of
 from pleach.errors import PleachError
+from pleach.text.formats import plain
 from pleach.text.strict_json import strict_json
-from pleach.text.wording import plain
 
 if TYPE_CHECKING:
     from rich.text import Text

@@ -20,7 +20,7 @@ from pleach.graph.schema.workflow import Graph
 from pleach.models.catalog import Catalog
 from pleach.projects.handle import ProjectHandle
 from pleach.settings import folders, sources
-from pleach.settings.editing import remember_grants
+from pleach.settings.config_edits import remember_grants
 from pleach.settings.redactor import Redactor
 from pleach.settings.schema import Settings
 from pleach.settings.secrets import where_kept

@@ -48,7 +48,7 @@ class Starting(Going, total=False):
     user: str | None
 
 
-def bench_for(project: str | os.PathLike[str] = ".") -> ProjectHandle:
+def handle_for(project: str | os.PathLike[str] = ".") -> ProjectHandle:
     return ProjectHandle(Path(project).expanduser())
 
 

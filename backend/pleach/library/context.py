@@ -96,7 +96,7 @@ class Context:
         return None
 
     def _of_the_app(self, handler: str) -> Any:
-        if give := self._step.session.program.functions.get(handler):
+        if give := self._step.active.program.functions.get(handler):
             return give(self)
         part = handler.partition(":")[2]
         hint = f"give `{part}=` to `pleach.App`, and run that"

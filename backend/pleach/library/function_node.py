@@ -105,7 +105,7 @@ class Call:
         given = {name: self._argument(what, context) for name, what in self._given}
         work = partial(self.function, *map(given.pop, self._by_position), **given)
         context.doing(self.name)
-        returned = await guarded(context, self.name, work, context.session.threads)
+        returned = await guarded(context, self.name, work, context.active.threads)
         patch, signal = self._split(returned)
         self._check_signal(signal)
         values = self._checked(patch, context)
@@ -152,7 +152,7 @@ class Call:
                 cause = f"gives `{key}` a value of the wrong type"
                 raise self._misuse(cause, "correct it, then resume the run", str(error)) from None
         if not self._shape.unconstrained.issuperset(values):
-            reducers = context.session.outline.reducers
+            reducers = context.active.outline.reducers
             after = patched(context.graph.keys, context.scope["state"], [values], reducers)
             try:
                 self._shape.typed(after)

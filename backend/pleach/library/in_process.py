@@ -42,14 +42,14 @@ async def host(
         # In a thread, since it may copy a project, and has loops of its own for its trials.
         opened = asyncio.ensure_future(asyncio.to_thread(owned.enter_context, opening))
         try:
-            session = await asyncio.shield(opened)
+            active = await asyncio.shield(opened)
         except asyncio.CancelledError:
             await asyncio.gather(opened, return_exceptions=True)
             raise
-        if isinstance(session, ActiveRun):
-            session.use(program)
-            await _Watched(session, typed, choices).carry(handle, seen)
-    return session
+        if isinstance(active, ActiveRun):
+            active.use(program)
+            await _Watched(active, typed, choices).carry(handle, seen)
+    return active
 
 
 async def follow(run: Run, choices: Going, seen: int) -> Run:
@@ -69,13 +69,13 @@ async def follow(run: Run, choices: Going, seen: int) -> Run:
 class _Watched:
     """A subscriber that raises interrupts the run, and is never taken for a step that failed."""
 
-    def __init__(self, session: ActiveRun, typed: Callable[[Values], Any], choices: Going) -> None:
-        self._session, self._run, self._typed = session, session.run, typed
+    def __init__(self, active: ActiveRun, typed: Callable[[Values], Any], choices: Going) -> None:
+        self._active, self._run, self._typed = active, active.run, typed
         self._on_event, self._until = choices.get("on_event"), choices.get("until")
         self._raised: Exception | None = None
 
     async def carry(self, handle: ProjectHandle, seen: int) -> None:
-        self._carrying = asyncio.create_task(carry(handle, self._session))
+        self._carrying = asyncio.create_task(carry(handle, self._active))
         for record in self._run.records[seen:]:
             self._safely(self._tell, record)
         if self._on_event:
@@ -111,7 +111,7 @@ class _Watched:
         due = isinstance(event, StepFinished) and event.node in state.topology.vertex
         if not due or not self._until or state.is_held():
             return
-        if self._until(self._typed(self._session.outline.state_now())):
+        if self._until(self._typed(self._active.outline.state_now())):
             self._run.append(PauseRequested())
 
 

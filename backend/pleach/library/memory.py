@@ -7,7 +7,7 @@ from typing import Any
 
 from pleach.integrations.memory import search
 from pleach.integrations.memory.run_summaries import Memory
-from pleach.library.choices import bench_for, require_name
+from pleach.library.choices import handle_for, require_name
 from pleach.library.in_process import blocking
 from pleach.store.request import Request
 
@@ -24,6 +24,6 @@ def recall(
     if limit < 1:
         raise ValueError(f"`limit` is {limit}, and must be at least 1")
     request = Request(user=require_name("user", user), settings=dict(settings or {}))
-    handle = bench_for(project).with_runs()
+    handle = handle_for(project).with_runs()
     # In a thread, since a provider's model needs a loop of its own.
     return blocking(asyncio.to_thread(search.recall, handle, text, limit, request))

@@ -12,7 +12,7 @@ from pleach.graph.pictures.picture import Picture
 from pleach.graph.state import Values
 from pleach.library.build import Build
 from pleach.library.choices import Going, options_from
-from pleach.library.drawing import Drawn
+from pleach.library.drawable import Drawn
 from pleach.library.events import Event, event_of
 from pleach.library.in_process import blocking, follow, host
 from pleach.library.introspection.state_class import S
@@ -42,7 +42,7 @@ class Result(Drawn, Generic[S]):
         typed: Callable[[Values], S],
     ) -> None:
         """Without a build, the run's program is imported, but only if the run is carried on."""
-        # A session's outline has already worked most of the state out.
+        # An active run's outline has already worked most of the state out.
         self._outline = None if isinstance(of, Run) else of.outline
         run = of if isinstance(of, Run) else of.run
         self._handle, self._run, self._given, self._typed = handle, run, build, typed
@@ -152,8 +152,8 @@ class Result(Drawn, Generic[S]):
     async def _carried(
         self, opening: AbstractContextManager[ActiveRun | None], choices: Going, seen: int
     ) -> "Result[S]":
-        session = await host(self._handle, opening, self._build.program, self._typed, choices, seen)
-        return self._of(session or await follow(self._handle.run(self.id), choices, seen))
+        active = await host(self._handle, opening, self._build.program, self._typed, choices, seen)
+        return self._of(active or await follow(self._handle.run(self.id), choices, seen))
 
     def _of(self, run: Run | ActiveRun) -> "Result[S]":
         return Result(self._handle, run, self._given, self._typed)

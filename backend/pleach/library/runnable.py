@@ -14,8 +14,8 @@ from pleach.graph.diagnostics import Diagnostic, InvalidGraph, Location, Source
 from pleach.graph.pictures.picture import Picture
 from pleach.graph.state import Values
 from pleach.library.build import Build
-from pleach.library.choices import Starting, bench_for, options_from
-from pleach.library.drawing import Drawn
+from pleach.library.choices import Starting, handle_for, options_from
+from pleach.library.drawable import Drawn
 from pleach.library.in_process import blocking, host
 from pleach.library.introspection.source_locations import Place, caller, origin
 from pleach.library.introspection.state_class import S
@@ -103,14 +103,14 @@ class Runnable(Drawn, Generic[S]):
             warnings.warn_explicit(said, UserWarning, each.file or "", each.line or 0)
         options, handle = (
             options_from(choices, Starting, build),
-            bench_for(choices.get("project", ".")),
+            handle_for(choices.get("project", ".")),
         )
         file, script = self._origin.file, Script(self.name, self._origin.module, build.sources)
         own = {"script": script, "file": self.name, "code": _hashes(script)}
         options = replace(options, asked=options.asked | own | asked)
         opening = start.from_file(handle, file, compiled, text, values, options)
-        session = await host(handle, opening, build.program, self._typed, choices)
-        return Result(handle, session, build, self._typed)
+        active = await host(handle, opening, build.program, self._typed, choices)
+        return Result(handle, active, build, self._typed)
 
     def _built(self) -> Build:
         self._compile(build := Build())

@@ -9,7 +9,7 @@ from pleach.config.options import given
 from pleach.errors import InputError
 from pleach.graph.state import Values
 from pleach.library.build import Build
-from pleach.library.choices import Starting, bench_for, options_from
+from pleach.library.choices import Starting, handle_for, options_from
 from pleach.library.in_process import blocking, host
 from pleach.library.introspection.state_class import S
 from pleach.library.result import Result
@@ -36,7 +36,7 @@ async def arun(
     stop_if_importing()
     if isinstance(file, Runnable):
         raise TypeError(f"`{file.name}` is no file: call its own `run`")
-    path, build, handle = Path(file), Build(), bench_for(choices.get("project", "."))
+    path, build, handle = Path(file), Build(), handle_for(choices.get("project", "."))
     path = path if path.exists() or not (handle.root / path).exists() else handle.root / path
     options = options_from(choices, Starting, build)
     opening = start.from_file(handle, path, compile_file(path), text, inputs or {}, options)
@@ -55,7 +55,7 @@ async def ado(
     goal: str, *, mode: Mode | None = None, review: bool | None = None, **choices: Unpack[Starting]
 ) -> Result[Values]:
     stop_if_importing()
-    build, handle = Build(), bench_for(choices.get("project", "."))
+    build, handle = Build(), handle_for(choices.get("project", "."))
     options = options_from(choices, Starting, build)
     options.settings.update(given({"mode": mode, "review": review}))
     opening = start.from_goal(handle, goal, options)
@@ -68,7 +68,7 @@ def load(run: str = "last", *, project: File = ".") -> Result[Values]: ...
 def load(run: str = "last", *, project: File = ".", graph: Runnable[S]) -> Result[S]: ...
 def load(run: str = "last", *, project: File = ".", graph: Any = None) -> Result[Any]:
     """Any run of the project. With the graph that it is of, its state has that graph's type."""
-    handle = bench_for(project).with_runs()
+    handle = handle_for(project).with_runs()
     found = handle.run(run)
     if graph is None:
         return Result(handle, found, None, dict)

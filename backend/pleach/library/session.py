@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from pleach.errors import InputError, listed
 from pleach.library.build import Build
-from pleach.library.choices import Going, Starting, bench_for, require_known, require_name
+from pleach.library.choices import Going, Starting, handle_for, require_known, require_name
 from pleach.library.graph import Graph
 from pleach.library.in_process import blocking
 from pleach.library.introspection.state_class import S, faults_in
@@ -48,7 +48,7 @@ class Session(Generic[S]):
         self.user: str | None = require_name("user", choices.get("user"))
         self._runnable = runnable
         # Settled now, since a program may change its folder between two turns.
-        self._project = bench_for(choices.get("project", ".")).root
+        self._project = handle_for(choices.get("project", ".")).root
         self._choices: Starting = {**choices, "project": self._project}
 
     @property
@@ -76,7 +76,7 @@ class Session(Generic[S]):
     @staticmethod
     def _all(runnable: Runnable[S], **choices: Unpack[Starting]) -> "list[Session[S]]":
         """One user's with this graph or agent. The one that was last used comes first."""
-        firsts = sessions.first_turns(bench_for(choices.get("project", ".")), choices.get("user"))
+        firsts = sessions.first_turns(handle_for(choices.get("project", ".")), choices.get("user"))
         ids = (run.request.session for run in firsts if run.request.file == runnable.name)
         return [Session(runnable, id, **choices) for id in ids]
 

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from pleach.agents.wording import prompt, sections
+from pleach.agents.prompt_text import prompt, sections
 from pleach.engine.events import Snapshot
 from pleach.errors import BudgetReached, NeedsPerson, PleachError, listed
 from pleach.graph.escaping import encodable
@@ -68,7 +68,7 @@ async def resolve(
 
 
 def _brief(context: StepContext, joined: Joined, sides: tuple[Snapshot, Snapshot]) -> str:
-    state, outline = context.run.state, context.session.outline
+    state, outline = context.run.state, context.active.outline
     ours, theirs = ({step.node for step in state.history([side])} for side in context.step.parents)
 
     def tasks(ids: set[str]) -> str:

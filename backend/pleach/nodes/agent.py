@@ -110,7 +110,7 @@ def _fields(context: StepContext, node: AgentNode, text: str) -> dict[str, Any]:
     if not node.output_schema:
         return {}
     fields = output_schema.read(text, node.output_schema)
-    if not (check := context.session.program.functions.get(node.checked_by or "")):
+    if not (check := context.active.program.functions.get(node.checked_by or "")):
         return fields
     if "properties" not in node.output_schema:
         return {"result": check(fields["result"])}

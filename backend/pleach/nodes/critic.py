@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pleach.agents.wording import prompt, sections
+from pleach.agents.prompt_text import prompt, sections
 from pleach.errors import PleachError
 from pleach.graph.references import as_text, fill
 from pleach.graph.schema import output_schema

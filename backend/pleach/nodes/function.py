@@ -11,7 +11,7 @@ from pleach.steps.real_values import real_scope, real_value
 
 
 async def run(context: StepContext, node: FunctionNode) -> Result:
-    if in_python := context.session.program.steps.get(node.handler):
+    if in_python := context.active.program.steps.get(node.handler):
         result: Result = await in_python(context)
         return result
     args = fill(node.args, real_scope(context), context.reveal)

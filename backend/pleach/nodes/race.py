@@ -14,7 +14,7 @@ from pleach.graph.schema.nodes import TaskNode
 from pleach.graph.topology import Topology, Vertex
 from pleach.steps.checks import failures, graph_checks, run_checks
 from pleach.steps.context import Result, StepContext
-from pleach.store.findings import Standing
+from pleach.store.output_shapes import Standing
 from pleach.workspace.git.diffstat import diffstat
 
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pleach.agents.wording import prompt, sections
+from pleach.agents.prompt_text import prompt, sections
 from pleach.graph.references import fill_text
 from pleach.graph.schema import output_schema
 from pleach.graph.schema.nodes import RouterNode

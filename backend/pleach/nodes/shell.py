@@ -68,7 +68,7 @@ async def run(context: StepContext, node: ShellNode) -> Result:
 def _reveal(context: StepContext, secret: Secret) -> str | None:
     if not context.request.file:  # A planner wrote it.
         return None
-    if secret.name in context.session.config.catalog.key_variables:
+    if secret.name in context.active.config.catalog.key_variables:
         cause = f"{secret.name} is a model's key, and those never enter the sandbox"
         raise PleachError(cause, "give the project a key of its own, under another name")
     return context.reveal(secret)

@@ -16,7 +16,7 @@ from pleach.steps.context import Result, StepContext
 
 
 async def run(context: StepContext, node: SubworkflowNode) -> Result:
-    step, state, outline = context.step, context.run.state, context.session.outline
+    step, state, outline = context.step, context.run.state, context.active.outline
     if step.expansion is None:
         return _expand(context, node)
     if failed := state.failed_children(step.expansion):

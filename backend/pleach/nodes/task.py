@@ -4,8 +4,8 @@ from functools import partial
 
 from pydantic import BaseModel
 
+from pleach.agents.prompt_text import sections
 from pleach.agents.tool import Tool, ToolError
-from pleach.agents.wording import sections
 from pleach.engine.events import Outcome
 from pleach.graph.references import fill_text
 from pleach.graph.schema import output_schema

@@ -4,8 +4,8 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from pleach.agents.prompt_text import prompt, sections
 from pleach.agents.tool import Tool
-from pleach.agents.wording import prompt, sections
 from pleach.nodes.agentic.coding_agent import agent_for
 from pleach.planning.planner import overview
 from pleach.planning.serial import serial_graph

@@ -4,7 +4,7 @@ from collections import Counter
 
 from pydantic_ai.messages import UserContent
 
-from pleach.agents.wording import prompt, sections
+from pleach.agents.prompt_text import prompt, sections
 from pleach.graph.escaping import encodable
 from pleach.nodes.agentic.briefing import background
 from pleach.nodes.agentic.coding_agent import agent_for
@@ -16,7 +16,7 @@ _MOST_PATHS = 150
 
 
 async def run(context: StepContext) -> Result:
-    submission = Submission(context.session, lambda sent: {"goal": context.request.goal, **sent})
+    submission = Submission(context.active, lambda sent: {"goal": context.request.goal, **sent})
     system = prompt(__file__, "planner")
     async with (
         context.workspace(disposable=True) as workspace,

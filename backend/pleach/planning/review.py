@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from pleach.agents.wording import clip, prompt, sections
+from pleach.agents.prompt_text import clip, prompt, sections
 from pleach.engine.events import StepId
 from pleach.nodes.agentic.briefing import shared_brief
 from pleach.nodes.agentic.coding_agent import agent_for
@@ -16,7 +16,7 @@ _LONGEST_DIFF = 40_000
 
 
 async def run(context: StepContext) -> Result:
-    submission = Submission(context.session, partial(_revised, context))
+    submission = Submission(context.active, partial(_revised, context))
     system = prompt(__file__, "review")
     state = context.run.state
     latest = [step.id for id in state.topology.vertex for step in state.finished(id)[-1:]]

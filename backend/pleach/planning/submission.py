@@ -58,10 +58,10 @@ class Plan(BaseModel):
 class Submission:
     """Gives a planner the `submit_plan` tool, and keeps the plan that compiles."""
 
-    def __init__(self, session: ActiveRun, complete: Callable[[Written], Written]) -> None:
+    def __init__(self, active: ActiveRun, complete: Callable[[Written], Written]) -> None:
         """`complete` makes the whole graph from what the model sent."""
         self.compiled: CompiledGraph | None = None
-        self._session = session
+        self._active = active
         self._complete = complete
         self._repairs = 0
         self._asked_to_order = False
@@ -100,9 +100,9 @@ class Submission:
 
     def _require_staff(self, graph: Graph) -> None:
         """An agent comes with the user's sign-in, so a plan names only those that they chose."""
-        config = self._session.config
+        config = self._active.config
         chosen = {None, BUILTIN, *(config.roster.assign(role).agent for role in get_args(Role))}
-        chosen |= {node.agent for node in _entrants(self._session.graph)}
+        chosen |= {node.agent for node in _entrants(self._active.graph)}
         for node in _entrants(graph):
             if node.agent not in chosen:
                 cause = f"`{node.id}` names an agent that the user has not chosen. Remove `agent`."

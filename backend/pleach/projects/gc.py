@@ -11,12 +11,12 @@ from pathlib import Path
 from pleach.engine.events import RunCollected, Snapshot
 from pleach.engine.steps import Step
 from pleach.errors import InputError, PleachError
-from pleach.projects.handle import ProjectHandle, bench_of
+from pleach.projects.handle import ProjectHandle, handle_of_store
 from pleach.projects.moves import root_of, stores
 from pleach.store.log import Store
-from pleach.store.restoring import drop_half_restored, lost_runs
 from pleach.store.run import Run
-from pleach.store.trouble import Damaged
+from pleach.store.run_import import drop_half_restored, lost_runs
+from pleach.store.storage_errors import Damaged
 from pleach.workspace.files.paths import classify
 from pleach.workspace.project import Project
 from pleach.workspace.publication.completion import refuse_if_half_written
@@ -82,7 +82,7 @@ def measure(handle: ProjectHandle) -> DiskUse:
 
 def _has_no_project(store: Path) -> bool:
     with suppress(InputError):
-        bench_of(store)
+        handle_of_store(store)
     return store.exists() and not root_of(store).exists()
 
 

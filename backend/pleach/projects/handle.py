@@ -14,7 +14,7 @@ from pleach.settings.folders import enclosing, is_repository, project_root, stor
 from pleach.store.blobs import write_whole
 from pleach.store.log import Store
 from pleach.store.run import Record, Run
-from pleach.store.trouble import storage_trouble
+from pleach.store.storage_errors import storage_trouble
 
 _POLL_SECONDS = 0.1
 
@@ -79,7 +79,7 @@ class ProjectHandle:
             run.refresh()
 
 
-def bench_of(store: Path) -> ProjectHandle | None:
+def handle_of_store(store: Path) -> ProjectHandle | None:
     """The project whose store that is. One that has only been renamed is followed."""
     handle = ProjectHandle(locate(store))
     return handle if handle.folder == store or not store.exists() else None

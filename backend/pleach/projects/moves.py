@@ -62,7 +62,7 @@ def adopt(root: Path, old: Path) -> None:
 def move_store(store: Path, root: Path) -> None:
     from filelock import FileLock  # These are slow to import, and a move is rare.
 
-    from pleach.settings.editing import move_project
+    from pleach.settings.config_edits import move_project
     from pleach_sandbox.folders import remove_tree
 
     new = store_folder(root)

@@ -4,7 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from pleach.errors import InputError
-from pleach.projects.handle import ProjectHandle, bench_of
+from pleach.projects.handle import ProjectHandle, handle_of_store
 from pleach.projects.moves import stores
 from pleach.settings.folders import is_repository
 from pleach.store.log import Store
@@ -19,7 +19,7 @@ def known() -> list[ProjectHandle]:
     found = []
     for store in stores():
         with suppress(InputError, OSError):
-            if handle := bench_of(store):
+            if handle := handle_of_store(store):
                 found.append((handle.folder.stat().st_mtime, handle))
     return [handle for _, handle in sorted(found, key=lambda each: -each[0])]
 

@@ -6,8 +6,8 @@ from filelock import FileLock
 
 from pleach.engine.events import ProjectChanged
 from pleach.errors import InputError, NeedsPerson, listed
-from pleach.store.restoring import INCOMING
 from pleach.store.run import Run
+from pleach.store.run_import import INCOMING
 from pleach.workspace.files.paths import classify
 from pleach.workspace.project import Project
 from pleach.workspace.publication.journal import Journal

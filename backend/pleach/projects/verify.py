@@ -10,8 +10,8 @@ from pleach.engine.events import Snapshot
 from pleach.errors import PleachError
 from pleach.projects.gc import snapshots_of
 from pleach.projects.handle import ProjectHandle
-from pleach.store.restoring import lost_runs
 from pleach.store.run import Run
+from pleach.store.run_import import lost_runs
 from pleach.workspace.project import Project
 from pleach.workspace.snapshots.damage import unlike_its_commit
 

@@ -146,7 +146,7 @@ async def _in_the_workspace(sandbox: Sandbox, root: Path, path: Path) -> Path | 
 
 def _hook_cache(context: StepContext) -> Path:
     """Where the `pre-commit` program keeps the hooks that it has installed."""
-    config = context.session.config
+    config = context.active.config
     caches = Path(config.env.get("XDG_CACHE_HOME") or config.sandbox.home / ".cache")
     return Path(config.env.get("PRE_COMMIT_HOME") or caches / "pre-commit")
 
@@ -156,7 +156,7 @@ def _pre_commit_program(context: StepContext, folder: Path, hooks: list[str]) ->
     scripts = "\n".join(os.fsdecode((folder / name).read_bytes()) for name in hooks)
     pythons = re.findall(r"^INSTALL_PYTHON='?(/.*?)'?$", scripts, re.MULTILINE)
     env = {"PATH": os.pathsep.join(map(os.path.dirname, pythons))}
-    home = context.session.config.sandbox.home
+    home = context.active.config.sandbox.home
     return toolchains(env, home, context.project.root) if pythons else []
 
 

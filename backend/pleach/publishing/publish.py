@@ -31,7 +31,7 @@ from pleach.workspace.project_commands import detect_setup
 from pleach.workspace.publication import commit, completion, delivery, history
 from pleach.workspace.publication.branch import Branch, is_unmerged
 from pleach.workspace.publication.journal import Journal, Versions
-from pleach.workspace.publication.screening import concerns, exposures
+from pleach.workspace.publication.risky_changes import concerns, exposures
 from pleach.workspace.snapshots.base import capture
 from pleach.workspace.snapshots.freeze import with_tree
 

@@ -57,7 +57,7 @@ async def _propose(context: StepContext, branch: Branch, intent: Intent) -> dict
         same = {"remote": settings.remote or earlier.remote, "base": settings.base or earlier.base}
         settings = settings.model_copy(update=same)
     context.doing("looking at the remote")
-    env, ref = context.session.config.env, context.request.chosen_ref
+    env, ref = context.active.config.env, context.request.chosen_ref
     to = await locate(context.project, settings, env, ref)
     remote, forge = to.remote, to.forge
     others = await _users_commits(context, to, intent.head) if intent.head else []
@@ -136,7 +136,7 @@ async def _open(
     def clean(text: str) -> str:
         return mask(context.redact(without_escapes(text)))
 
-    title, body = describe(context.run, context.session.graph, others, clean)
+    title, body = describe(context.run, context.active.graph, others, clean)
     try:
         return await forge.open(name, to.base, title, body, context.settings.pull_request.draft)
     except PleachError:

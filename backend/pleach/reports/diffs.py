@@ -2,7 +2,7 @@
 
 from pleach.errors import InputError, suggest
 from pleach.projects.handle import ProjectHandle
-from pleach.store.findings import FileChange
+from pleach.store.output_shapes import FileChange
 from pleach.store.run import Run
 from pleach.workspace.git.diffstat import diffstat
 from pleach.workspace.git.merge import merge

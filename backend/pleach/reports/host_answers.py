@@ -7,7 +7,7 @@ from pleach.engine.events import HostContacted, HostDecision
 from pleach.errors import InputError, listed
 from pleach.projects.handle import ProjectHandle
 from pleach.reports.schema import HostQuestion
-from pleach.settings.editing import remember_grants
+from pleach.settings.config_edits import remember_grants
 from pleach.settings.sources import merged
 from pleach.store.run import Run
 

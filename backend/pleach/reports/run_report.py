@@ -17,7 +17,7 @@ from pleach.reports.host_answers import host_questions, unreached_hosts
 from pleach.reports.listing import headline, spent
 from pleach.reports.schema import DeadLetter, NodeReport, NodeStatus, RunReport, Trouble
 from pleach.reports.versions import decision_version, graph_version
-from pleach.settings.loosening import OVERRULED_HINT
+from pleach.settings.ceilings import OVERRULED_HINT
 from pleach.steps.checks import checks_of, failures
 from pleach.steps.outline import Outline, graph_of
 from pleach.steps.scope import StepScope

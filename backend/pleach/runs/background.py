@@ -24,17 +24,17 @@ def then_in_background(
     *,
     can_ask: bool = False,
 ) -> Iterator[Opened]:
-    """On leaving, the session's run goes on elsewhere, and never looks abandoned in between.
+    """On leaving, the run goes on elsewhere, and never looks abandoned in between.
 
     `take` gives it an owner other than a process of its own, and returns once that has it.
     `can_ask` says that a person is watching, in the page or the terminal UI.
     """
     with ExitStack() as handover:
-        with opening as session:
-            yield session
-            if session is None or session.run.state.status != "running":
+        with opening as active:
+            yield active
+            if active is None or active.run.state.status != "running":
                 return
-            run = session.run
+            run = active.run
             handover.enter_context(handle.store.handover(run.id))
         if take:
             take(run)

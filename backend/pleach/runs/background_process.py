@@ -19,8 +19,8 @@ def _main(root: str, id: str, can_ask: str) -> None:
         from pleach.runs.owner import carry_until_signalled
         from pleach.steps.active_run import ActiveRun
 
-        session = ActiveRun(run, load_run_config(handle, run.request), can_ask=can_ask == "True")
-        asyncio.run(carry_until_signalled(handle, session))
+        active = ActiveRun(run, load_run_config(handle, run.request), can_ask=can_ask == "True")
+        asyncio.run(carry_until_signalled(handle, active))
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from pleach.errors import InputError, PleachError
-from pleach.publishing.forges.finding import forge_of
+from pleach.publishing.forges.discovery import forge_of
 from pleach.publishing.forges.intent import Pushed
 from pleach.settings.pull_requests import PullRequestSettings
 from pleach.workspace.git.remote import Remote

@@ -39,10 +39,10 @@ _CUT_SHORT = ("running", "interrupted")
 _AGENT_STAGES = (Stage.PARTITION, Stage.PLAN, Stage.JOIN, Stage.REPAIR, Stage.REVIEW)
 
 
-def adjust(session: ActiveRun, values: dict[str, Any]) -> None:
+def adjust(active: ActiveRun, values: dict[str, Any]) -> None:
     """Gives a run other values for its app's settings."""
-    run = session.run
-    request = replace(run.request, app=session.config.redact.throughout(values))
+    run = active.run
+    request = replace(run.request, app=active.config.redact.throughout(values))
     if request != run.request:
         run.append(e.RunConfigured(run.store.blobs.put(request), run.state.policy))
 
@@ -53,9 +53,9 @@ class CommandHandler:
     def __init__(self, handle: ProjectHandle, driver: Driver) -> None:
         self._handle = handle
         self._driver = driver
-        self._session = driver.session
-        self._run = driver.session.run
-        self._state = driver.session.run.state
+        self._active = driver.active
+        self._run = driver.active.run
+        self._state = driver.active.run.state
         self._made_work = False
         self.control = Control(handle, driver)
 
@@ -101,7 +101,7 @@ class CommandHandler:
             case commands.Configure(options=options):
                 self.control.configure(options)
             case commands.Adjust(values=values):
-                adjust(self._session, values)
+                adjust(self._active, values)
             case commands.Expire():
                 # A run that was interrupted goes on only when a person resumes it.
                 self._made_work = self.expire() and self._state.status not in _CUT_SHORT
@@ -156,7 +156,7 @@ class CommandHandler:
     async def _steer(self, messages: dict[str, str]) -> None:
         self._require_unpublished()
         for id, text in messages.items():
-            node, written = self._node(id), self._session.outline.node(id)
+            node, written = self._node(id), self._active.outline.node(id)
             listens = stage_of(id) in _AGENT_STAGES and node.status != "finished"
             if not (isinstance(written, TaskNode) or listens) or node.status == "skipped":
                 raise InputError(f"`{id}` has no agent to hear that", "steer a task, or retry it")
@@ -176,7 +176,7 @@ class CommandHandler:
             elif node.stuck or node.status == "failed":
                 await self._retry(id)
             self._run.append(
-                e.Steered(id, self._run.store.blobs.put(self._session.config.redact(messages[id])))
+                e.Steered(id, self._run.store.blobs.put(self._active.config.redact(messages[id])))
             )
 
     async def _retry(self, id: str) -> None:
@@ -212,7 +212,7 @@ class CommandHandler:
         if not undecided and not state.graph:
             raise InputError("there is no graph to revise yet", "wait for the planner")
         compiled = plans.compile_for(self._run, definition)
-        changed = plans.changed_nodes(self._session.graph, compiled.graph)
+        changed = plans.changed_nodes(self._active.graph, compiled.graph)
         if undecided and changed:  # It may yet be rejected, and the result must then still stand.
             cause = f"{listed(changed)} has run, so it is no part of the revision"
             raise InputError(cause, "edit only the new nodes, or approve first and then revise")
@@ -222,11 +222,11 @@ class CommandHandler:
         settings = {key: new[key] for key in new if new[key] != old.get(key, "")}
         request = self._run.request
         if request.file:
-            root = self._session.config.project.root
+            root = self._active.config.project.root
             settings, overruled = within_the_users(root, settings, "the revision")
             said = (str(each) for each in overruled if each.wanted)
             request = replace(request, overruled=(*request.overruled, *said))
-            require_secrets(reach := reach_of(compiled.graph), self._session.config.env)
+            require_secrets(reach := reach_of(compiled.graph), self._active.config.env)
             request = with_needs_of(reach, request)
         if settings or request != self._run.request:
             self.control.configure(Options(settings), request)
@@ -239,7 +239,7 @@ class CommandHandler:
 
     async def _forward(self, id: str, port: int) -> str:
         context = self._driver.context_of(self._node(id).id)
-        if context and self._session.elsewhere and self._session.elsewhere.takes(context):
+        if context and self._active.elsewhere and self._active.elsewhere.takes(context):
             hint = "pause the run, and resume it with `--executor local`"
             raise InputError(f"`{id}` is on a worker, whose ports cannot be reached", hint)
         if context is None or context.open_workspace is None:

@@ -30,8 +30,8 @@ from pleach.settings.sources import merged
 from pleach.steps.active_run import RunConfig
 from pleach.steps.program import require_importable
 from pleach.store.request import Request
-from pleach.store.restoring import was_checked_elsewhere
 from pleach.store.run import Run
+from pleach.store.run_import import was_checked_elsewhere
 from pleach.workspace.publication.journal import Journal
 
 if TYPE_CHECKING:
@@ -57,7 +57,7 @@ class Control:
 
     def __init__(self, handle: ProjectHandle, driver: "Driver") -> None:
         self._handle, self._driver = handle, driver
-        self._run, self._state = driver.session.run, driver.session.run.state
+        self._run, self._state = driver.active.run, driver.active.run.state
         self.resumed = False
         """A run that had stopped is now to be driven."""
 
@@ -102,7 +102,7 @@ class Control:
         if state.status == "finished":
             if "publish" in options.settings and not state.published:
                 return await self.publish(commands.Publish(options=options))
-            bring_in_restored_files(self._driver.session.config.project, run)
+            bring_in_restored_files(self._driver.active.config.project, run)
             self.resumed = True  # There is nothing to do but to say how it ended.
             return None
         refuse_if_dropped(run)
@@ -155,7 +155,7 @@ class Control:
         request, stage = self._run.request, self._state.node(Stage.PUBLISH)
         afresh = replace(request, yes=False, with_ignored=False, include_dirty=False)
         if "publish" in options.settings:
-            return with_checkout(self._driver.session.config.project, replace(afresh, message=None))
+            return with_checkout(self._driver.active.config.project, replace(afresh, message=None))
         is_an_answer = options.yes and stage.status == "waiting"
         return request if is_an_answer or not stage.steps else afresh
 
@@ -226,10 +226,10 @@ class Control:
             run.append(e.RunConfigured(request, change.policy, change.recheck, in_passing=True))
 
     def _use(self, config: RunConfig) -> None:
-        session = self._driver.session
+        active = self._driver.active
         # Steps at work hold the old one, and have taught it secrets that no setting names.
-        session.config.redact.learn_from(config.redact)
-        session.config = dataclasses.replace(config, redact=session.config.redact)
+        active.config.redact.learn_from(config.redact)
+        active.config = dataclasses.replace(config, redact=active.config.redact)
 
     def _lift_pause(self, node: str | None) -> None:
         if self._state.is_held(node) if node else self._state.held:

@@ -42,18 +42,18 @@ class _OwnerGone(InputError): ...
 
 @contextmanager
 def reach(handle: ProjectHandle, name: str, command: RunCommand) -> Iterator[ActiveRun | None]:
-    """Yields a session if the run is now this process's to carry on."""
+    """Yields the run if it is now this process's to carry on."""
     id = handle.find(name)
     with ExitStack() as stack:
         while True:
             with suppress(_OwnerGone, Busy):  # The run changed hands between the look and the act.
                 if handle.store.is_owned(id):
                     ask_owner(handle, id, command)
-                    session = None
+                    active = None
                 else:
-                    session = stack.enter_context(take_over(handle, id, command))
+                    active = stack.enter_context(take_over(handle, id, command))
                 break
-        yield session
+        yield active
 
 
 @contextmanager
@@ -89,7 +89,7 @@ def ask_owner(handle: ProjectHandle, id: str, command: RunCommand) -> Any:
 
 
 def apply_alone(handle: ProjectHandle, run: Run, command: RunCommand) -> ActiveRun | None:
-    """For a run that this process owns, and nothing drives. Gives a session if it is to go on."""
+    """For a run that this process owns, and nothing drives. Returns it if it is to go on."""
     options = command.options if isinstance(command, WithOptions) else Options()
     # With the command's options, which may replace a setting that no longer works.
     config = reconfigured(handle, run, options)[1]
@@ -101,10 +101,10 @@ def apply_alone(handle: ProjectHandle, run: Run, command: RunCommand) -> ActiveR
             # That was a yes to a result which is no longer there.
             cause = f"the work of {listed(lost)} was damaged, as by a power cut"
             raise InputError(cause, f"`pleach resume {run.id}` does it again")
-    session = ActiveRun(run, config)
-    handler = CommandHandler(handle, Driver(session))
+    active = ActiveRun(run, config)
+    handler = CommandHandler(handle, Driver(active))
     asyncio.run(handler.apply(command))
-    return session if handler.control.resumed else None
+    return active if handler.control.resumed else None
 
 
 def forward_from_owner(handle: ProjectHandle, id: str, command: Forward) -> str:

@@ -74,18 +74,18 @@ def _has_unpublished_work(project: Project, run: Run) -> bool:
     return "branch" in summary and is_unmerged(project, summary["branch"], summary["commit"])
 
 
-def _work_so_far(session: ActiveRun) -> Snapshot | None:
+def _work_so_far(active: ActiveRun) -> Snapshot | None:
     """The run's result, with what its agents had written when it stopped. None after `gc`."""
-    run, state = session.run, session.run.state
+    run, state = active.run, active.run.state
     if state.collected:
         return None
     # Unfinished steps come first, since they may start from a join that has resolved a conflict.
     steps = [] if run.status() == "running" else unfinished.steps_of(state)
-    parts = [_written_by(session, step) or state.files_of(step.source) for step in steps]
+    parts = [_written_by(active, step) or state.files_of(step.source) for step in steps]
     parts += map(state.files_of, [state.check.source] if state.check else state.heads or [None])
     result, *others = filter(None, parts)
     for other in others:
-        joined = join(session.config.project, result, other)
+        joined = join(active.config.project, result, other)
         if joined.conflicts:
             raise InputError(
                 f"the nodes of run {run.id} changed {listed(joined.conflicts)} in different ways",
@@ -95,15 +95,15 @@ def _work_so_far(session: ActiveRun) -> Snapshot | None:
     return result
 
 
-def _written_by(session: ActiveRun, step: Step) -> Snapshot | None:
+def _written_by(active: ActiveRun, step: Step) -> Snapshot | None:
     """Only what resuming would go on from: a command starts over, and an attempt may yet lose."""
-    run, state, place = session.run, session.run.state, session.outline.place(step.node)
+    run, state, place = active.run, active.run.state, active.outline.place(step.node)
     is_a_task = place and isinstance(place.node, TaskNode) and not place.read_only
     node = state.nodes[step.node]
     is_given_up = node.cancelled or node.lost or state.is_attempt(node.id)
     if is_given_up or not (is_a_task or step.node == Stage.REPAIR):
         return None
-    return unfinished.snapshot_of(session.site(run.scratch_name(step), None), state, step)
+    return unfinished.snapshot_of(active.site(run.scratch_name(step), None), state, step)
 
 
 def _with_ignored_files(

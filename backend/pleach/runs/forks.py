@@ -35,8 +35,8 @@ from pleach.steps.active_run import ActiveRun, propose
 from pleach.steps.children import Brood
 from pleach.steps.outline import Outline, graph_of
 from pleach.store.request import Request
-from pleach.store.restoring import INCOMING
 from pleach.store.run import Run
+from pleach.store.run_import import INCOMING
 from pleach.workspace.snapshots.base import Progress, unwatched
 
 _ABOUT_THE_ORIGINAL = (
@@ -80,8 +80,8 @@ def fork(
                 opening = _with_a_new_goal(handle, original, change, options, progress)
             else:
                 opening = _at_a_node(handle, original, change.node, change, options)
-            session = owned.enter_context(opening)
-        yield session
+            active = owned.enter_context(opening)
+        yield active
 
 
 @contextmanager
@@ -97,8 +97,8 @@ def _with_a_new_goal(
         env_file=options.env_file or asked.env_file,
         instead_of=original.id,
     )
-    with start.from_goal(handle, change.text or asked.goal, options, progress) as session:
-        yield session
+    with start.from_goal(handle, change.text or asked.goal, options, progress) as active:
+        yield active
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from itertools import islice
 
-from pleach.agents.wording import clip
+from pleach.agents.prompt_text import clip
 from pleach.decoding import decode
 from pleach.engine.steps import Stage
 from pleach.errors import InputError

@@ -48,23 +48,23 @@ async def visit(
             run = stack.enter_context(handle.store.own(run.id))
             step = _step_of(run, node, finished)
         granted = Options({"sandbox": {"allow_host": list(allow_host)}})
-        session = ActiveRun(run, reconfigured(handle, run, granted)[1])
-        site, conflicts = await asyncio.to_thread(_site, session, step)
+        active = ActiveRun(run, reconfigured(handle, run, granted)[1])
+        site, conflicts = await asyncio.to_thread(_site, active, step)
         workspace = isolated_workspace(site)
         if step.done:
             stack.callback(site.project.clear_scratch, site.name)
             stack.callback(site.project.layers.discard, site.name)
         stack.push_async_callback(workspace.close)
-        is_agents = isinstance(session.outline.node(step.node), TaskNode)
+        is_agents = isinstance(active.outline.node(step.node), TaskNode)
         lasting = not step.done and (is_agents or step.node == Stage.REPAIR or bool(conflicts))
         yield Visit(await workspace.sandbox(), step.node, lasting, conflicts)
 
 
-def _site(session: ActiveRun, step: Step) -> tuple[Site, list[str]]:
-    run, project = session.run, session.config.project
+def _site(active: ActiveRun, step: Step) -> tuple[Site, list[str]]:
+    run, project = active.run, active.config.project
     if step.done:
-        return session.site(f"visit-{secrets.token_hex(4)}", run.state.files_of(step.id)), []
-    site = session.site(run.scratch_name(step), run.state.files_of(step.source))
+        return active.site(f"visit-{secrets.token_hex(4)}", run.state.files_of(step.id)), []
+    site = active.site(run.scratch_name(step), run.state.files_of(step.source))
     if stage_of(step.node) != Stage.JOIN:
         return site, []
     ours, theirs = map(run.state.files_of, step.parents)

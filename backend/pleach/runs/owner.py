@@ -30,9 +30,9 @@ from pleach.steps.program import imported
 from pleach_sandbox.folders import remove_tree
 
 
-async def carry(handle: ProjectHandle, session: ActiveRun) -> None:
+async def carry(handle: ProjectHandle, active: ActiveRun) -> None:
     """Until the run stops. If this is cancelled, the run is left interrupted."""
-    run, driver = session.run, Driver(session)
+    run, driver = active.run, Driver(active)
     handler = CommandHandler(handle, driver)
     shown: dict[str, tuple[str, str]] = {}
     seen: set[StepId] = set()
@@ -50,20 +50,20 @@ async def carry(handle: ProjectHandle, session: ActiveRun) -> None:
                 refusal = explained(error)
                 answer = {"cause": refusal.cause, "hint": refusal.hint, "detail": refusal.detail}
             run.store.inbox.answer(id, json.dumps(answer))
-            _enlist_workers(session, resources)  # The command may have changed the executor.
+            _enlist_workers(active, resources)  # The command may have changed the executor.
         # Not those that are over before anyone could look, since each change writes a file.
         at_work = {run.state.steps[step].node for step in run.state.running & seen}
         seen = set(run.state.running)
-        live = {node: session.activity[node] for node in at_work if node in session.activity}
+        live = {node: active.activity[node] for node in at_work if node in active.activity}
         if live != shown:
             run.show_live(shown := live)
 
-    awake = _keep_awake() if session.config.settings.keep_awake else None
+    awake = _keep_awake() if active.config.settings.keep_awake else None
     try:
-        async with mirrored(session), resources:
-            _enlist_workers(session, resources)
+        async with mirrored(active), resources:
+            _enlist_workers(active, resources)
             await driver.drive(attend)
-        settings = session.config.settings
+        settings = active.config.settings
         if run.state.status == "finished" and not settings.transcripts:
             remove_tree(run.transcripts)
         collect_if_due(handle, run, settings.keep_days)
@@ -77,35 +77,35 @@ async def carry(handle: ProjectHandle, session: ActiveRun) -> None:
         ensure_timer(handle, run)
 
 
-def _enlist_workers(session: ActiveRun, resources: AsyncExitStack) -> None:
-    if session.config.settings.executor == "temporal" and not session.elsewhere:
+def _enlist_workers(active: ActiveRun, resources: AsyncExitStack) -> None:
+    if active.config.settings.executor == "temporal" and not active.elsewhere:
         from pleach.integrations.workers.dispatcher import (
             Dispatcher,  # One machine needs none of it.
         )
 
-        session.elsewhere = Dispatcher(resources)
-        resources.callback(setattr, session, "elsewhere", None)
+        active.elsewhere = Dispatcher(resources)
+        resources.callback(setattr, active, "elsewhere", None)
 
 
-async def carry_until_signalled(handle: ProjectHandle, session: ActiveRun) -> None:
-    make_ready(session)
-    carrying = asyncio.create_task(carry(handle, session))
+async def carry_until_signalled(handle: ProjectHandle, active: ActiveRun) -> None:
+    make_ready(active)
+    carrying = asyncio.create_task(carry(handle, active))
     cancel_on_signals(carrying)
     with suppress(asyncio.CancelledError):
         await carrying
 
 
-def make_ready(session: ActiveRun) -> None:
+def make_ready(active: ActiveRun) -> None:
     """In a process of Pleach's own: before `carry`, and before anything takes over the streams."""
-    run = session.run
+    run = active.run
     if run.request.script or reach_of(shown_graph(run)[0]).handlers:
-        set_streams_aside(session.config.redact)
-        os.chdir(session.config.project.root)
+        set_streams_aside(active.config.redact)
+        os.chdir(active.config.project.root)
         sys.dont_write_bytecode = True  # Beside the source, it would be a change to the project.
     if run.request.script and run.state.status == "running":
         try:
             with captured(lambda _: None):
-                session.use(imported(run.request, run.id))
+                active.use(imported(run.request, run.id))
         except InputError as error:
             problem = Problem(error.cause, error.hint)
             run.append(RunStopped("interrupted", problem))

@@ -35,7 +35,7 @@ from pleach.projects.handle import ProjectHandle
 from pleach.runs import rewind
 from pleach.runs.follow_up import inherit, inherited_from
 from pleach.runs.goal_context import attach, recollection
-from pleach.settings.loosening import unless_flagged
+from pleach.settings.ceilings import unless_flagged
 from pleach.settings.sources import merged, within_the_users
 from pleach.steps.active_run import ActiveRun, RunConfig, propose
 from pleach.store.cache import digest
@@ -59,8 +59,8 @@ def from_goal(
     request = _request(options, options.settings, goal=goal)
     config = load_run_config(handle, request)
     graph = serial_graph(config.redact(goal)) if config.settings.mode == "serial" else None
-    with _start(handle, config, request, options, graph, progress) as session:
-        yield session
+    with _start(handle, config, request, options, graph, progress) as active:
+        yield active
 
 
 @contextmanager
@@ -99,8 +99,8 @@ def from_file(
     require_handlers(reach, handle.root)
     plain = (name for name in reach.variables if name not in reach.sensitive)
     request = replace(request, variables={name: digest(config.env[name]) for name in plain})
-    with _start(handle, config, request, options, compiled, progress) as session:
-        yield session
+    with _start(handle, config, request, options, compiled, progress) as active:
+        yield active
 
 
 def _request(options: Options, settings: dict[str, Any], **asked: Any) -> Request:

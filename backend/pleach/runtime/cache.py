@@ -22,7 +22,7 @@ def key_for(context: StepContext) -> str | None:
     # In the project itself, nothing says which files it read, or whether it wrote any.
     if node.has_workspace and not context.run.state.policy.isolated and not context.read_only:
         return None
-    config, request, source = context.session.config, context.request, context.source
+    config, request, source = context.active.config, context.request, context.source
     written = [getattr(node, field) for field in node.secret_fields]
     handlers = ((context.frame.folder, handler) for handler in handlers_of(node))
     return digest(

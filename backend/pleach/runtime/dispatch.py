@@ -31,7 +31,7 @@ _function = cache(resolve_name)
 
 
 async def work(context: StepContext) -> Result:
-    node, elsewhere = context.node, context.session.elsewhere
+    node, elsewhere = context.node, context.active.elsewhere
     if node is None:
         async with guarded(context):
             name = _STAGES[Stage(str(stage_of(context.step.node)))]

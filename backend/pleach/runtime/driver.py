@@ -17,8 +17,8 @@ ATTEND_SECONDS = 0.04
 class Driver:
     """Asks the scheduler what is due, logs it and starts the steps, until the run stops."""
 
-    def __init__(self, session: ActiveRun) -> None:
-        self.session = session
+    def __init__(self, active: ActiveRun) -> None:
+        self.active = active
         self._working: dict[StepContext, asyncio.Task[None]] = {}
         self._ended: dict[StepContext, Outcome | None] = {}
         """With its outcome, if that is still to be logged."""
@@ -31,7 +31,7 @@ class Driver:
 
         `attend` is called often, and nothing starts while it runs, so it may change the run.
         """
-        run, ticking = self.session.run, asyncio.create_task(self._tick())
+        run, ticking = self.active.run, asyncio.create_task(self._tick())
         driving, self.is_driving = asyncio.current_task(), True
         try:
             while True:
@@ -43,7 +43,7 @@ class Driver:
                 if driving and driving.cancelling():  # By a subscriber, so no more work may begin.
                     await asyncio.sleep(0)
                 for step in due:
-                    context = StepContext(self.session, step)
+                    context = StepContext(self.active, step)
                     self._working[context] = asyncio.create_task(self._work(context))
                 if not self._working:
                     return
@@ -51,14 +51,14 @@ class Driver:
         finally:
             self.is_driving = False
             ticking.cancel()
-            self.session.threads.close()
+            self.active.threads.close()
             await self._cancel(list(self._working))
             if run.state.status == "running":
                 run.append(RunStopped("interrupted"))
 
     async def stop(self, steps: Iterable[StepId]) -> None:
         """Ends these steps now. Their nodes are due again, with what they have done so far."""
-        run, chosen = self.session.run, set(steps)
+        run, chosen = self.active.run, set(steps)
         await self._cancel([work for work in self._working if work.step.id in chosen])
         for id in sorted(chosen & run.state.running):
             run.append(StepYielded(run.state.steps[id].node, id))
@@ -68,7 +68,7 @@ class Driver:
 
     def _turn(self) -> list[Step]:
         """Logs what has ended and what follows from it, in one commit. Gives the steps to start."""
-        run, due = self.session.run, []
+        run, due = self.active.run, []
         self._woken.clear()
         with run.grouped():
             self._collect()
@@ -118,5 +118,5 @@ class Driver:
 
     def _pass_on_pauses(self) -> None:
         for context in self._working:
-            held = self.session.run.state.is_held(context.step.node)
+            held = self.active.run.state.is_held(context.step.node)
             context.pausing.set() if held else context.pausing.clear()

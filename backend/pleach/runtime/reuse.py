@@ -24,8 +24,8 @@ from pleach.steps.context import Result, StepContext
 from pleach.steps.outline import Outline
 from pleach.steps.scope import StepScope
 from pleach.store.cache import digest
-from pleach.store.restoring import INCOMING
 from pleach.store.run import Run
+from pleach.store.run_import import INCOMING
 from pleach.workspace.files.scan import last_change
 from pleach.workspace.shared.backups import Backups
 from pleach.workspace.snapshots.freeze import freeze
@@ -94,7 +94,7 @@ async def recall(context: StepContext) -> Result | None:
     run, step, id, root = context.run, context.step, context.request.reuses, context.project.root
     if not id or step.expansion or _was_retried(context):
         return None
-    earlier, key = _earlier(run, root), _key(run, context.session.outline, step, root)
+    earlier, key = _earlier(run, root), _key(run, context.active.outline, step, root)
     if not earlier or not key:
         return None
     for old in earlier.by_key.get(key, ()):
@@ -182,13 +182,13 @@ def _fits(context: StepContext, earlier: _Earlier, steps: list[Step]) -> bool:
 
 def _workflow_files(context: StepContext, earlier: _Earlier) -> set[str]:
     root = context.project.root
-    own = {*_files_of(earlier.outline, root), *_files_of(context.session.outline, root)}
+    own = {*_files_of(earlier.outline, root), *_files_of(context.active.outline, root)}
     return own | {_within(run.request.path, root) for run in (earlier.run, context.run)}
 
 
 def _run_anew(context: StepContext) -> Iterator[AnyNode]:
     ran = (step for step in context.run.state.history(context.step.parents) if not step.reused)
-    nodes = (context.session.outline.node(step.node) for step in ran)
+    nodes = (context.active.outline.node(step.node) for step in ran)
     return (node for node in nodes if node and node.type not in _WORKED_OUT_ANEW)
 
 

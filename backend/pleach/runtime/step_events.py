@@ -19,7 +19,7 @@ from pleach.graph.schema.workflow import Route
 from pleach.graph.topology import ABORT, END
 from pleach.settings.redactor import Redactor
 from pleach.steps.context import Result, StepContext
-from pleach.store.trouble import storage_trouble
+from pleach.store.storage_errors import storage_trouble
 from pleach_sandbox import SandboxError
 
 
@@ -29,7 +29,7 @@ def finished(context: StepContext, result: Result) -> e.StepFinished:
     require_shallow([output, *patches], "its output")
     if step.node != Stage.PUBLISH:  # Undo goes by the paths in that one.
         output, patches = context.redact.throughout([output, patches])
-    reducers, values = context.session.outline.reducers, None
+    reducers, values = context.active.outline.reducers, None
     if node:
         after = _scope_after(context, output)
         patches += [fill(node.updates, after)] if node.updates else []
@@ -42,7 +42,7 @@ def finished(context: StepContext, result: Result) -> e.StepFinished:
         taken += (r for r in _holding(routes, "success", after) if not (r.yields and chosen))
         not_taken = _targets(context, routes) - _targets(context, taken)
     elif reducers and step.node == Stage.CHECK:  # Where the last branches meet.
-        values = context.session.outline.state_after(step.parents, context.frame)
+        values = context.active.outline.state_after(step.parents, context.frame)
     keys = context.graph.keys
     reduced = {name: values[name] for name in keys if keys[name].reduced_by} if values else None
     return e.StepFinished(

@@ -39,7 +39,7 @@ from pleach.server.routes import (
 )
 from pleach.server.routes import app as of_an_app
 from pleach.server.views import Failure, FormFailure, SignInFailure
-from pleach.store.trouble import storage_trouble
+from pleach.store.storage_errors import storage_trouble
 from pleach_sandbox import SandboxError
 
 PAGE = Path(__file__).with_name("page")

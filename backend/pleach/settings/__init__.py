@@ -1,7 +1,7 @@
 """Configuration, and where Pleach keeps things.
 
 `schema` defines every setting with its default. `sources` merges the user's file, the project's,
-the environment and the flags, and `loosening` keeps what a project or a workflow asks for within
+the environment and the flags, and `ceilings` keeps what a project or a workflow asks for within
 what the user has set. `folders` says where things lie on disk.
 
 There are two kinds of secret. `secrets` keeps those that the user gave to Pleach. Those in a

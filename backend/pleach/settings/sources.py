@@ -17,8 +17,8 @@ from pleach.errors import InputError, in_bytes
 from pleach.graph.compiler.parser import explain
 from pleach.graph.limits import MAX_DEPTH, require_shallow, too_deep
 from pleach.graph.schema.agent_names import BUILTIN
+from pleach.settings.ceilings import Overruled, overruled, unless_flagged, without
 from pleach.settings.folders import PROJECT_FILE, config_file, in_any_case
-from pleach.settings.loosening import Overruled, overruled, unless_flagged, without
 from pleach.settings.schema import Role, Settings
 from pleach.settings.secrets import stored_secrets
 

@@ -11,7 +11,7 @@ from pleach.graph.compiler.compile import CompiledGraph
 from pleach.graph.reach import without_keys
 from pleach.graph.schema.workflow import Graph
 from pleach.models.catalog import Catalog
-from pleach.settings.loosening import Overruled
+from pleach.settings.ceilings import Overruled
 from pleach.settings.redactor import Redactor
 from pleach.settings.schema import Settings
 from pleach.steps.host_approval import HostApprover, HostJudge

@@ -61,17 +61,17 @@ def graph_checks(context: StepContext) -> list[str]:
     if request.settings.get("check"):
         return [given]
     # The workflow's own, or else the project's, cannot replace the user's and is run beside it.
-    projects = [each.wanted for each in context.session.config.overruled if each.key == "check"]
+    projects = [each.wanted for each in context.active.config.overruled if each.key == "check"]
     own = [context.graph.check] if request.file and context.graph.check else projects
     return list(dict.fromkeys(filter(None, [given, *own])))
 
 
 def node_checks(context: StepContext, steps: Iterable[StepId]) -> list[str]:
     """The checks that must still hold after `steps`: those of the nodes that led to them."""
-    if not any(node.check_command for _, node in context.session.graph.walk()):
+    if not any(node.check_command for _, node in context.active.graph.walk()):
         return []  # Without reading the whole history.
     ran = (step.node for step in context.run.state.history(steps) if not step.failed)
-    nodes = (node for node in map(context.session.outline.node, ran) if node and node.final)
+    nodes = (node for node in map(context.active.outline.node, ran) if node and node.final)
     return list(dict.fromkeys(node.check_command for node in nodes if node.check_command))
 
 
@@ -87,7 +87,7 @@ async def require_checks(context: StepContext, command: str | None) -> None:
 
 def grant_hint(context: StepContext, output: str) -> str:
     """Empty unless a failed command seems to have been stopped by the sandbox."""
-    config = context.session.config
+    config = context.active.config
     flags = [f"--allow-host {host}" for host in context.refused_hosts[:3]]
     flags += missing_grants(output, config.sandbox, config.env, config.project.root)
     grants = f"the sandbox may be in its way: try {' '.join(dict.fromkeys(flags))}" if flags else ""

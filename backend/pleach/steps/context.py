@@ -55,17 +55,17 @@ class Paused(Exception):
 class StepContext:
     """What a node's code is given, to read its input, open its workspace and log events."""
 
-    def __init__(self, session: ActiveRun, step: Step, owner: StepOwner | None = None) -> None:
-        self._owner = owner or LocalOwner(session, step)
+    def __init__(self, active: ActiveRun, step: Step, owner: StepOwner | None = None) -> None:
+        self._owner = owner or LocalOwner(active, step)
         self.scratch_name = self._owner.scratch_name
         self.step = step
-        self.session = session
-        self.run = session.run
-        self.place = session.outline.place(step.node)
+        self.active = active
+        self.run = active.run
+        self.place = active.outline.place(step.node)
         self.node = self.place.node if self.place else None
-        self.frame = self.place.frame if self.place else session.outline.top
+        self.frame = self.place.frame if self.place else active.outline.top
         self.graph = self.frame.graph
-        self.request = session.run.request
+        self.request = active.run.request
         written = vars(self.node) if self.node else {}
         self.model: str | None = None if self.request.model_outranks_nodes else written.get("model")
         self.agent: str | None = None if self.request.agent_outranks_nodes else written.get("agent")
@@ -73,10 +73,10 @@ class StepContext:
         self._in_doubt = step.in_doubt
         self.fault = self.run.output(step).get("detail", "") if step.failed else None
         """What was wrong with the last attempt, if there was one."""
-        self.redact = session.config.redact
-        self.settings = session.config.settings
-        self.project = session.config.project
-        self.source = session.run.state.files_of(step.source)
+        self.redact = active.config.redact
+        self.settings = active.config.settings
+        self.project = active.config.project
+        self.source = active.run.state.files_of(step.source)
         self.open_workspace: Workspace | None = None
         self.refused_hosts: list[str] = []
         self._contacted: set[tuple[str, int, bool]] = set()
@@ -92,7 +92,7 @@ class StepContext:
 
     @cached_property
     def hosts(self) -> HostApprover:
-        return HostApprover(self.session, self.judge_host, self.pausing)
+        return HostApprover(self.active, self.judge_host, self.pausing)
 
     @cached_property
     def scope(self) -> Scope:
@@ -106,7 +106,7 @@ class StepContext:
     @cached_property
     def _scope(self) -> StepScope:
         assert self.place is not None
-        return StepScope(self.run, self.session.outline, self.place, self.step)
+        return StepScope(self.run, self.active.outline, self.place, self.step)
 
     def reveal(self, secret: Secret) -> str | None:
         """Only for the point of use."""
@@ -157,7 +157,7 @@ class StepContext:
 
     @property
     def setup(self) -> str | None:
-        return self.settings.setup or self.session.graph.setup
+        return self.settings.setup or self.active.graph.setup
 
     @property
     def earlier_step(self) -> Step | None:
@@ -179,7 +179,7 @@ class StepContext:
         self, source: e.Snapshot | None = None, *, disposable: bool = False
     ) -> AsyncIterator[Workspace]:
         site = replace(
-            self.session.site(self.scratch_name, source or self.source, self.hosts),
+            self.active.site(self.scratch_name, source or self.source, self.hosts),
             disposable=disposable or self.read_only,
             on_contact=self.contacted,
             on_change=self._changed_the_project,
@@ -232,7 +232,7 @@ class StepContext:
         self._owner.log(e.CheckRan(*self._ids, passed, self._owner.put_blob(detail)))
 
     def doing(self, activity: str, text: str = "") -> None:
-        self.session.activity[self.step.node] = self.redact(activity), self.redact.so_far(text)
+        self.active.activity[self.step.node] = self.redact(activity), self.redact.so_far(text)
 
     def printing(self, activity: str, tail: str) -> None:
         """Less is shown than is given, since a secret that the tail cuts in two is not masked."""

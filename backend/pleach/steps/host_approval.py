@@ -45,39 +45,39 @@ _REASONS: dict[Verdict, str] = {
 class HostJudge:
     """Says where a host stands in a run, and puts the question about it."""
 
-    def __init__(self, session: "ActiveRun") -> None:
-        self._session = session
+    def __init__(self, active: "ActiveRun") -> None:
+        self._active = active
         self._waiting_since: dict[int, float] = {}
         """When the wait for an answer began, by how many there had been before."""
 
     def judge(self, step: Step | None, host: str, port: int, ask: bool) -> Verdict:
         """Without a step, as in `pleach shell`, nobody is asked."""
-        session, questions = self._session, self._session.run.state.hosts
+        active, questions = self._active, self._active.run.state.hosts
         if self._is_allowed(host, port):
             if step and host in questions.open:  # A flag or a setting has answered it since.
-                session.run.append(HostAnswered(host, "once"))
+                active.run.append(HostAnswered(host, "once"))
             return "allowed"
         # A name with a secret in it could not be logged, and is no honest host's.
-        if not may_be_public(host) or session.config.redact(host) != host:
+        if not may_be_public(host) or active.config.redact(host) != host:
             return "local"
         if host in questions.refused:
             return "refused"
         if host not in questions.open:
             if not ask:
                 return "unknown"
-            if not (step and session.can_ask):
+            if not (step and active.can_ask):
                 return "nobody"
             if len(questions.open) >= MOST_QUESTIONS:
                 return "too many"
-            session.run.append(HostAsked(step.node, step.id, host, port))
-        return "asking" if step and session.can_ask and self._is_worth_waiting() else "unanswered"
+            active.run.append(HostAsked(step.node, step.id, host, port))
+        return "asking" if step and active.can_ask and self._is_worth_waiting() else "unanswered"
 
     def _is_allowed(self, host: str, port: int) -> bool:
-        config = self._session.config
+        config = self._active.config
         own = config.settings.sandbox
         return (
             own.network == "public"
-            or (own.network == "auto" and not self._session.has_model)
+            or (own.network == "auto" and not self._active.has_model)
             or host in own.approved_hosts
             or config.sandbox.network.grants(host, port)
         )
@@ -85,17 +85,17 @@ class HostJudge:
     def _is_worth_waiting(self) -> bool:
         """Whoever has let one question lapse is away, so later ones do not wait in their turn."""
         now = time.monotonic()
-        since = self._waiting_since.setdefault(self._session.run.state.hosts.answers, now)
-        return now < since + self._session.config.settings.limits.answer_time
+        since = self._waiting_since.setdefault(self._active.run.state.hosts.answers, now)
+        return now < since + self._active.config.settings.limits.answer_time
 
 
 class HostApprover:
     """Approves hosts for the sandboxes of one step, and remembers which of them it has missed."""
 
     def __init__(
-        self, session: "ActiveRun", judge: Judge, pausing: asyncio.Event | None = None
+        self, active: "ActiveRun", judge: Judge, pausing: asyncio.Event | None = None
     ) -> None:
-        self._session, self._judge, self._pausing = session, judge, pausing or asyncio.Event()
+        self._active, self._judge, self._pausing = active, judge, pausing or asyncio.Event()
         self._asked: set[str] = set()
         self._missed: dict[str, int] = {}
         """The hosts, each with a port, that it wanted while in question, and has not reached."""
@@ -107,7 +107,7 @@ class HostApprover:
     async def refusal(self, name: str, port: int) -> str | None:
         verdict = self._judge(name, port, False)
         if verdict == "unknown":
-            if await self._session.registries.include(name, port):
+            if await self._active.registries.include(name, port):
                 return None
             verdict = self._judge(name, port, True)
         if verdict != "allowed":

@@ -31,14 +31,14 @@ class StepOwner(Protocol):
 class LocalOwner:
     """The `StepOwner` of a step that runs in the owner's own process."""
 
-    def __init__(self, session: ActiveRun, step: Step) -> None:
-        self._session, self._run, self._step = session, session.run, step
-        self._place = session.outline.place(step.node)
-        self.scratch_name = session.run.scratch_name(step)
+    def __init__(self, active: ActiveRun, step: Step) -> None:
+        self._active, self._run, self._step = active, active.run, step
+        self._place = active.outline.place(step.node)
+        self.scratch_name = active.run.scratch_name(step)
 
     @property
     def env(self) -> Mapping[str, str]:
-        return self._session.config.env
+        return self._active.config.env
 
     def log(self, event: AnyEvent) -> None:
         self._run.append(event)
@@ -47,18 +47,18 @@ class LocalOwner:
         return self._run.store.blobs.put(value)
 
     def transcript(self) -> Transcript:
-        return self._run.transcript(self._step.node, self._session.config.redact.throughout)
+        return self._run.transcript(self._step.node, self._active.config.redact.throughout)
 
     def messages(self) -> list[str]:
         return [self._run.blobs.get(blob) for blob in self._run.state.messages[self._step.node]]
 
     def check_budget(self) -> None:
-        check_budgets(self._run, self._session.config.settings.budget, self._place, self._step.id)
+        check_budgets(self._run, self._active.config.settings.budget, self._place, self._step.id)
 
     def judge_host(self, host: str, port: int, ask: bool) -> Verdict:
-        return self._session.host_judge.judge(self._step, host, port, ask)
+        return self._active.host_judge.judge(self._step, host, port, ask)
 
     def changed_files(self, snapshot: Snapshot | None) -> list[str]:
         spans = self._run.state.changes_by([replace(self._step, snapshot=snapshot)])
-        changes = (self._session.config.project.objects.changes(*span) for span in spans)
+        changes = (self._active.config.project.objects.changes(*span) for span in spans)
         return sorted({change.path for each in changes for change in each})

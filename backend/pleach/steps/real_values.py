@@ -54,7 +54,7 @@ def _real(context: StepContext, whole: T, sources: Iterable[StepId]) -> T:
 
     @cache
     def said_by_models() -> str:
-        outline, blobs = context.session.outline, context.run.blobs
+        outline, blobs = context.active.outline, context.run.blobs
         steps = context.run.state.history(sources)
         theirs = (
             step for step in steps if (node := outline.node(step.node)) and node.calls_a_model

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from pleach.store import database
 from pleach.store.request import Request
-from pleach.store.trouble import Damaged
+from pleach.store.storage_errors import Damaged
 
 Origin = tuple[float, Request]
 """When a run started, and what was asked for."""

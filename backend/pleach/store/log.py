@@ -16,13 +16,13 @@ from pleach.errors import InputError, listed
 from pleach.store import database
 from pleach.store.blobs import Blobs
 from pleach.store.cache import Cache
+from pleach.store.fsync import sync
 from pleach.store.inbox import Inbox
 from pleach.store.index import Index, Origin
 from pleach.store.request import Request
 from pleach.store.run import Record, Run
-from pleach.store.syncing import sync
+from pleach.store.storage_errors import Damaged
 from pleach.store.triggers import Triggers
-from pleach.store.trouble import Damaged
 from pleach.store.vectors import Vectors
 
 if TYPE_CHECKING:  # Slow to import, and reading a log does without it.

@@ -1,5 +1,5 @@
 """Words and rows for a terminal, which the command line and the terminal UI share.
 
-`wording` puts values into words, `styled` adds styles, and `graph_view` draws a graph as rows.
+`formats` puts values into words, `styled` adds styles, and `graph_view` draws a graph as rows.
 `strict_json` is for output that a program reads.
 """

@@ -10,8 +10,8 @@ from pleach.graph.pictures.lanes import NODE, draw, has_lanes
 from pleach.graph.pictures.picture import Arrow, Picture, clipped
 from pleach.graph.schema.workflow import Graph
 from pleach.graph.topology import ABORT, END, Topology
+from pleach.text.formats import MARKS, first_line
 from pleach.text.styled import line
-from pleach.text.wording import MARKS, first_line
 
 _KINDS = {"task": "", "shell": "$ "}
 _STYLES = {"plain": "cyan", "quiet": "dim", "good": "green", "warn": "yellow", "bad": "red"}

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from rich.text import Text
 
-from pleach.text.wording import plain
+from pleach.text.formats import plain
 
 _PATCH_STYLES = {"+": "green", "-": "red", "@": "cyan", "d": "bold"}
 

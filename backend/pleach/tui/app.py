@@ -16,11 +16,11 @@ from textual.widgets import Static
 from pleach.errors import PleachError
 from pleach.graph.schema.workflow import Graph
 from pleach.reports.schema import RunDetail
+from pleach.text.formats import label
 from pleach.text.styled import line
-from pleach.text.wording import label
 from pleach.tui import threads, workflow
 from pleach.tui.dialogs import Dialog
-from pleach.tui.keys.running import PAUSING
+from pleach.tui.keys.runs import PAUSING
 from pleach.tui.keys.table import KEYS, in_the_bar
 from pleach.tui.panes import GraphPane, KeyBar, TextPane
 from pleach.tui.paragraphs import failure

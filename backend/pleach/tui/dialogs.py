@@ -15,8 +15,8 @@ from textual.widgets import Input, OptionList, Static
 from textual.widgets.option_list import Option
 
 from pleach.errors import PleachError
+from pleach.text.formats import plain
 from pleach.text.styled import line
-from pleach.text.wording import plain
 from pleach.tui import threads
 from pleach.tui.panes import KeyBar
 from pleach.tui.paragraphs import failure

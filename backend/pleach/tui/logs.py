@@ -10,8 +10,7 @@ from rich.text import Text
 
 from pleach.reports.schema import Gate, NodeReport, RunDetail, Turn
 from pleach.store.check import Check
-from pleach.text.styled import line
-from pleach.text.wording import (
+from pleach.text.formats import (
     MARKS,
     as_json_or_text,
     count,
@@ -20,6 +19,7 @@ from pleach.text.wording import (
     standing,
     time_limit,
 )
+from pleach.text.styled import line
 from pleach.tui.paragraphs import lines, paragraphs, section, trouble
 from pleach.tui.runs import Sight
 

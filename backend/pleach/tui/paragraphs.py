@@ -8,7 +8,7 @@ from rich.text import Text
 
 from pleach.errors import PleachError
 from pleach.graph.diagnostics import Diagnostic, InvalidGraph
-from pleach.graph.editing.rendering import as_block
+from pleach.graph.editing.value_text import as_block
 from pleach.text.styled import line
 
 

@@ -12,9 +12,7 @@ from pleach.graph.compiler.compile import CompiledGraph, compile_graph
 from pleach.graph.diagnostics import InvalidGraph, Source
 from pleach.graph.pictures.picture import picture_of
 from pleach.reports.schema import NodeReport, RunDetail
-from pleach.text.graph_view import annotations, graph_rows
-from pleach.text.styled import line
-from pleach.text.wording import (
+from pleach.text.formats import (
     MARKS,
     asks_for,
     count,
@@ -24,6 +22,8 @@ from pleach.text.wording import (
     label,
     spending,
 )
+from pleach.text.graph_view import annotations, graph_rows
+from pleach.text.styled import line
 from pleach.tui.logs import node_log, run_log
 from pleach.tui.paragraphs import as_yaml, facts, lines
 from pleach.tui.runs import Sight

@@ -6,9 +6,9 @@ from rich.text import Text
 
 from pleach.graph.pictures.picture import clipped, picture_of
 from pleach.graph.reach import reach_of, without_keys
+from pleach.text.formats import count
 from pleach.text.graph_view import annotations, graph_rows
 from pleach.text.styled import line
-from pleach.text.wording import count
 from pleach.tui.paragraphs import as_yaml, diagnostic, lines, outside, paragraphs
 from pleach.tui.workflow import Workflow
 

@@ -8,7 +8,7 @@ from concurrent.futures import Future
 from typing import Any, TypeVar
 
 from pleach.errors import PleachError
-from pleach.store.trouble import storage_trouble
+from pleach.store.storage_errors import storage_trouble
 from pleach_sandbox import SandboxError
 
 T = TypeVar("T")

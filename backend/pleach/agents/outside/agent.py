@@ -24,9 +24,9 @@ from pleach.agents.outside.protocols.wire import Wire
 from pleach.agents.outside.recorder import SERVER, Recorder
 from pleach.agents.outside.sessions import Bookmark
 from pleach.agents.outside.turn import Turn
+from pleach.agents.prompt_text import sections
 from pleach.agents.recap import GO_ON, content_of, parts_of, recap
 from pleach.agents.tool import Tool, ToolError
-from pleach.agents.wording import sections
 from pleach.errors import PleachError, listed
 from pleach.graph.schema import output_schema
 

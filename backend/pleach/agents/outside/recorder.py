@@ -12,8 +12,8 @@ from pydantic_ai import messages as m
 
 from pleach.agents.base import INTERRUPTED, Host
 from pleach.agents.conversation import Conversation
+from pleach.agents.prompt_text import clip
 from pleach.agents.recap import OUTSIDE
-from pleach.agents.wording import clip
 from pleach.engine.events import Usage
 from pleach.graph.escaping import encodable
 from pleach.models.model import estimate

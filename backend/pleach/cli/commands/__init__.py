@@ -1,5 +1,6 @@
-"""One file for each command. Each imports what it needs when it runs, to keep `--help` quick.
+"""A file for each command, in a folder for each section of `--help`.
 
-A module defines the function, or the Typer group, that `cli.menu` lists. That function's docstring
-is the command's help, and is also what `docs/reference` says about it.
+A file defines the function, or the Typer group, that `cli.menu` lists. That function's docstring is
+the command's help, and is also what `docs/reference` says about it. It imports what it needs when
+it runs, to keep `--help` quick.
 """

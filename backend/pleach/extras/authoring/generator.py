@@ -8,7 +8,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from pleach.agents.wording import prompt, sections
+from pleach.agents.prompt_text import prompt, sections
 from pleach.config.options import Options
 from pleach.config.run_config import load_run_config
 from pleach.engine.events import Problem
@@ -18,7 +18,7 @@ from pleach.graph.compiler.compile import CompiledGraph, compile_graph
 from pleach.graph.compiler.loader import load
 from pleach.graph.diagnostics import InvalidGraph
 from pleach.graph.editing.document import Document, create, written
-from pleach.graph.editing.rendering import as_json
+from pleach.graph.editing.value_text import as_json
 from pleach.graph.escaping import encodable
 from pleach.graph.reach import is_literal
 from pleach.planning import writer

@@ -152,10 +152,10 @@ def _carried(
 ) -> Run:
     """Until it stops for anything but a gate that the case answers."""
     asked: Counter[str] = Counter()
-    with opening as session:
-        run = session.run
+    with opening as active:
+        run = active.run
         while True:
-            asyncio.run(carry_until_signalled(handle, session))
+            asyncio.run(carry_until_signalled(handle, active))
             if run.state.status == "interrupted":
                 raise KeyboardInterrupt
             waiting = (
@@ -167,7 +167,7 @@ def _carried(
             answer = answers[min(asked[gate], len(answers) - 1)]
             asked[gate] += 1
             try:
-                session = apply_alone(handle, run, commands.Answer(answer, gate)) or session
+                active = apply_alone(handle, run, commands.Answer(answer, gate)) or active
             except InputError as error:
                 refused.append(f"`{answer}`: {error.cause}")
                 return run

@@ -13,7 +13,7 @@ from pleach.graph.reach import is_literal
 from pleach.graph.references import holes_in
 from pleach.graph.schema.connectors import CONNECTORS
 from pleach.settings.redactor import Redactor
-from pleach.workspace.publication.screening import LIKELY_SECRET
+from pleach.workspace.publication.risky_changes import LIKELY_SECRET
 
 _CREDENTIAL = re.compile(rf"(?i)(.*[-_])?({NAMES})")
 _SHORTEST_GUESS = 8

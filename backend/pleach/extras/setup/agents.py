@@ -15,7 +15,7 @@ from pleach.agents.outside.programs import KNOWN, Program, program_for
 from pleach.errors import InputError, PleachError, suggest
 from pleach.graph.schema.agent_names import canonical
 from pleach.projects.registry import NotFound
-from pleach.settings import editing, sources
+from pleach.settings import config_edits, sources
 from pleach.settings.folders import config_file
 
 
@@ -83,7 +83,7 @@ def share_sign_in(name: str, share: bool) -> None:
     """Remembers the user's answer, under the name that their settings already have for it."""
     written = table(sources.read_table(config_file()), "agents")
     key = next((each for each in written if canonical(each) == canonical(name)), canonical(name))
-    editing.update({"agents": {key: {"share_sign_in": share}}})
+    config_edits.update({"agents": {key: {"share_sign_in": share}}})
 
 
 def known(name: str) -> Program:

@@ -13,7 +13,7 @@ from pleach.models.discovery import chat_models, list_models, scan
 from pleach.models.providers import DEMO, LOCAL, Provider
 from pleach.projects.handle import ProjectHandle
 from pleach.settings import sources
-from pleach.settings.editing import update
+from pleach.settings.config_edits import update
 from pleach.settings.secrets import remove_secret, set_secret
 
 _KEY_FIELD = "the field for it"

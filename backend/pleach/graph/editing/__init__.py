@@ -1,5 +1,5 @@
 """Edits a workflow file, and keeps its comments and every line that does not change.
 
 A caller changes the plain values of a `document`. `spans` knows where each value was written, and
-`splicing` replaces only the text of those that differ, with new text from `rendering`.
+`splice` replaces only the text of those that differ, with new text from `value_text`.
 """

@@ -16,8 +16,8 @@ from pleach.errors import InputError
 from pleach.graph.compiler.compile import CompiledGraph, compile_graph
 from pleach.graph.compiler.loader import load
 from pleach.graph.diagnostics import InvalidGraph
-from pleach.graph.editing.rendering import as_block, as_json
-from pleach.graph.editing.splicing import spliced
+from pleach.graph.editing.splice import spliced
+from pleach.graph.editing.value_text import as_block, as_json
 
 
 class Document:

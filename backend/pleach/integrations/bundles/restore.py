@@ -33,8 +33,8 @@ from pleach.projects import registry
 from pleach.projects.handle import ProjectHandle
 from pleach.projects.trust import require_trust_in_bundle
 from pleach.store.request import Request
-from pleach.store.restoring import INCOMING, lost_runs, take_in
 from pleach.store.run import Record
+from pleach.store.run_import import INCOMING, lost_runs, take_in
 from pleach.workspace.backends.interface import Site
 from pleach.workspace.git.command import git_version
 from pleach.workspace.git.objects import EMPTY_TREE

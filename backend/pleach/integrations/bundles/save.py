@@ -26,7 +26,7 @@ from pleach.projects.shared_changes import account_for_a_crash, outside_the_diff
 from pleach.steps.active_run import ActiveRun
 from pleach.store.request import Request
 from pleach.store.run import Run
-from pleach.store.trouble import Damaged
+from pleach.store.storage_errors import Damaged
 from pleach.workspace.files.paths import classify
 from pleach.workspace.git.objects import TreeIndex
 from pleach.workspace.project import Project
@@ -73,24 +73,22 @@ def save(handle: ProjectHandle, id: str, file: IO[bytes], contents: Contents) ->
         raise InputError(f"run {id} is going on, so its files are still changing", hint)
     with handle.store.own(id) as run, zipfile.ZipFile(file, "w") as archive:
         refuse_if_collected(run)
-        session = _session(handle, run)
-        project, writer = session.config.project, Writer(archive, session.config.redact.project)
+        active = _active_run(handle, run)
+        project, writer = active.config.project, Writer(archive, active.config.redact.project)
         if not run.state.policy.isolated:
             account_for_a_crash(project, run)
         try:
-            manifest = _write(writer, session, contents)
+            manifest = _write(writer, active, contents)
         except (ValueError, KeyError, FileNotFoundError) as error:
             raise Damaged(f"a part of run {id} is missing or damaged: {error}") from None
         writer.finish(manifest)
         notes = _notes(project, run, manifest)
-        if holders := [
-            path for path, texts in session.config.redact.project.files.items() if texts
-        ]:
+        if holders := [path for path, texts in active.config.redact.project.files.items() if texts]:
             notes.append(f"The secrets in {listed(sorted(holders))} are masked throughout it.")
         return notes
 
 
-def _session(handle: ProjectHandle, run: Run) -> ActiveRun:
+def _active_run(handle: ProjectHandle, run: Run) -> ActiveRun:
     """Nothing runs, so it must not matter that an --env-file or a granted path has gone."""
     confinement = {
         k: v for k, v in run.request.settings.get("sandbox", {}).items() if k == "enabled"
@@ -99,13 +97,13 @@ def _session(handle: ProjectHandle, run: Run) -> ActiveRun:
     return ActiveRun(run, load_run_config(handle, request))
 
 
-def _write(writer: Writer, session: ActiveRun, contents: Contents) -> Manifest:
-    run, project, blobs = session.run, session.config.project, session.run.store.blobs
+def _write(writer: Writer, active: ActiveRun, contents: Contents) -> Manifest:
+    run, project, blobs = active.run, active.config.project, active.run.store.blobs
     log = with_requests(
         records.without_damage(run.records),
         cache(lambda id: blobs.put(without_consents(blobs.get_as(id, Request)))),
     )
-    log = masked_log(log, project, blobs, session.config.redact)
+    log = masked_log(log, project, blobs, active.config.redact)
     named = list(dict.fromkeys(records.found_in(log, Snapshot)))
     objects: list[str] = []
     if named or any(records.found_in(log, ProjectChanged)):
@@ -116,9 +114,7 @@ def _write(writer: Writer, session: ActiveRun, contents: Contents) -> Manifest:
             shutil.copyfileobj(source, copy, CHUNK)
     saved = snapshots.save(writer, project, named, contents.with_ignored)
     at_work = {
-        step.id: unfinished.save(
-            writer, session.site(run.scratch_name(step), None), run.state, step
-        )
+        step.id: unfinished.save(writer, active.site(run.scratch_name(step), None), run.state, step)
         for step in unfinished.steps_of(run.state)
     }
     histories = dict.fromkeys(layer for files in saved for layer in files.history)

@@ -10,8 +10,8 @@ from pleach.integrations.bundles import items
 from pleach.integrations.bundles.archive import Reader, Writer
 from pleach.integrations.bundles.manifest import Item, Items
 from pleach.projects.shared_changes import backups_of, in_the_diff
-from pleach.store.restoring import INCOMING
 from pleach.store.run import Run
+from pleach.store.run_import import INCOMING
 from pleach.workspace.files.paths import classify, is_git_metadata
 from pleach.workspace.files.stack import LayerWriter, Stack
 from pleach.workspace.project import Project

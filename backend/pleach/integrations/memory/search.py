@@ -17,7 +17,7 @@ from pleach.steps.active_run import RunConfig
 from pleach.store.log import Store
 from pleach.store.request import Request
 from pleach.store.run import Run
-from pleach.store.trouble import Damaged
+from pleach.store.storage_errors import Damaged
 
 _LONGEST_SUBJECT = 2_000
 """Within what every model takes, in any language."""

@@ -31,8 +31,8 @@ log = logging.getLogger("pleach.mirrors")
 
 
 @asynccontextmanager
-async def mirrored(session: ActiveRun) -> AsyncIterator[None]:
-    run, config = session.run, session.config
+async def mirrored(active: ActiveRun) -> AsyncIterator[None]:
+    run, config = active.run, active.config
     try:
         addresses = [Address(url, config.env) for url in dict.fromkeys(config.settings.mirrors)]
     except InputError as error:  # Then to none, since the run's request may hold that URL.

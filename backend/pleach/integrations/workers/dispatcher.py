@@ -44,7 +44,7 @@ class Dispatcher:
     async def run(self, context: StepContext) -> Result:
         """Trouble with the machines is no failure of the node, so no error edge is taken for it."""
         losses, resume = 0, f"then `pleach resume {context.run.id}`"
-        context.redact.add(context.session.config.env.get(name, "") for name in SECRETS)
+        context.redact.add(context.active.config.env.get(name, "") for name in SECRETS)
         if placement.needs_files(context):
             async with context.workspace():  # Unfinished files that come back then go with it.
                 pass
@@ -82,7 +82,7 @@ class Dispatcher:
         from pleach.integrations.workers.listener import opened  # It needs an extra.
 
         async with self._opening:
-            env = context.session.config.env
+            env = context.active.config.env
             self._listener = self._listener or await self._resources.enter_async_context(
                 opened(env)
             )

@@ -17,16 +17,16 @@ class RemoteOwner:
 
     def __init__(
         self,
-        session: ActiveRun,
+        active: ActiveRun,
         link: OwnerLink,
         told: protocol.Briefing,
         cache: ProjectCache,
         scratch_name: str,
     ) -> None:
         self._link, self._told, self._cache = link, told, cache
-        self._config, self._state = session.config, session.run.state
+        self._config, self._state = active.config, active.run.state
         self._changed: dict[Snapshot | None, list[str]] = {None: []}
-        self.env = ChainMap(told.variables, cast(Any, session.config.env))
+        self.env = ChainMap(told.variables, cast(Any, active.config.env))
         self.scratch_name = scratch_name
         """Not the step's own, which another worker's result may come to have."""
 

@@ -88,7 +88,7 @@ class StepRunner:
 
     def _report(self) -> protocol.Orders:
         context = self._context
-        activity = context.session.activity.pop(self._step.node, None) if context else None
+        activity = context.active.activity.pop(self._step.node, None) if context else None
         orders: protocol.Orders = self._link.ask(protocol.Doing(activity), protocol.Orders)
         if context:
             context.pausing.set() if orders == "pause" else context.pausing.clear()
@@ -96,15 +96,15 @@ class StepRunner:
 
     async def _work(self) -> protocol.Finish:
         await asyncio.to_thread(self._fetch)
-        session = ActiveRun(self._run, self._config(), backend=self._own.backend)
-        session.config.redact.project |= Masks(self._told.secrets, self._told.secret_files)
-        owner = RemoteOwner(session, self._link, self._told, self._cache, self._name)
-        context = StepContext(session, self._step, owner)
+        active = ActiveRun(self._run, self._config(), backend=self._own.backend)
+        active.config.redact.project |= Masks(self._told.secrets, self._told.secret_files)
+        owner = RemoteOwner(active, self._link, self._told, self._cache, self._name)
+        context = StepContext(active, self._step, owner)
         context.source = context.source if self._told.stacks else None
         if not placement.is_for_a_worker(context) or placement.obstacle(context):
             raise PleachError("it would act outside the sandbox, which no worker does for a run")
         if left := self._told.unfinished:
-            site = session.site(self._name, context.source)
+            site = active.site(self._name, context.source)
             where = self._project.root, site, self._run.state, self._step
             unfinished.restore(self._cache.content_store, left, *where)
         self._context = context
@@ -129,7 +129,7 @@ class StepRunner:
         """None leaves the owner's as they are."""
         if not self._context or not self._context.source:
             return None
-        site = self._context.session.site(self._name, self._context.source)
+        site = self._context.active.site(self._name, self._context.source)
         left = unfinished.save(self._cache.content_store, site, self._run.state, self._step)
         if left:
             self._cache.deliver(left.items)

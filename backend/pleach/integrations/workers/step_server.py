@@ -59,7 +59,7 @@ class StepServer:
     def __init__(self, context: StepContext, listings: Listings) -> None:
         self._context, self._listings = context, listings
         self._run, self._step, self._project = context.run, context.step, context.project
-        self._site = context.session.site(self._run.scratch_name(self._step), context.source)
+        self._site = context.active.site(self._run.scratch_name(self._step), context.source)
         # Apart from the step's unfinished files, which must last until its result is logged.
         self._name = f"{self._site.name}-{secrets.token_hex(4)}"
         self._content_store = content_store.ContentStore(self._project.scratch(self._name))
@@ -196,7 +196,7 @@ class StepServer:
             where = self._content_store, self._site, run.state, self._step
             left = await asyncio.to_thread(unfinished.save, *where)
             context.transcript.mark(self._step.id)
-        env = context.session.config.env
+        env = context.active.config.env
         base = self._site.base if self._stacks else None
         masks = await asyncio.to_thread(secrets_as_of, self._project, base)
         return protocol.Briefing(

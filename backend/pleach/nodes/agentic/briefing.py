@@ -4,7 +4,7 @@ from base64 import b64decode
 
 from pydantic_ai.messages import BinaryContent, UserContent
 
-from pleach.agents.wording import sections
+from pleach.agents.prompt_text import sections
 from pleach.engine.steps import Stage, stage_of
 from pleach.graph.schema.nodes import TaskNode
 from pleach.graph.schema.workflow import Graph

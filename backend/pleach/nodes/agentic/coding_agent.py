@@ -10,9 +10,9 @@ from pleach.agents.conversation import Conversation
 from pleach.agents.loop import Agent
 from pleach.agents.masked_files import keeping_secrets
 from pleach.agents.outside.agent import OutsideAgent
+from pleach.agents.prompt_text import prompt
 from pleach.agents.tool import Tool
 from pleach.agents.tools import coding_tools
-from pleach.agents.wording import prompt
 from pleach.errors import PleachError, listed
 from pleach.graph.schema.abilities import ToolEntry
 from pleach.nodes.agentic.coding_skills import skills_section
@@ -39,7 +39,7 @@ async def agent_for(
     skilled: bool = False,
 ) -> AsyncIterator[BaseAgent]:
     """With None for `entries`, it gets the tools of every MCP server."""
-    context.session.has_agent = True
+    context.active.has_agent = True
     conversation = Conversation(context.transcript, context.step.id)
     if conversation.messages and context.conversation_is_stale:
         conversation.start_over()

@@ -6,8 +6,8 @@ from collections.abc import AsyncIterator
 from contextlib import suppress
 from pathlib import Path, PurePath
 
+from pleach.agents.prompt_text import prompt
 from pleach.agents.skill_folders import FILE, MAX_SKILLS, folders_of, parse
-from pleach.agents.wording import prompt
 from pleach.engine.events import Problem
 from pleach.settings.folders import in_any_case
 from pleach.steps.context import StepContext

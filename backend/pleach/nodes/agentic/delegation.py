@@ -8,8 +8,8 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from pleach.agents.prompt_text import clip
 from pleach.agents.tool import Anything, Tool, ToolError
-from pleach.agents.wording import clip
 from pleach.engine.events import StepExpanded
 from pleach.graph.compiler.compile import compile_graph
 from pleach.graph.compiler.traits import traits_of

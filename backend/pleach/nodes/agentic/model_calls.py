@@ -13,8 +13,8 @@ from pleach.agents.base import TRY_AGAIN, BaseAgent
 from pleach.agents.conversation import Conversation
 from pleach.agents.loop import Agent
 from pleach.agents.outside.agent import OutsideAgent
+from pleach.agents.prompt_text import clip, sections
 from pleach.agents.tool import Tool
-from pleach.agents.wording import clip, sections
 from pleach.errors import PleachError
 from pleach.graph.escaping import encodable
 from pleach.graph.references import as_text, fill_text
@@ -35,9 +35,9 @@ T = TypeVar("T")
 async def model_for(
     context: StepContext, role: Role, name: str | None, temperature: float | None = None
 ) -> AsyncIterator[Model]:
-    config, node = context.session.config, context.node
+    config, node = context.active.config, context.node
     choice = await asyncio.to_thread(config.catalog.choose, role, name)
-    choice = replace(choice, client=context.session.program.models.get(choice.name))
+    choice = replace(choice, client=context.active.program.models.get(choice.name))
     if temperature is not None:
         choice = replace(choice, role=choice.role.model_copy(update={"temperature": temperature}))
     # A node's own `retry` takes the place of the usual patience, and does not multiply it.

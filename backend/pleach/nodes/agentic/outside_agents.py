@@ -16,7 +16,7 @@ from pleach.workspace.backends.interface import Workspace
 
 
 def assignment_of(context: StepContext, role: Role) -> Assignment:
-    roster, model = context.session.config.roster, context.model
+    roster, model = context.active.config.roster, context.model
     if context.request.agent_outranks_nodes:
         # The node's model was for the agent that it named, and means nothing to another.
         agent = roster.assign(role).agent
@@ -32,7 +32,7 @@ def post_for(context: StepContext, chosen: Assignment, role: Role, workspace: Wo
         role=getattr(context.settings.roles, role),
         workspace=workspace,
         codes=not isinstance(workspace, EmptyWorkspace),
-        env=context.session.config.env,
+        env=context.active.config.env,
         redact=context.redact,
         kept=context.transcript.agent_folder,
         grant_hint=partial(grant_hint, context),
@@ -41,7 +41,7 @@ def post_for(context: StepContext, chosen: Assignment, role: Role, workspace: Wo
 
 @asynccontextmanager
 async def empty_workspace(context: StepContext) -> AsyncIterator[Workspace]:
-    site = context.session.site(context.scratch_name, None, context.hosts)
+    site = context.active.site(context.scratch_name, None, context.hosts)
     workspace = EmptyWorkspace(replace(site, services=None, on_contact=context.contacted))
     try:
         yield workspace

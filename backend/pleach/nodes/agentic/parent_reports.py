@@ -5,8 +5,8 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
+from pleach.agents.prompt_text import clip
 from pleach.agents.tool import Tool, ToolError
-from pleach.agents.wording import clip
 from pleach.engine.events import StepId
 from pleach.engine.steps import Step
 from pleach.graph.references import as_text

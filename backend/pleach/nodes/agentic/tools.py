@@ -7,8 +7,8 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from pleach.agents.prompt_text import clip
 from pleach.agents.tool import Anything, Tool, ToolError
-from pleach.agents.wording import clip
 from pleach.errors import PleachError, suggest
 from pleach.graph.references import as_text
 from pleach.graph.schema.abilities import ToolEntry

@@ -6,7 +6,7 @@ from pleach.errors import PleachError
 from pleach.graph.schema.workflow import McpServer
 from pleach.nodes.connectors import web
 from pleach.nodes.connectors.call import Call, Output
-from pleach.nodes.connectors.letters import letter_of
+from pleach.nodes.connectors.email_message import letter_of
 from pleach.nodes.support.http import parsed
 from pleach.nodes.support.mcp_client import connect
 

@@ -5,7 +5,7 @@ from email.headerregistry import Address
 from pleach.errors import PleachError
 from pleach.nodes.connectors import web
 from pleach.nodes.connectors.call import Call, Output
-from pleach.nodes.connectors.letters import letter_of, mailbox
+from pleach.nodes.connectors.email_message import letter_of, mailbox
 
 _MOST_RECIPIENTS = 1000
 _HINTS = {

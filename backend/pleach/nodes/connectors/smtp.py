@@ -13,7 +13,7 @@ from pleach.engine.events import Problem
 from pleach.errors import PleachError
 from pleach.graph.escaping import encodable
 from pleach.nodes.connectors.call import Call, Output
-from pleach.nodes.connectors.letters import Letter, letter_of, mailbox
+from pleach.nodes.connectors.email_message import Letter, letter_of, mailbox
 from pleach.nodes.support.http import DEFAULT_SECONDS
 from pleach_sandbox.network_rules import is_loopback
 

@@ -56,7 +56,7 @@ async def load(context: StepContext, handler: str) -> Function:
             module = _module(handler, context.frame.folder, context.project.root)
         return reduce(getattr, handler.partition(":")[2].split("."), module)
 
-    if known := context.session.program.functions.get(handler):
+    if known := context.active.program.functions.get(handler):
         return known
     if not callable(function := await guarded(context, handler, find)):
         raise PleachError(f"`{handler}` is not a function", "name one, as `module:name`")

@@ -84,7 +84,7 @@ async def send(
 def _refuse_to_leak(context: StepContext, request: httpx.Request, host: str, port: int) -> None:
     """A model or a webhook's sender may have chosen the host, so being public is not enough."""
     sent = (str(request.url), *request.headers.values(), request.read().decode(errors="replace"))
-    granted = context.session.config.sandbox.network.grants(host, port)
+    granted = context.active.config.sandbox.network.grants(host, port)
     if not granted and context.redact.found_in("\n".join(sent)):
         cause = f"{host}:{port} comes from the run's data, and the request holds a secret"
         hint = f"if it may have it, grant it with --allow-host {host}:{port}"
@@ -101,7 +101,7 @@ def _client(
     context: StepContext, under_policy: bool
 ) -> AbstractAsyncContextManager[httpx.AsyncClient]:
     if under_policy:
-        return proxied_client(context.session.policy(context.hosts), _trust(), context.contacted)
+        return proxied_client(context.active.policy(context.hosts), _trust(), context.contacted)
     return httpx.AsyncClient(verify=_trust())
 
 

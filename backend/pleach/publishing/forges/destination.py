@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from pleach.errors import InputError
-from pleach.publishing.forges.finding import forge_of
+from pleach.publishing.forges.discovery import forge_of
 from pleach.publishing.forges.forge import Forge
 from pleach.settings.pull_requests import PullRequestSettings
 from pleach.workspace.git.command import branch_name

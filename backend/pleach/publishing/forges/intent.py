@@ -5,8 +5,8 @@ from typing import Self
 
 import msgspec
 
+from pleach.store.fsync import remove_durably, write_durably
 from pleach.store.run import Run
-from pleach.store.syncing import remove_durably, write_durably
 
 
 class Pushed(msgspec.Struct, frozen=True):

@@ -13,7 +13,7 @@ from pleach.runs import commands, comments, preview
 from pleach.runs.dispatch import forward_from_owner, reach
 from pleach.runs.undo import undo
 from pleach.server import bodies, views
-from pleach.server.finding import Found, TheRun
+from pleach.server.lookup import Found, TheRun
 from pleach.server.responses import AnyText
 
 router = APIRouter(prefix="/runs/{id}")

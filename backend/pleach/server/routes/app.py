@@ -7,8 +7,8 @@ from fastapi import APIRouter, Depends, Request
 from pleach.projects.registry import NotFound
 from pleach.reports.schema import RunDetail
 from pleach.server import bodies, views
-from pleach.server.finding import Found, bench_for
 from pleach.server.hosted import Hosted, hosted_by
+from pleach.server.lookup import Found, handle_for
 from pleach.server.responses import AnyText
 
 router = APIRouter(prefix="/app")
@@ -27,7 +27,7 @@ TheApp = Annotated[Hosted, Depends(_the_app)]
 
 @router.post("/messages", response_model=RunDetail, status_code=201)
 def send_message(request: Request, app: TheApp, body: bodies.AppMessage) -> AnyText:
-    return Found(bench_for(request), app.send(body.text, body.after)).described(201)
+    return Found(handle_for(request), app.send(body.text, body.after)).described(201)
 
 
 @router.get("/settings", response_model=views.Held)

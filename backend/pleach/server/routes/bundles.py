@@ -14,7 +14,7 @@ from pydantic import BaseModel
 from pleach.integrations.bundles.archive import CHUNK
 from pleach.integrations.bundles.restore import Terms, restore
 from pleach.integrations.bundles.save import SUFFIX, Contents, save
-from pleach.server.finding import InProject, TheRun, inside
+from pleach.server.lookup import InProject, TheRun, inside
 from pleach.server.responses import AnyText
 
 router = APIRouter()

@@ -13,8 +13,8 @@ from pleach.graph.reach import reach_of
 from pleach.projects import registry, trust, workflows
 from pleach.projects.handle import ProjectHandle
 from pleach.server import bodies, views
-from pleach.server.finding import InProject, bench_for
 from pleach.server.hosted import hosted_by
+from pleach.server.lookup import InProject, handle_for
 from pleach.settings.folders import is_repository
 from pleach.store.request import Request as RunRequest
 
@@ -23,7 +23,7 @@ router = APIRouter()
 
 @router.get("/session")
 def session(request: Request) -> views.Session:
-    own, problem = bench_for(request), None
+    own, problem = handle_for(request), None
     try:
         require_sandbox(load_run_config(own, RunRequest()).sandbox)
     except InputError as error:
@@ -39,7 +39,7 @@ def session(request: Request) -> views.Session:
 
 @router.get("/projects")
 def list_projects(request: Request) -> list[views.ProjectView]:
-    return [_view(handle) for handle in registry.offered(bench_for(request))]
+    return [_view(handle) for handle in registry.offered(handle_for(request))]
 
 
 @router.post("/projects")

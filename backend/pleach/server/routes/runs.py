@@ -22,8 +22,8 @@ from pleach.reports.schema import Diff, GraphReport, RunDetail, StepDetail, Turn
 from pleach.runs import comments, forks, start
 from pleach.runs.background import then_in_background
 from pleach.server import bodies, views
-from pleach.server.finding import Found, InProject, TheRun, bench_for, inside
 from pleach.server.hosted import hosted_by
+from pleach.server.lookup import Found, InProject, TheRun, handle_for, inside
 from pleach.server.responses import AnyText
 from pleach.steps.active_run import ActiveRun
 
@@ -48,7 +48,7 @@ def start_run(request: Request, body: bodies.NewRun) -> AnyText:
     if (body.goal is None) == (body.workflow is None):
         raise InputError("a run needs a `goal` or a `workflow`", "give one of the two")
     follows = body.after and not body.project
-    handle = registry.holding(str(body.after)) if follows else bench_for(request, body.project)
+    handle = registry.holding(str(body.after)) if follows else handle_for(request, body.project)
     options = Options(
         body.model_dump(include=_SETTINGS, exclude_none=True),
         after=body.after,
@@ -73,8 +73,8 @@ def start_run(request: Request, body: bodies.NewRun) -> AnyText:
 def fork_run(found: TheRun, body: bodies.Fork) -> AnyText:
     options = Options(body.model_dump(include=_SETTINGS, exclude_none=True))
     change = forks.Change(body.node, body.text, body.message, body.after)
-    with found.carrying(forks.fork(found.handle, found.id, change, options)) as session:
-        fork = Found(found.handle, session.run.id)
+    with found.carrying(forks.fork(found.handle, found.id, change, options)) as active:
+        fork = Found(found.handle, active.run.id)
     return fork.described(201)
 
 
@@ -85,8 +85,8 @@ def start_demo() -> AnyText:
 
 
 def _started(handle: ProjectHandle, opening: AbstractContextManager[ActiveRun]) -> AnyText:
-    with then_in_background(handle, opening, can_ask=True) as session:
-        found = Found(handle, session.run.id)
+    with then_in_background(handle, opening, can_ask=True) as active:
+        found = Found(handle, active.run.id)
     return found.described(201)
 
 

@@ -13,8 +13,8 @@ from pleach.graph.limits import require_shallow
 from pleach.graph.reach import MASKED, is_literal
 from pleach.models.catalog import Catalog
 from pleach.server import bodies, views
-from pleach.server.finding import InProject
-from pleach.settings import editing, secrets, sources
+from pleach.server.lookup import InProject
+from pleach.settings import config_edits, secrets, sources
 from pleach.settings.schema import Role, Settings
 
 router = APIRouter()
@@ -60,7 +60,7 @@ def change_settings(changes: dict[str, Any]) -> views.SettingsView:
         raise InputError("`providers` and `projects` are not changed here", "use /api/providers")
     require_shallow(changes, "the request")
     real = sources.of_user().model_dump(mode="json")
-    editing.update(unmasked(changes, _masked(real), real))
+    config_edits.update(unmasked(changes, _masked(real), real))
     return read_settings()
 
 

@@ -14,7 +14,7 @@ from pleach.errors import InputError
 from pleach.graph.credentials import masked
 from pleach.projects.registry import Watcher
 from pleach.server import views
-from pleach.server.finding import Found, TheRun, find_run
+from pleach.server.lookup import Found, TheRun, find_run
 
 router = APIRouter()
 

@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Query
 
 from pleach.extras.blame.why import LineOrigin, why
-from pleach.server.finding import InProject, inside
+from pleach.server.lookup import InProject, inside
 from pleach.server.responses import AnyText
 
 router = APIRouter()

@@ -7,8 +7,8 @@ from pleach.extras.authoring.add_connector import meaning_of
 from pleach.graph.reach import reach_of
 from pleach.settings.secrets import set_secret, where_kept
 from pleach.settings.sources import environment
+from pleach.text.formats import MARKS
 from pleach.text.styled import line
-from pleach.text.wording import MARKS
 from pleach.tui import threads
 from pleach.tui.dialogs import Choice, Field, Form, Values
 

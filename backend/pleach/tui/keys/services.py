@@ -15,7 +15,7 @@ from pleach.extras.authoring.scaffold_api import scaffold
 from pleach.graph.references import as_text
 from pleach.graph.schema.connector_arguments import Argument
 from pleach.graph.schema.connectors import CONNECTORS
-from pleach.text.wording import first_line
+from pleach.text.formats import first_line
 from pleach.tui import threads
 from pleach.tui.dialogs import Choice, Dialog, Field, Form, Values, described
 from pleach.tui.keys.secrets import ask_for

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from pleach.tui.dialogs import Dialog, described
-from pleach.tui.keys import adding, answering, files, running, secrets, services, writing
+from pleach.tui.keys import add, files, gates, generate, runs, secrets, services
 from pleach.tui.paragraphs import lines
 from pleach.tui.run_scene import has_question
 
@@ -92,26 +92,26 @@ async def _quit(app: "PleachApp") -> None:
 # fmt: off
 KEYS = (
     Key("y", "answer", "Answers a gate, a plan or a publication",
-        answering.answer, _if_no_question),
-    Key("p", "pause", "Pauses the run, or resumes it", running.pause_or_resume, _if_stuck),
-    Key("x", "cancel", "Ends the run for good", running.cancel, _if_over),
+        gates.answer, _if_no_question),
+    Key("p", "pause", "Pauses the run, or resumes it", runs.pause_or_resume, _if_stuck),
+    Key("x", "cancel", "Ends the run for good", runs.cancel, _if_over),
     Key("d", "diff", "Shows what the selected node changed, or the run",
-        running.changes, _if_no_run),
-    Key("Esc", "back", "Goes from a run back to the file", running.leave, _if_no_way_back),
-    Key("r", "run", "Runs the workflow, in the background", running.run, _if_invalid),
+        runs.changes, _if_no_run),
+    Key("Esc", "back", "Goes from a run back to the file", runs.leave, _if_no_way_back),
+    Key("r", "run", "Runs the workflow, in the background", runs.run, _if_invalid),
     Key("g", "generate", "Has a model write a workflow, or change this one",
-        writing.generate, _if_attached),
+        generate.generate, _if_attached),
     Key("n", "new", "Makes a workflow from a template", files.new, _if_attached),
     Key("f", "open", "Opens another of the project's workflows", files.choose, _if_attached),
-    Key("a", "add node", "Adds a node", adding.node, _if_invalid),
-    Key("c", "connect", "Adds an edge from the selected node", adding.edge, _if_invalid),
+    Key("a", "add node", "Adds a node", add.node, _if_invalid),
+    Key("c", "connect", "Adds an edge from the selected node", add.edge, _if_invalid),
     Key("i", "connector", "Adds a connector, such as Slack", services.connector, _if_invalid),
     Key("o", "OpenAPI", "Adds an `api` node from an OpenAPI document",
         services.operation, _if_invalid),
     Key("k", "secrets", "Lists and sets the secrets that the file needs",
         secrets.secrets, _if_invalid),
     Key("e", "editor", "Opens the file in $VISUAL or $EDITOR", files.edit, _if_no_file),
-    Key("b", "past runs", "Lists the project's runs, to follow one", running.browse),
+    Key("b", "past runs", "Lists the project's runs, to follow one", runs.browse),
     Key("?", "help", "Shows this", _help),
     Key("q", "quit", "Quits. Runs go on", _quit),
 )

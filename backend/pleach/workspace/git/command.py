@@ -11,7 +11,7 @@ from functools import cache
 from pathlib import Path
 
 from pleach.errors import InputError, PleachError
-from pleach.store.syncing import sync_changed
+from pleach.store.fsync import sync_changed
 
 OLDEST_VERSION = (2, 25)
 # In seconds. An editor locks the index for a moment whenever it sees files change.

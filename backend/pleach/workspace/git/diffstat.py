@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable
 
-from pleach.store.findings import FileChange
+from pleach.store.output_shapes import FileChange
 from pleach.workspace.git.objects import Objects
 
 

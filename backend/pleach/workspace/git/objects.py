@@ -19,7 +19,7 @@ from filelock import FileLock
 from pygit2.enums import FileMode, ObjectType
 
 from pleach.store.blobs import write_whole
-from pleach.store.syncing import sync
+from pleach.store.fsync import sync
 from pleach.workspace.git.command import Git
 from pleach_sandbox.folders import remove_tree
 

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from pleach.errors import PleachError
-from pleach.store.syncing import write_durably
+from pleach.store.fsync import write_durably
 from pleach.workspace.git.command import sync_repository, with_identity
 from pleach.workspace.git.porcelain import Repository
 from pleach.workspace.project import Project

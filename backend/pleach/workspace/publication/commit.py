@@ -22,12 +22,12 @@ import psutil
 
 from pleach.errors import PleachError, listed
 from pleach.store.blobs import write_whole
-from pleach.store.syncing import remove_durably, sync, write_durably
+from pleach.store.fsync import remove_durably, sync, write_durably
 from pleach.workspace.git.command import sync_repository, with_identity
 from pleach.workspace.git.porcelain import Repository
 from pleach.workspace.project import Project
 from pleach.workspace.publication.history import Replay, write_trees
-from pleach.workspace.publication.staging import Restaging, contains, entries_of, restaging
+from pleach.workspace.publication.user_index import Restaging, contains, entries_of, restaging
 
 _POLL_SECONDS = 0.02
 

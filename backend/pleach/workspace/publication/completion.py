@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from pleach.errors import InputError, PleachError, listed
-from pleach.store.syncing import remove_durably, sync, write_durably
+from pleach.store.fsync import remove_durably, sync, write_durably
 from pleach.workspace.files.paths import folders_of
 from pleach.workspace.git.command import sync_repository
 from pleach.workspace.git.objects import Entry
@@ -13,7 +13,7 @@ from pleach.workspace.project import Project
 from pleach.workspace.publication.commit import Commit
 from pleach.workspace.publication.history import INCLUDE_DIRTY
 from pleach.workspace.publication.journal import Journal, Side
-from pleach.workspace.publication.staging import staged_among, unstaging
+from pleach.workspace.publication.user_index import staged_among, unstaging
 
 Clearance = Callable[[str, str, list[str]], Awaitable[None]]
 """Given the intended tree, the commit and the paths that hooks changed. Raises to refuse it."""

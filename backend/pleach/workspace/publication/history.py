@@ -17,7 +17,7 @@ from pleach.workspace.files.paths import folders_of
 from pleach.workspace.git import merge
 from pleach.workspace.git.objects import Entry, TreeIndex
 from pleach.workspace.project import Project
-from pleach.workspace.publication.staging import entries_of, put_in_index, stored
+from pleach.workspace.publication.user_index import entries_of, put_in_index, stored
 from pleach.workspace.snapshots.base import capture
 from pleach.workspace.snapshots.freeze import with_tree
 

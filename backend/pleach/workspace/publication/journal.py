@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from pleach.errors import PleachError, listed
-from pleach.store.syncing import sync, write_durably
+from pleach.store.fsync import sync, write_durably
 from pleach.workspace.files.atomic_swap import STAGED, copy, fingerprint, swap
 from pleach.workspace.files.paths import folders_of
 from pleach.workspace.files.stack import Found, with_executable_bit

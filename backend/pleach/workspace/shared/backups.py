@@ -14,7 +14,7 @@ from pathlib import Path
 
 from pleach.engine.events import ProjectChanged
 from pleach.store.blobs import write_whole
-from pleach.store.syncing import sync
+from pleach.store.fsync import sync
 from pleach.workspace.files.clone import link_or_copy
 from pleach.workspace.files.paths import classify, folders_of
 from pleach.workspace.files.stack import Found, Stack

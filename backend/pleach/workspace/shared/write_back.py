@@ -18,7 +18,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pleach.store.syncing import sync
+from pleach.store.fsync import sync
 from pleach.workspace.files.atomic_swap import STAGED
 from pleach.workspace.files.birth_time import birth_time
 from pleach.workspace.files.clone import link_or_copy

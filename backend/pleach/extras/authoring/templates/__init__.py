@@ -13,7 +13,7 @@ from typing import Any
 from pleach.config.options import Options
 from pleach.errors import InputError, suggest
 from pleach.graph.editing.document import Document, create
-from pleach.graph.editing.rendering import as_block
+from pleach.graph.editing.value_text import as_block
 from pleach.graph.schema.workflow import with_inner_nodes
 from pleach.projects.handle import ProjectHandle
 from pleach.store.request import Request

@@ -9,7 +9,7 @@ from filelock import FileLock
 
 from pleach.errors import PleachError
 from pleach.graph.schema.triggers import Trigger
-from pleach.projects.handle import ProjectHandle, bench_of
+from pleach.projects.handle import ProjectHandle, handle_of_store
 from pleach.projects.moves import SIGN
 from pleach.settings.folders import home
 from pleach.store.cache import digest
@@ -19,7 +19,7 @@ from pleach.store.triggers import Enabled
 def projects_with_triggers() -> Iterator[ProjectHandle]:
     for sign in sorted(home().glob(f"projects/*/{SIGN}")):
         with suppress(PleachError, OSError):
-            if handle := bench_of(sign.parent):
+            if handle := handle_of_store(sign.parent):
                 yield handle
 
 

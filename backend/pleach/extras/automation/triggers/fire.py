@@ -25,8 +25,8 @@ from pleach.settings.redactor import Redactor
 from pleach.settings.secrets import stored_secrets
 from pleach.store.log import Busy
 from pleach.store.run import Run
+from pleach.store.storage_errors import storage_trouble
 from pleach.store.triggers import Enabled, Outcome
-from pleach.store.trouble import storage_trouble
 
 log = logging.getLogger("pleach.triggers")
 
@@ -64,11 +64,11 @@ def fire(handle: ProjectHandle, enabled: Enabled, now: float, delivery: Delivery
         opening = start.from_file(
             handle, Path(enabled.file), compiled, text, inputs, Options(), in_project=True
         )
-        with then_in_background(handle, opening) as session:
+        with then_in_background(handle, opening) as active:
             # Before its first step, so a delivery that a crash leaves unknown has done nothing.
             if trigger.path:
-                triggers.remember(trigger.path, delivery.keys, session.run.id, now)
-            triggers.note(enabled, now, "started", run=session.run.id)
+                triggers.remember(trigger.path, delivery.keys, active.run.id, now)
+            triggers.note(enabled, now, "started", run=active.run.id)
     except Exception as error:
         told = _told(error)
         reason = f"{told.cause}; {told.hint}" if told.hint else told.cause
@@ -77,8 +77,8 @@ def fire(handle: ProjectHandle, enabled: Enabled, now: float, delivery: Delivery
             log.warning("%s (%s) %s: %s", enabled.file, trigger.summary, outcome, reason)
         triggers.note(enabled, now, outcome, reason)
         raise told from None
-    log.info("%s (%s) started run %s", enabled.file, trigger.summary, session.run.id)
-    return session.run.id
+    log.info("%s (%s) started run %s", enabled.file, trigger.summary, active.run.id)
+    return active.run.id
 
 
 def begin_if_stranded(handle: ProjectHandle, enabled: Enabled, id: str) -> None:

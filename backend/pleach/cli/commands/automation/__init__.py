@@ -1,0 +1,1 @@
+"""Commands that make workflows run by themselves."""

@@ -1,0 +1,1 @@
+"""Commands that direct a run that has started."""

@@ -1,0 +1,1 @@
+"""Commands that take a run's result, or take it back."""

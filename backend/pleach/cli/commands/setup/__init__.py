@@ -1,0 +1,1 @@
+"""Commands that set Pleach up, and look after its stores."""

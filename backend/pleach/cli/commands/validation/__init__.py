@@ -1,0 +1,1 @@
+"""Commands that check, draw and evaluate workflow files."""

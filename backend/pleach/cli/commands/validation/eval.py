@@ -1,0 +1,44 @@
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit
+
+from pleach.cli.flags import CaseNames, Place
+from pleach.cli.run_flags import NoSandbox, RunFlags
+
+
+def eval(
+    flags: RunFlags,
+    place: Place,
+    file: Annotated[Path, Argument(help="A workflow. Leave it out for cases that have goals.")],
+    cases: Annotated[Path | None, Argument(help="An evaluation file.")] = None,
+    only: CaseNames = None,
+    no_sandbox: NoSandbox = False,
+) -> None:
+    """Run each case, publish nothing, and exit with 1 if any fails.
+
+    --model and --agent replace those that nodes name. --json prints one object.
+    """
+    from pleach.cli.eval_output import print_totals, print_trial
+    from pleach.cli.terminal import print_json, say
+    from pleach.extras.evals.compare import totals_of
+    from pleach.extras.evals.trials import Evaluation
+    from pleach.extras.evals.variants import Variant
+
+    variant = Variant(str(file), place.path(file).absolute() if cases else None)
+    path, options = place.path(cases or file).absolute(), flags.options(place, no_sandbox)
+    evaluation = Evaluation(place.handle(starting=True), path, variant, options, only or ())
+    trials = []
+    for case in evaluation.cases:
+        trials.append(evaluation.run(case))
+        if not flags.as_json:
+            print_trial(trials[-1], case.name)
+    totals = totals_of(trials)
+    if flags.as_json:
+        results = [asdict(trial) for trial in trials]
+        print_json({"dataset": evaluation.name, **asdict(totals), "cases": results}, indent=2)
+    else:
+        say()
+        print_totals(totals)
+    raise Exit(1 if totals.failed else 0)

@@ -1,0 +1,149 @@
+"""Answers what a run is waiting for: a host, a plan, a gate, a publication, or a step in doubt."""
+
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+from rich.text import Text
+
+from pleach.engine.events import HostDecision
+from pleach.engine.steps import Stage
+from pleach.errors import InputError
+from pleach.reports.schema import Gate, RunDetail
+from pleach.text.formats import asks_for, first_line, standing
+from pleach.text.graph_view import plan_rows
+from pleach.text.styled import line
+from pleach.tui import threads
+from pleach.tui.dialogs import Choice, Field, Form, Values, described
+from pleach.tui.logs import question
+from pleach.tui.paragraphs import as_yaml, lines, paragraphs, section, trouble
+from pleach.tui.run_scene import graph_of
+from pleach.tui.runs import Act, Followed
+
+if TYPE_CHECKING:
+    from pleach.tui.app import PleachApp
+
+_NARROWEST = 74
+_REJECT = "Reject it, which ends the run", Act("reject")
+_HOST_ANSWERS: dict[HostDecision, str] = {
+    "once": "Allow it for this run",
+    "project": "Allow it for this project",
+    "always": "Always allow it",
+    "refuse": "Refuse it",
+}
+
+
+async def answer(app: "PleachApp") -> None:
+    followed, run = app.followed, app.run_detail
+    if not (followed and run):
+        return
+    if run.host_questions:
+        await _host(app, followed, run)
+    elif run.awaiting_approval:
+        await _plan(app, followed, run)
+    elif run.gates:
+        gate = next((gate for gate in run.gates if gate.node == app.node), None)
+        if gate is None and len(run.gates) > 1:
+            gates = {gate.node: gate for gate in run.gates}
+            options = described({id: first_line(each.prompt) for id, each in gates.items()})
+            if (gate := await app.ask(Choice("Which gate?", options, gates.get))) is None:
+                return
+        await _gate(app, followed, gate or run.gates[0])
+    elif run.awaiting_yes:
+        ways = [("Publish it", Act("approve")), _REJECT]
+        await _decide(app, followed, run, "Publish?", _doubts(run, [Stage.PUBLISH]), ways)
+    elif run.in_doubt:
+        ways = [("Run it again", Act("approve")), _REJECT]
+        await _decide(app, followed, run, "Run it again?", _doubts(run, run.in_doubt), ways)
+
+
+async def _decide(
+    app: "PleachApp",
+    followed: Followed,
+    run: RunDetail,
+    title: str,
+    text: Text,
+    ways: list[tuple[str, Act]],
+) -> Act | None:
+    """Carries out the way that is chosen, unless it needs words first."""
+
+    def take(name: str) -> Act:
+        act = replace(dict(ways)[name], version=run.version)
+        if act.verb != "replan":
+            followed.act(act)
+        return act
+
+    return await app.ask(Choice(title, [(name, line(name)) for name, _ in ways], take, text))
+
+
+async def _host(app: "PleachApp", followed: Followed, run: RunDetail) -> None:
+    asked = run.host_questions[0]
+    ways = [
+        (name, Act("host", host=asked.host, decision=decision))
+        for decision, name in _HOST_ANSWERS.items()
+    ]
+    wanted = asks_for(asked.node, asked.host, asked.port)
+    text = line(f"{wanted}. Steps could send it anything that they can read.")
+    await _decide(app, followed, run, "Allow this host?", text, ways)
+
+
+async def _plan(app: "PleachApp", followed: Followed, run: RunDetail) -> None:
+    ways = [("Approve it", Act("approve")), _REJECT]
+    if run.kind == "graph":
+        ways.append(("Send it back to the planner…", Act("replan")))
+    if run.can_publish:
+        ways.append(("Decline it, and publish the result as it is", Act("publish")))
+    text = await threads.reading(partial(_in_full, run))
+    act = await _decide(app, followed, run, "Run this plan?", text, ways)
+
+    def send_back(values: Values) -> None:
+        followed.act(Act("replan", text=_given(values["change"]), version=run.version))
+
+    if act and act.verb == "replan":
+        await app.ask(Form("What should the planner change?", [Field("change")], send_back))
+
+
+def _in_full(run: RunDetail) -> Text:
+    """Whoever approves a plan must be able to read all that it would run."""
+    compiled, definition = graph_of(run), dict(run.graph.definition if run.graph else {})
+    rows = list(plan_rows(compiled.graph, compiled.topology)) if compiled else []
+    for row in rows:  # A wrapped row would break the lanes, and each node is in full below.
+        row.truncate(_NARROWEST, overflow="ellipsis")
+    nodes = [dict(node) for node in definition.pop("nodes", ())]
+    each = (section(node.pop("id"), as_yaml(node)) for node in nodes)
+    return paragraphs([lines(rows), *each, as_yaml(definition)])
+
+
+async def _gate(app: "PleachApp", followed: Followed, gate: Gate) -> None:
+    title, text = f"{gate.node} asks", question(gate)
+
+    def say(words: str) -> None:
+        followed.act(Act("resume", gate.node, words, gate.step))
+
+    if not gate.choices:
+        await app.ask(Form(title, [Field("answer")], lambda got: say(_given(got["answer"])), text))
+        return
+    options = [(choice, line(choice)) for choice in gate.choices]
+    if gate.attempts:
+        told = {str(each.attempt): standing(each) for each in gate.attempts}
+        options = [(choice, line(f"{choice}  {told.get(choice, '')}")) for choice in gate.choices]
+        how = "Which attempt wins? To read one first, press Esc, select it, and press d."
+        await app.ask(Choice(title, options, say, line(how)))
+    elif (choice := await app.ask(Choice(title, options, str, text))) is not None:
+
+        def with_comment(values: Values) -> None:
+            say(f"{choice}: {values['comment']}" if values["comment"] else choice)
+
+        fields = [Field("comment", placeholder="optional")]
+        await app.ask(Form(f"{gate.node}: {choice}", fields, with_comment))
+
+
+def _doubts(run: RunDetail, nodes: list[str]) -> Text:
+    asking = (each for each in run.problems if each.node in nodes)
+    return paragraphs(trouble(each.cause, each.hint, each.detail, "waiting") for each in asking)
+
+
+def _given(text: str) -> str:
+    if not text:
+        raise InputError("nothing is typed", "type it, or press Esc to answer later")
+    return text

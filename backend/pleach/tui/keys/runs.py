@@ -1,0 +1,162 @@
+"""Starts runs, finds past ones, and pauses, resumes or cancels the one that is followed."""
+
+import json
+import re
+from datetime import datetime
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from rich.text import Text
+
+from pleach.graph.compiler.compile import CompiledGraph
+from pleach.graph.reach import reach_of
+from pleach.graph.references import as_text
+from pleach.graph.schema.nodes import FunctionNode
+from pleach.graph.schema.workflow import Graph
+from pleach.projects.workflows import compile_file
+from pleach.reports.headlines import Headline
+from pleach.text.formats import MARKS, cost, count, duration, first_line
+from pleach.text.styled import line, patch_rows
+from pleach.tui import threads
+from pleach.tui.dialogs import Choice, Dialog, Field, Form, Values
+from pleach.tui.paragraphs import facts, lines, outside
+from pleach.tui.runs import Act, Followed
+from pleach.tui.scene import WHOLE
+from pleach.tui.setup import Local
+
+if TYPE_CHECKING:
+    from pleach.tui.app import PleachApp
+
+PAUSING = "It pauses once its tools and commands have finished."
+_TEXT = "<input.text>"
+"""The name of its field, which no state key can have."""
+_MOST_ROWS = 2000
+
+
+async def run(app: "PleachApp") -> None:
+    local, path = app.local, app.opened()[0]
+    assert local is not None
+    app.note("Starting…")
+    try:
+        compiled, version, reach = await threads.reading(partial(_read, local, path))
+
+        def start(values: Values) -> Followed:
+            app.typed[path] = values
+            return app.runs.follow(_start(local, path, compiled, version, values))
+
+        title, fields = f"Run {path.name}", _fields(compiled.graph, app.typed.get(path, {}))
+        if fields:
+            app.note("")
+            followed = await app.ask(Form(title, fields, start, outside(reach)))
+        elif reach:
+            app.note("")
+            agreeing = [("run", line("Run it"))]
+            followed = await app.ask(Choice(title, agreeing, lambda _: start({}), outside(reach)))
+        else:
+            followed = await threads.changing(partial(start, {}))
+    finally:
+        app.note("")
+    if followed:
+        app.follow(followed)
+
+
+def _read(local: Local, path: Path) -> tuple[CompiledGraph, str, list[str]]:
+    """With its version, and whatever it does outside the sandbox that is yet to be agreed to."""
+    from pleach.projects import trust
+
+    handle, compiled = local.handle(), compile_file(path)
+    trusted = trust.is_trusted(handle, path.resolve(), compiled.graph)
+    version = trust.version_of(handle, path.resolve(), compiled.graph)
+    return compiled, version, [] if trusted else reach_of(compiled.graph).lines()
+
+
+def _start(local: Local, path: Path, compiled: CompiledGraph, version: str, values: Values) -> str:
+    from pleach.projects.trust import require_trust
+    from pleach.runs.background import then_in_background
+    from pleach.runs.start import from_file
+
+    handle, text = local.handle(), values.get(_TEXT, "")
+    inputs = {key: value for key, value in values.items() if value and key != _TEXT}
+    assert handle.store  # Opening it makes its folder private, before trust is recorded there.
+    require_trust(handle, path.resolve(), compiled.graph, version)
+    opening = from_file(handle, path, compiled, text, inputs, local.options)
+    with then_in_background(handle, opening, can_ask=True) as active:
+        return active.run.id
+
+
+def _fields(graph: Graph, last: Values) -> list[Field]:
+    fields = [Field(_TEXT, "The run's text.", last.get(_TEXT, ""))] if _reads_text(graph) else []
+    for name, key in graph.state.items():
+        default = "" if key.default is None else first_line(as_text(key.default))
+        help = facts(f"A state key of type {key.type}", default and "which has a default")
+        fields.append(Field(name, f"{help}.", last.get(name, ""), default))
+    return fields
+
+
+def _reads_text(graph: Graph) -> bool:
+    named = re.search(r"\binput(\.text\b|/text\b|>)", json.dumps(graph.as_written()))
+    handled = any(isinstance(node, FunctionNode) for _, node in graph.walk())
+    return bool(named) or handled or (graph.has_coding_tasks and not graph.goal)
+
+
+async def browse(app: "PleachApp") -> None:
+    found = await threads.reading(app.runs.headlines)
+    if not found:
+        app.note("This project has no runs yet.")
+    elif followed := await app.ask(
+        Choice("Past runs", [(each.id, _headline(each)) for each in found], app.runs.follow)
+    ):
+        app.follow(followed)
+
+
+def _headline(run: Headline) -> Text:
+    mark, style = MARKS[run.status]
+    started = datetime.fromisoformat(run.started).astimezone()
+    price = cost(run.usage) if run.usage.cost_usd else ""
+    return line(
+        (run.id, "bold"),
+        (f"  {mark} {'undone' if run.undone else run.status:<11}", style),
+        f" {started:%b %d %H:%M} {duration(run.seconds):>11}  ",
+        facts(first_line(run.goal), price),
+    )
+
+
+async def leave(app: "PleachApp") -> None:
+    if app.run_detail and app.run_detail.status == "running":
+        app.note(f"Run {app.run_detail.id} goes on. b returns to it.")
+    app.follow(None)
+
+
+async def pause_or_resume(app: "PleachApp") -> None:
+    if app.followed and app.run_detail:
+        running = app.run_detail.status == "running"
+        await threads.changing(partial(app.followed.act, Act("pause" if running else "resume")))
+        app.note(PAUSING if running else "")
+
+
+async def changes(app: "PleachApp") -> None:
+    followed, run = app.followed, app.run_detail
+    if not (followed and run):
+        return
+    node = app.node if app.node in run.nodes | run.children else WHOLE
+    patch, whose = await threads.reading(partial(followed.patch, node)), node or "the run"
+    if not patch:
+        app.note(f"There are no recorded changes by {whose}.")
+        return
+    rows = list(islice(patch_rows(patch), _MOST_ROWS))
+    if (more := patch.count("\n") - len(rows)) > 0:
+        rows.append(line((f"… and {count(more, 'more line')}; `pleach diff` has them", "dim")))
+    await app.ask(Dialog[None](f"What {whose} changed", lines(rows)))
+
+
+async def cancel(app: "PleachApp") -> None:
+    if followed := app.followed:
+        options = [("", line("Keep it")), ("cancel", line("Cancel it, for good"))]
+
+        def decide(choice: str) -> None:
+            if choice:
+                followed.act(Act("cancel"))
+
+        await app.ask(Choice(f"Cancel run {followed.id}?", options, decide))
