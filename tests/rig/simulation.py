@@ -9,6 +9,7 @@ from msgspec import structs
 
 from pleach.engine import events as e
 from pleach.engine.expansion import outermost
+from pleach.engine.fold import apply
 from pleach.engine.scheduler import decide
 from pleach.engine.staleness import after_changing, after_following_up
 from pleach.engine.state import RunState
@@ -96,7 +97,7 @@ class Simulation:
         if isinstance(event, e.StepStarted):
             assert event.node not in self.cancelled, "a cancelled node came back"
         self.events.append(event)
-        self.state.apply(event)
+        apply(self.state, event)
         vertex = self.state.topology.vertex
         at_work = [vertex.get(self.state.steps[id].node) for id in self.state.running]
         assert sum(bool(each and each.resources) for each in at_work) <= 1
@@ -172,7 +173,7 @@ class Simulation:
         other = copy.copy(self)
         other.state = RunState(self.events[0])
         for event in self.events[1:]:
-            other.state.apply(event)
+            apply(other.state, event)
         return other
 
     def started(self):

@@ -33,7 +33,7 @@ def outermost(node: str) -> str:
 
 
 def children_of(event: StepExpanded, height: int) -> Topology:
-    """`height` is the parent's, since all that waits for it waits for them."""
+    """The children under their full ids. They gain the parent's `height`: it waits for them."""
 
     def scoped(id: str) -> str:
         return id if id == ABORT else f"{event.step}.{id}"

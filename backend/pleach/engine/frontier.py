@@ -103,7 +103,7 @@ class Frontier:
         self.aborted = any(self.is_settled(link) and self.is_taken(link) for link in links)
 
     def drop(self, ids: Iterable[str]) -> None:
-        """For children whose parent has gone stale."""
+        """Skips the unsettled children of a step that has gone stale."""
         for id in self.unsettled.intersection(ids):
             self.claim(id)
             self.unsettled.discard(id)
@@ -140,7 +140,7 @@ class Frontier:
             self.bypassed.add(id)
 
     def place_after_siblings(self, id: str) -> int:
-        """In `ready`, where a map's items stand together."""
+        """The index in `ready` just past the other items of its map, which stand together."""
         height, (*parent, _) = self._urgency[id]
         return self._place((height, (*parent, len(self.nodes))))
 

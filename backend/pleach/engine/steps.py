@@ -1,14 +1,12 @@
 """Steps, the nodes that they belong to, and the ancestry between them."""
 
-import heapq
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Literal
 
 from pleach.engine.events import BlobId, Outcome, Problem, Snapshot, StepId, Usage
 from pleach.engine.expansion import Expansion
-from pleach.graph.topology import Position
 
 
 class Stage(StrEnum):
@@ -77,21 +75,21 @@ class Step:
     usage: Usage = field(default_factory=Usage)
     reused: str | None = None
     round: int = 0
-    """In lockstep."""
+    """The round of a lockstep run in which it started."""
     chain: int = 0
     """Its place along the longest chain of nodes that leads to it."""
     started: int = 0
-    """As a count of the run's events."""
+    """The run's `event_count` when it last started."""
     acted: bool = False
-    """It has meant to have an effect outside its workspace."""
+    """It has logged the intent of an effect outside its workspace."""
     awaited_hosts: tuple[str, ...] = ()
-    """Those whose questions it stopped for, when it last stopped to wait."""
+    """The hosts whose questions it was waiting on, when it was last suspended."""
     expansion: Expansion | None = None
     answer: BlobId | None = None
     expired: bool = False
     """The time for an answer has run out."""
     in_doubt: bool = False
-    """Nothing says that the effect did not happen."""
+    """Its effect outside may or may not have happened."""
 
 
 @dataclass
@@ -156,25 +154,3 @@ class Steps(dict[StepId, Step]):
         """Those of `ids` that no other descends from."""
         covered = self.ancestors(ids, min((self[id].depth for id in ids), default=0))
         return [id for id in ids if id not in covered]
-
-    def history(
-        self, ids: Iterable[StepId], order: Callable[[StepId], tuple[Position, int]]
-    ) -> list[Step]:
-        """`ids` and their ancestors, each once, in causal order. `order` breaks ties."""
-        members = set(ids)
-        members |= self.ancestors(members)
-        children: dict[StepId, list[StepId]] = {id: [] for id in members}
-        unmet = {id: len(self[id].parents) for id in members}
-        for id in members:
-            for parent in self[id].parents:
-                children[parent].append(id)
-        free = sorted((order(id), id) for id in members if not unmet[id])
-        history = []
-        while free:
-            _, id = heapq.heappop(free)
-            history.append(self[id])
-            for child in children[id]:
-                unmet[child] -= 1
-                if not unmet[child]:
-                    heapq.heappush(free, (order(child), child))
-        return history

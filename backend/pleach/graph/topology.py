@@ -4,7 +4,9 @@ It holds no task or command, so it can stand in the trace. Being logged, it also
 run's meaning when the compiler changes.
 """
 
+import heapq
 from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cached_property
 
 from msgspec import Struct
@@ -118,10 +120,43 @@ class Topology(Struct, frozen=True, omit_defaults=True, dict=True):
 
     def downstream(self, *starts: str) -> set[str]:
         """The given nodes, and all that follow them along forward links."""
-        found, frontier = set(starts), list(starts)
-        while frontier:
-            for link in self.links_from[frontier.pop()]:
-                if not link.back and link.target in self.vertex and link.target not in found:
-                    found.add(link.target)
-                    frontier.append(link.target)
-        return found
+        return reached_from(starts, self.successors)
+
+    def successors(self, id: str) -> list[str]:
+        """The nodes that its forward links lead to."""
+        links = self.links_from[id]
+        return [link.target for link in links if not link.back and link.target in self.vertex]
+
+
+# These two are not left to NetworkX, since reading a stored run must not wait for its import.
+
+
+def reached_from(starts: Iterable[str], following: Callable[[str], Iterable[str]]) -> set[str]:
+    """The starts, and all that `following` leads to from them."""
+    pending = list(found := set(starts))
+    while pending:
+        for id in following(pending.pop()):
+            if id not in found:
+                found.add(id)
+                pending.append(id)
+    return found
+
+
+def in_topological_order(
+    parents: Mapping[str, Collection[str]], rank: Callable[[str], tuple[object, ...]]
+) -> list[str]:
+    """Each id after its parents. Of those that could come next, the lowest in rank does."""
+    children: dict[str, list[str]] = defaultdict(list)
+    for id, own in parents.items():
+        for parent in own:
+            children[parent].append(id)
+    unmet = {id: len(own) for id, own in parents.items()}
+    free, ordered = sorted((rank(id), id) for id in parents if not unmet[id]), []
+    while free:
+        _, id = heapq.heappop(free)
+        ordered.append(id)
+        for child in children[id]:
+            unmet[child] -= 1
+            if not unmet[child]:
+                heapq.heappush(free, (rank(child), child))
+    return ordered

@@ -19,6 +19,7 @@ from pleach.engine.events import (
     StepId,
     StepStarted,
 )
+from pleach.engine.fold import apply
 from pleach.engine.state import RunState
 from pleach.engine.steps import Step
 from pleach.store.blobs import BlobReader
@@ -105,11 +106,11 @@ class Run:
         if self._group is None:
             with self.store.safely([record]):
                 self.store.insert(record)
+            self._take(record)
+            self._tell([record])
         else:
             self._group.append(record)
-        self._take(record)
-        if self._group is None:
-            self._tell([record])
+            self._take(record)
         for react in self.reactions:
             react(record)
 
@@ -176,7 +177,7 @@ class Run:
         if isinstance(record.event, StepStarted):
             self.began.setdefault(record.event.step, record.time)
         self.records.append(record)
-        self.state.apply(record.event)
+        apply(self.state, record.event)
 
     def _tell(self, records: list[Record]) -> None:
         for listener in self.listeners:

@@ -1,9 +1,8 @@
 """Draws a graph for a terminal, one node to a row, with its edges in lanes beside it."""
 
-import heapq
 from collections.abc import Iterator
 
-from pleach.graph.topology import Topology
+from pleach.graph.topology import Topology, in_topological_order
 
 NODE = "@"
 """Stands for the node in its row's lanes; a caller puts a status mark there."""
@@ -21,7 +20,9 @@ Lanes = list[str | None]
 
 def draw(topology: Topology) -> Iterator[tuple[str, str | None]]:
     """Rows of lanes, each with the id of its node, or None for the lines that leave it."""
-    return _with_lanes(topology) if has_lanes(topology) else _without_lanes(topology)
+    if has_lanes(topology):
+        return _with_lanes(topology)
+    return ((NODE, id) for id, _ in _in_order(topology))
 
 
 def has_lanes(topology: Topology) -> bool:
@@ -33,10 +34,6 @@ def has_lanes(topology: Topology) -> bool:
         if len(awaited) > _MOST_LANES:
             return False
     return True
-
-
-def _without_lanes(topology: Topology) -> Iterator[tuple[str, str | None]]:
-    return ((NODE, id) for id, _ in _in_order(topology))
 
 
 def _with_lanes(topology: Topology) -> Iterator[tuple[str, str | None]]:
@@ -59,21 +56,11 @@ def _with_lanes(topology: Topology) -> Iterator[tuple[str, str | None]]:
 
 
 def _in_order(topology: Topology) -> Iterator[tuple[str, list[str]]]:
-    # Not with NetworkX: showing a stored run compiles nothing, and should not wait for its import.
-    position = topology.position
-    waiting = {id: sum(not link.back for link in topology.links_into[id]) for id in position}
-    ready = [(position[id], id) for id in position if not waiting[id]]
-    while ready:
-        _, id = heapq.heappop(ready)
-        forward = (link.target for link in topology.links_from[id] if not link.back)
-        children = sorted(
-            (child for child in forward if child in position), key=position.__getitem__
-        )
-        yield id, children
-        for child in children:
-            waiting[child] -= 1
-            if not waiting[child]:
-                heapq.heappush(ready, (position[child], child))
+    """Each node after its parents, with its children."""
+    rank, into = topology.position.__getitem__, topology.links_into
+    parents = {id: [link.source for link in into[id] if not link.back] for id in topology.vertex}
+    for id in in_topological_order(parents, rank):
+        yield id, sorted(topology.successors(id), key=rank)
 
 
 def _free(lanes: Lanes) -> int:

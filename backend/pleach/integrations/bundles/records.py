@@ -13,6 +13,7 @@ import msgspec
 from msgspec.structs import asdict, astuple, replace
 
 from pleach.engine import events as e
+from pleach.engine.fold import apply
 from pleach.engine.state import RunState
 from pleach.engine.steps import Stage
 from pleach.graph.topology import Vertex
@@ -81,7 +82,7 @@ def fold(records: Sequence[Record]) -> RunState:
         raise ValueError("the log does not start with the run's creation")
     state = RunState(first)
     for event in later:
-        state.apply(event)
+        apply(state, event)
     return state
 
 
