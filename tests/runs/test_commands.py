@@ -201,3 +201,20 @@ print(done.status, done.nodes["ask"].output["answer"])
 """
     assert user.python("-c", program).out == "finished so\n"
     assert subject.run.request.settings["budget"] == {"cost_usd": 1}
+
+
+def test_an_apps_settings_are_adjusted_and_an_idle_node_has_no_port(subject, user):
+    subject.start("run", user.workflow(shell("busy", subject.busy), gate("ask")))
+    subject.reaches(ask="waiting")
+    program = """
+from pathlib import Path
+from pleach.projects.handle import ProjectHandle
+from pleach.runs import commands, dispatch
+with dispatch.reach(ProjectHandle(Path.cwd()), "last", commands.Adjust({"price": 4})) as active:
+    print(active)
+"""
+    assert user.python("-c", program).out == "None\n"
+    assert subject.run.request.app == {"price": 4}
+    assert "`ask` is not running" in subject.refuses("forward", "ask", 8123)
+    assert subject.starts("ask") == 1
+    subject.free(expect=3)
