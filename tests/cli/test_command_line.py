@@ -44,6 +44,15 @@ def test_json_is_one_event_a_line_and_the_same_as_the_log(user):
     assert prefix in user.pleach("runs", "-C", user.project, cwd=user.home).out
 
 
+def test_the_list_of_runs_names_its_columns(user):
+    user.run(shell("a", "touch a"))
+    headings = user.pleach("runs").out.splitlines()[0]
+    assert (
+        " ".join(headings.split())
+        == "Run Status Started Time Cost Steps Retries Interventions Goal"
+    )
+
+
 def test_a_diff_applies_with_git(user):
     user.run(
         shell("a", "echo more >> README.md; printf '\\0\\1' > binary"), flags=["--publish", "none"]

@@ -8,7 +8,7 @@ from pleach.cli.flags import AsJson, Place
 
 _HEADINGS = (
     f"{'Run':<10}{'Status':<14}{'Started':<16} {'Time':>11} {'Cost':>8}  "
-    "Steps Retries CommandHandler  Goal"
+    "Steps Retries Interventions  Goal"
 )
 
 
