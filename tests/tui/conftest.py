@@ -9,10 +9,10 @@ import pytest
 from textual import events
 
 from pleach.config.options import Options
+from pleach.runs.commands import Cancel
 from pleach.tui.app import PleachApp
 from pleach.tui.local import LocalRuns
 from pleach.tui.remote import Server
-from pleach.tui.runs import Act
 from pleach.tui.setup import Local
 from tests.rig.forking import background_runs_forked
 
@@ -89,4 +89,4 @@ def tui(user, monkeypatch):
         yield opened
         runs = LocalRuns(user.project)
         for run in (run for run in runs.headlines() if run.status == "running"):
-            runs.follow(run.id).act(Act("cancel"))
+            runs.follow(run.id).send(Cancel())

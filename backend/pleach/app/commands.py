@@ -3,9 +3,8 @@
 import asyncio
 import json
 import sys
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Coroutine, Sequence
 from contextlib import suppress
-from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
 import typer
@@ -15,19 +14,16 @@ from typer import Argument, Option
 from pleach.app.description import description, print_description
 from pleach.cli.commands.validation.graph import Format
 from pleach.cli.exit_status import exiting_on_errors
-from pleach.cli.flags import AsJson, ModelName, values_of
+from pleach.cli.flags import TYPER_SETTINGS, AsJson, Browser, EventsAsJson, ModelName, values_of
 from pleach.cli.foreground import EXIT_STATUS, ask_at
 from pleach.cli.summary import print_problems, print_summary
-from pleach.cli.terminal import print_error, print_json, say
+from pleach.cli.terminal import print_json, say
 from pleach.config.run_config import load_run_config
-from pleach.errors import InputError
-from pleach.library.choices import Going, Starting
 from pleach.library.events import Event
 from pleach.library.graph import Graph
+from pleach.library.in_process import blocking
 from pleach.library.result import Result
-from pleach.projects.handle import ProjectHandle
 from pleach.projects.process import cancel_on_signals
-from pleach.reports.gates import read_answer
 from pleach.reports.run_report import report
 from pleach.steps.print_capture import set_streams_aside
 from pleach.store.request import Request
@@ -40,13 +36,7 @@ Inputs = Annotated[
     list[str] | None, Option("--input", metavar="KEY=VALUE", help="Set a field of the state.")
 ]
 
-commands = typer.Typer(
-    add_completion=False,
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-)
+commands = typer.Typer(no_args_is_help=True, **TYPER_SETTINGS)
 
 
 def main(app: "App", args: Sequence[str] | None) -> NoReturn:
@@ -69,7 +59,7 @@ def run(
         str | None, Option(metavar="ID", help="Start or continue the conversation of this name.")
     ] = None,
     model: ModelName = None,
-    as_json: Annotated[bool, Option("--json", help="Print one event a line, as JSON.")] = False,
+    as_json: EventsAsJson = False,
 ) -> None:
     """Send one message, and print the answer."""
     app: App = context.obj
@@ -83,10 +73,11 @@ def run(
         for record in handle.store.records(event.run, event.seq - 1, 1) if as_json else ():
             print_json(record.as_json())
 
-    going: Going = {"on_event": tell}
-    result = _until_signalled(partial(chat.asend, text, _inputs(app, inputs), **going))
-    while result and not as_json and (answer := _answer(handle, result)):
-        result = _until_signalled(partial(chat.asend, answer, **going))
+    result = blocking(_until_signalled(chat.asend(text, _inputs(app, inputs), on_event=tell)))
+    while result and not as_json and len(result.gates) == 1:
+        if not (answer := ask_at(handle.run(result.id), result.gates[0])):
+            break
+        result = blocking(_until_signalled(chat.asend(answer, on_event=tell)))
     if not seen:
         raise typer.Exit(EXIT_STATUS["interrupted"])
     stopped = handle.run(seen[0])
@@ -108,17 +99,16 @@ def gui(
     port: Annotated[
         int | None, Option(metavar="N", min=0, max=65535, help="7341 if it is free; 0 for any.")
     ] = None,
-    browser: Annotated[bool, Option("--browser/--no-browser", help="Open the page.")] = True,
+    browser: Browser = True,
 ) -> None:
     """Open its page."""
     from pleach.app.hosted import Served  # Slow to import.
     from pleach.server import launch
 
     app: App = context.obj
-    choices: Starting = {"model": model}
     state, handle = _inputs(app, inputs), app._handle()
     app._runnable._starting(state)  # The chat has no way to mend them.
-    served = Served(app, state, choices)
+    served = Served(app, state, {"model": model})
     assert handle.store  # Opening it is what makes the project known to the page.
 
     def announce(link: str) -> None:
@@ -158,31 +148,11 @@ def graph(
         sys.stdout.buffer.write(runnable.draw(format).encode())
 
 
-def _until_signalled(send: Callable[[], Awaitable[Result[Any]]]) -> Result[Any] | None:
-    results: list[Result[Any]] = []
-
-    async def work() -> None:
-        results.append(await send())
-
-    async def watch() -> None:
-        cancel_on_signals(task := asyncio.create_task(work()))
-        with suppress(asyncio.CancelledError):
-            await task
-
-    asyncio.run(watch())
-    return next(iter(results), None)
-
-
-def _answer(handle: ProjectHandle, result: Result[Any]) -> str:
-    """Empty if there is no one question, or nobody to ask."""
-    stopped = handle.run(result.id)
-    while len(result.gates) == 1 and (said := ask_at(stopped, result.gates[0])):
-        try:
-            read_answer(result.gates[0], said)
-            return said
-        except InputError as error:
-            print_error(error)
-    return ""
+async def _until_signalled(sending: Coroutine[Any, Any, Result[Any]]) -> Result[Any] | None:
+    cancel_on_signals(task := asyncio.create_task(sending))
+    with suppress(asyncio.CancelledError):
+        return await task
+    return None
 
 
 def _settings(app: "App", given: list[str] | None) -> dict[str, Any]:
@@ -200,7 +170,7 @@ def _inputs(app: "App", given: list[str] | None) -> dict[str, Any]:
 
 
 def _read(text: str, kind: Any) -> Any:
-    """As it is, where the field takes that; otherwise as JSON, where it is that."""
+    """A flag's value is text if the field takes that text. Otherwise it is tried as JSON."""
     with suppress(ValueError):
         TypeAdapter(kind).validate_json(json.dumps(text), strict=True)
         return text

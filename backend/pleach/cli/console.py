@@ -13,7 +13,7 @@ class _Console(Console):
 
 
 def console(stderr: bool = False) -> Console:
-    return _console(stderr)
+    return _console(stderr)  # The cache would tell `console()` from `console(False)`.
 
 
 @cache

@@ -6,22 +6,22 @@ from difflib import unified_diff
 from pleach.cli.terminal import say
 from pleach.extras.evals.compare import Totals
 from pleach.extras.evals.trials import Trial
-from pleach.text.formats import MARKS, count, duration, effort, spending
+from pleach.text.formats import MARKS, count, duration, effort, facts, spending
 
 
 def print_trial(trial: Trial, title: str) -> None:
-    facts = [duration(trial.seconds), count(trial.steps, "step"), *effort(trial.retries, 0)]
-    facts += [spending(trial.usage), f"run {trial.run}"]
+    work = [duration(trial.seconds), count(trial.steps, "step"), *effort(trial.retries, 0)]
     mark = MARKS["finished" if trial.passed else "failed"]
-    say(mark, (f" {title}  ", "bold"), (", ".join(filter(None, facts)), "dim"))
+    said = facts(*work, spending(trial.usage), f"run {trial.run}")
+    say(mark, (f" {title}  ", "bold"), (said, "dim"))
     for failure in trial.failures:
         say(f"    {failure}")
 
 
 def print_totals(totals: Totals, title: str = "") -> None:
     outcome = f"{totals.passed} passed, {totals.failed} failed"
-    facts = ", ".join(filter(None, [duration(totals.seconds), spending(totals.usage)]))
-    say((title, "bold"), (outcome, "bold red" if totals.failed else "bold green"), f": {facts}")
+    said = facts(duration(totals.seconds), spending(totals.usage))
+    say((title, "bold"), (outcome, "bold red" if totals.failed else "bold green"), f": {said}")
 
 
 def print_traces(a: Sequence[str], b: Sequence[str]) -> None:

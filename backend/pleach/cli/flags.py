@@ -16,12 +16,20 @@ from pleach.errors import InputError
 if TYPE_CHECKING:
     from pleach.projects.handle import ProjectHandle
 
+TYPER_SETTINGS: dict[str, Any] = {
+    "add_completion": False,
+    "pretty_exceptions_enable": False,
+    "rich_markup_mode": None,
+    "context_settings": {"help_option_names": ["-h", "--help"], "max_content_width": 100},
+}
+
 Seen = Annotated[
     str | None,
     Option(metavar="VERSION", help="Refuse if the run has moved on from this version."),
 ]
 RunName = Annotated[str, Argument(metavar="RUN", help="A run's id, a unique prefix, or `last`.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
+EventsAsJson = Annotated[bool, Option("--json", help="Print one event a line, as JSON.")]
 ModelName = Annotated[
     str | None, Option("--model", metavar="PROVIDER/NAME", help="For every role.")
 ]
@@ -34,6 +42,8 @@ Folder = Annotated[
 ]
 NoColor = Annotated[bool, Option("--no-color", help="Print no colour.")]
 EnvFile = Annotated[Path | None, Option("--env-file", help="Read more variables from this file.")]
+WorkflowFile = Annotated[Path, Argument(help="A workflow, in YAML or JSON.")]
+Browser = Annotated[bool, Option("--browser/--no-browser", help="Open the page.")]
 CaseNames = Annotated[
     list[str] | None, Option("--case", metavar="NAME", help="Run only this case.")
 ]
@@ -57,10 +67,21 @@ class Place:
         handle = ProjectHandle(self.folder or Path.cwd())
         return handle if starting else handle.with_runs()
 
+    @property
+    def here(self) -> Path:
+        """The folder in which new files go."""
+        return self.folder or Path()
+
     def path(self, given: Path) -> Path:
         """As with Git, a relative path is taken from `-C`; failing that, from here."""
-        there = self.folder / given if self.folder else given
+        there = self.here / given
         return there if there.exists() or not given.exists() else given
+
+    def file(self, given: Path) -> Path:
+        """As `path`, for a file that must exist."""
+        if not (path := self.path(given)).is_file():
+            raise InputError(f"there is no file `{path}`", "check the path")
+        return path
 
     @property
     def env_path(self) -> str | None:
@@ -74,7 +95,7 @@ def values_of(flag: str, given: list[str] | None) -> dict[str, str]:
     return dict(pair.split("=", 1) for pair in given or ())
 
 
-def expanded(command: Callable[..., None]) -> Callable[..., None]:
+def with_flag_groups(command: Callable[..., None]) -> Callable[..., None]:
     """The command as Typer must see it: with each group's fields as parameters of its own."""
     declared = inspect.signature(command).parameters
     groups: dict[str, Any] = {

@@ -17,7 +17,7 @@ from pleach.cli.host_prompt import HostPrompt, has_terminal
 from pleach.cli.live import LiveView
 from pleach.cli.narration import narrate
 from pleach.cli.summary import print_gate, print_plan, print_problems, print_summary
-from pleach.cli.terminal import print_error, print_json, print_problem, say
+from pleach.cli.terminal import ask, print_error, print_json, print_problem, say
 from pleach.engine import events as e
 from pleach.engine.steps import Stage
 from pleach.errors import InputError, listed
@@ -119,12 +119,7 @@ def _conclude(handle: ProjectHandle, run: Run, prompt: HostPrompt, as_json: bool
     if answer == "n":
         with reach(handle, run.id, commands.Reject(decision_version(run))):
             run = handle.run(run.id)
-    while not as_json and (gate := next(iter(gates(run)), None)) and (said := ask_at(run, gate)):
-        try:
-            read_answer(gate, said)
-        except InputError as error:
-            print_error(error)
-            continue
+    if not as_json and (gate := next(iter(gates(run)), None)) and (said := ask_at(run, gate)):
         intervene(handle, run.id, commands.Answer(said, gate.node, gate.step), "Answered.")
     final = report(run)
     if as_json:
@@ -185,24 +180,25 @@ def _tell(run: Run, as_json: bool, record: Record) -> None:
 def _ask_for_approval(run: Run) -> str | None:
     if not (_can_ask(run) and run.state.proposal):
         return None
-    return _ask("\nRun this plan? [y]es, [n]o, or Enter to decide later: ").lower()[:1]
+    return ask("\nRun this plan? [y]es, [n]o, or Enter to decide later: ").lower()[:1]
 
 
 def ask_at(run: Run, gate: Gate) -> str:
-    if not _can_ask(run):
-        return ""
-    print_gate(gate)
-    return _ask("Your answer, or Enter to give it later: ")
+    """Asks until the gate would take the answer. Empty if it is put off, or nobody is there."""
+    while _can_ask(run):
+        print_gate(gate)
+        if not (said := ask("Your answer, or Enter to give it later: ")):
+            break
+        try:
+            read_answer(gate, said)
+            return said
+        except InputError as error:
+            print_error(error)
+    return ""
 
 
 def _can_ask(run: Run) -> bool:
     return run.state.status == "waiting" and sys.stdin.isatty() and console().is_terminal
-
-
-def _ask(question: str) -> str:
-    with suppress(EOFError, KeyboardInterrupt):
-        return input(question).strip()
-    return ""
 
 
 def _print_opening(active: ActiveRun) -> None:

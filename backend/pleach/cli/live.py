@@ -12,7 +12,7 @@ from pleach.engine.expansion import parent_step
 from pleach.engine.steps import stage_of
 from pleach.reports.listing import spent
 from pleach.steps.active_run import ActiveRun
-from pleach.text.formats import MARKS, duration, first_line, label, spending
+from pleach.text.formats import MARKS, duration, facts, first_line, label, spending
 from pleach.text.graph_view import graph_rows
 from pleach.text.styled import line
 
@@ -64,12 +64,11 @@ class LiveView:
         state = self._run.state
         total = len(state.topology.vertex)
         done = total - len(state.frontier.unsettled)
-        facts = [
-            f"{done}/{total} nodes" if total else "",
-            duration(time.monotonic() - self._started),
-        ]
-        facts.append(spending(spent(state.usage)))
+        elapsed = duration(time.monotonic() - self._started)
+        said = facts(
+            f"{done}/{total} nodes" if total else "", elapsed, spending(spent(state.usage))
+        )
         footer = Table.grid(padding=(0, 2), pad_edge=True)
         bar = ProgressBar(total or None, done, width=24, complete_style="cyan", pulse_style="cyan")
-        footer.add_row(bar, Text(", ".join(filter(None, facts)), "dim", no_wrap=True))
+        footer.add_row(bar, Text(said, "dim", no_wrap=True))
         return footer

@@ -7,18 +7,12 @@ import typer
 
 from pleach import __version__
 from pleach.cli.exit_status import exiting_on_errors
-from pleach.cli.flags import EnvFile, Folder, NoColor, Place
+from pleach.cli.flags import TYPER_SETTINGS, EnvFile, Folder, NoColor, Place
 from pleach.cli.menu import Menu
 from pleach.errors import SignInNotShared
 from pleach.projects.process import collect_less, hide_library_warnings
 
-app = typer.Typer(
-    cls=Menu,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-)
+app = typer.Typer(cls=Menu, **TYPER_SETTINGS)
 
 
 def _print_version(asked: bool) -> None:

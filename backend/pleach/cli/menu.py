@@ -1,7 +1,7 @@
 """The list of commands. Each is imported and built on use, since building them all is slow."""
 
 import inspect
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
@@ -9,7 +9,7 @@ from typer import Typer
 from typer.core import TyperGroup
 from typer.main import get_command, get_group
 
-from pleach.cli.flags import expanded
+from pleach.cli.flags import with_flag_groups
 
 # The title of each section of the help, with its folder in `commands` and the commands there.
 SECTIONS = {
@@ -33,10 +33,11 @@ class Menu(TyperGroup):
     """A Typer group that imports a command's module only when that command is needed."""
 
     def __init__(self, **settings: Any) -> None:
-        super().__init__(**{**settings, "commands": _Commands()})
+        # Typer needs only the names here, to list them and to suggest one for a misspelling.
+        super().__init__(**{**settings, "commands": dict.fromkeys(NAMES)})
 
-    def list_commands(self, ctx: object) -> list[str]:
-        return NAMES
+    def get_command(self, ctx: object, cmd_name: str) -> Any:
+        return _built(cmd_name) if cmd_name in NAMES else None
 
     def format_commands(self, ctx: object, formatter: Any) -> None:
         width = max(map(len, NAMES))
@@ -45,23 +46,18 @@ class Menu(TyperGroup):
                 formatter.write_dl([(name.ljust(width), _summary(name)) for name in names.split()])
 
 
-class _Commands(Mapping[str, object]):
-    def __getitem__(self, name: str) -> object:
-        if name not in NAMES:
-            raise KeyError(name)
-        defined = _definition(name)
-        holder = Typer(add_completion=False, rich_markup_mode=None)
-        if isinstance(defined, Typer):
-            holder.add_typer(defined, name=name)
-            return get_group(holder).commands[name]
-        holder.command(name)(expanded(defined))
+def _built(name: str) -> object:
+    defined = _definition(name)
+    holder = Typer(add_completion=False, rich_markup_mode=None)
+    if not isinstance(defined, Typer):
+        holder.command(name)(with_flag_groups(defined))
         return get_command(holder)
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(NAMES)
-
-    def __len__(self) -> int:
-        return len(NAMES)
+    group = Typer(help=defined.info.help, no_args_is_help=True)
+    for each in defined.registered_commands:
+        assert each.callback is not None
+        group.command(each.name)(with_flag_groups(each.callback))
+    holder.add_typer(group, name=name)
+    return get_group(holder).commands[name]
 
 
 def _definition(name: str) -> Typer | Callable[..., None]:

@@ -32,12 +32,10 @@ def print_publication(
             say(f"\nChanged, but ignored by Git or too large for the diff: {listed(unlisted)}.")
         if run.state.changes_in_place:
             say(f"\nThe changes are in the project itself. `pleach undo {id}` takes them back.")
+    elif report.status == "finished" and files:
+        say(f"\nNot published yet. `pleach publish {id}` does that.")
     elif report.status == "finished":
-        say(
-            f"\nNot published yet. `pleach publish {id}` does that."
-            if files
-            else "\nThere are no changes."
-        )
+        say("\nThere are no changes.")
     elif run.journal.exists():
         say(f"\nIt has begun to write to your files. Resume it, or `pleach undo {id}`.")
     elif report.status != "running":
@@ -45,27 +43,8 @@ def print_publication(
 
 
 def _print_delivery(published: dict[str, Any], id: str) -> None:
-    if url := published.get("url"):
-        noun = "merge request" if published["forge"] == "gitlab" else "pull request"
-        how, undo = "as a", "closes it and deletes its branch"
-        if published.get("extended"):
-            how, undo = "onto the", "takes this run's commits off it"
-        say(("\nPublished", "bold"), f" {how} {noun} into {published['base']}: {url}")
-        say(f"Your files are untouched. `pleach undo {id}` {undo}.")
-    elif branch := published.get("branch"):
-        how = "onto" if published.get("extended") else "as"
-        say(("\nPublished", "bold"), f" {how} the branch {branch}. Your files are untouched.")
-    elif commit := published.get("commit"):
-        where = f" on {onto}" if (onto := published.get("onto")) else ""
-        say(
-            ("\nPublished", "bold"),
-            f" as commit {commit[:12]}{where}. `pleach undo {id}` takes it back.",
-        )
-    elif published["files"] or published.get("ignored"):
-        say(
-            ("\nPublished", "bold"),
-            f" to your files, uncommitted. `pleach undo {id}` takes it back.",
-        )
+    if where := _destination(published, id):
+        say(("\nPublished", "bold"), f" {where}")
     else:
         say("\nThere are no changes to publish.")
     if changed := published.get("changed_by_hooks"):
@@ -84,3 +63,20 @@ def _print_delivery(published: dict[str, Any], id: str) -> None:
             f"Run `{published['setup']}` to catch up, or" if published["setup"] else "To have them,"
         )
         say(f"{setup} undo and then `pleach publish {id} --with-ignored`.")
+
+
+def _destination(published: dict[str, Any], id: str) -> str | None:
+    undo, extended = f"`pleach undo {id}`", published.get("extended")
+    if url := published.get("url"):
+        noun = "merge request" if published["forge"] == "gitlab" else "pull request"
+        where = f"{'onto the' if extended else 'as a'} {noun} into {published['base']}: {url}"
+        does = "takes this run's commits off it" if extended else "closes it and deletes its branch"
+        return f"{where}\nYour files are untouched. {undo} {does}."
+    if branch := published.get("branch"):
+        return f"{'onto' if extended else 'as'} the branch {branch}. Your files are untouched."
+    if commit := published.get("commit"):
+        where = f" on {onto}" if (onto := published.get("onto")) else ""
+        return f"as commit {commit[:12]}{where}. {undo} takes it back."
+    if published["files"] or published.get("ignored"):
+        return f"to your files, uncommitted. {undo} takes it back."
+    return None

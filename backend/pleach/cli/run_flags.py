@@ -2,11 +2,12 @@
 
 import os
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Option
 
-from pleach.cli.flags import AgentName, ModelName, Place
+from pleach.cli.flags import AgentName, EventsAsJson, ModelName, Place
 
 if TYPE_CHECKING:
     from pleach.config.options import Options
@@ -23,6 +24,19 @@ AllowHost = Annotated[
 ]
 NoSandbox = Annotated[
     bool, Option("--no-sandbox", help="Run steps unconfined, able to do all that you can.")
+]
+Inputs = Annotated[
+    list[str] | None, Option("--input", metavar="KEY=VALUE", help="Set a state key.")
+]
+Approval = Annotated[
+    Literal["auto", "manual"] | None, Option(help="Whether a graph waits for your approval.")
+]
+Trust = Annotated[
+    bool, Option("--trust", help="Agree to what it does outside the sandbox if resumed.")
+]
+Copy = Annotated[bool, Option("--copy", help="Give it a new id.")]
+LocalWorkflow = Annotated[
+    Path | None, Option(metavar="FILE", help="Where its workflow and handlers are here.")
 ]
 
 
@@ -61,7 +75,7 @@ class RunFlags:
     include_dirty: Annotated[
         bool, Option("--include-dirty", help="Commit your uncommitted work too.")
     ] = False
-    as_json: Annotated[bool, Option("--json", help="Print one event a line, as JSON.")] = False
+    as_json: EventsAsJson = False
     allow_host: AllowHost = None
     allow_read: Annotated[
         list[str] | None, Option(metavar="PATH", help="Let steps read a path.")
@@ -117,17 +131,16 @@ class WriterFlags:
     agent: AgentName = None
     allow_host: AllowHost = None
 
-    def options(self, place: Place) -> "Options":
-        return RunFlags(self.model, self.agent, allow_host=self.allow_host).options(place)
+    def options(self, place: Place, no_sandbox: bool = False, **more: object) -> "Options":
+        flags = RunFlags(self.model, self.agent, allow_host=self.allow_host)
+        return flags.options(place, no_sandbox, **more)
 
 
 @dataclass(frozen=True)
 class StartFlags:
     """The flags of the commands that start a run."""
 
-    approve: Annotated[
-        Literal["auto", "manual"] | None, Option(help="Whether a graph waits for your approval.")
-    ] = None
+    approve: Approval = None
     workspace: Annotated[
         Literal["isolated", "shared"] | None, Option(help="`shared` works in the project itself.")
     ] = None

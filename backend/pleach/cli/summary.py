@@ -24,8 +24,10 @@ from pleach.text.formats import (
     count,
     duration,
     effort,
+    facts,
     first_line,
     label,
+    last_words,
     spending,
     standing,
     time_limit,
@@ -62,10 +64,10 @@ def print_summary(handle: ProjectHandle, run: Run, report: RunReport) -> None:
     print_problems(report)
     mark, style = MARKS[report.status]
     work = [count(report.step_count, "step"), *effort(report.retries, report.interventions)]
-    facts = ", ".join(filter(None, [duration(report.seconds), *work, spending(report.usage)]))
+    said = facts(duration(report.seconds), *work, spending(report.usage))
     if report.usage.unpriced_requests and not report.usage.cost_usd:
-        facts += ", cost unknown (the model has no listed price)"
-    say((f"\n{mark} Run {report.id} {report.status}", f"bold {style}"), f": {facts}")
+        said += ", cost unknown (the model has no listed price)"
+    say((f"\n{mark} Run {report.id} {report.status}", f"bold {style}"), f": {said}")
     if report.status in _NEXT:
         say(_NEXT[report.status].format(id=run.id))
     if run.state.policy.isolated and any(p.node == Stage.REVIEW for p in report.problems):
@@ -74,20 +76,16 @@ def print_summary(handle: ProjectHandle, run: Run, report: RunReport) -> None:
 
 def print_plan(run: Run, in_full: bool) -> None:
     graph, topology = shown_graph(run)
-    say(
-        (f"\n{'Revised plan' if run.state.graph else 'Plan'}", "bold"),
-        f": {count(len(graph.nodes), 'node')}",
-    )
+    title = "Revised plan" if run.state.graph else "Plan"
+    say((f"\n{title}", "bold"), f": {count(len(graph.nodes), 'node')}")
     for row in plan_rows(graph, topology):
         say(row)
     # Whoever approves a plan must be able to read all that it would run.
     for node in graph.nodes if in_full else ():
         if node.summary.strip() != first_line(node.summary) or node.check_command:
             check = f"\ncheck: {node.check_command}" if node.check_command else ""
-            say(
-                (f"\n  {node.id}", "bold"),
-                f"\n{node.summary.strip()}{check}".replace("\n", "\n    "),
-            )
+            task = f"\n{node.summary.strip()}{check}".replace("\n", "\n    ")
+            say((f"\n  {node.id}", "bold"), task)
     gate = run.request.settings.get("check") or graph.check
     for name, command in (("check", gate), ("setup", graph.setup)):
         if command:
@@ -123,7 +121,7 @@ def print_problems(report: RunReport) -> None:
         if not problem.node:
             print_problem("error", problem.cause, problem.hint)
             continue
-        status = (report.nodes | report.stages | report.children)[problem.node].status
+        status = report.all_nodes[problem.node].status
         kind: str = status if status in ("paused", "waiting") else "error"
         subject = label(problem.node) if stage_of(problem.node) else f"`{problem.node}`"
         alike[kind, problem.cause, problem.hint, problem.detail].append(subject)
@@ -137,27 +135,20 @@ def _print_nodes(run: Run, report: RunReport) -> None:
 
     def describe(id: str) -> tuple[str, Text]:
         node = report.nodes[id]
-        facts: list[str] = [node.status if node.status != "finished" else ""]
-        if node.steps:
-            facts += [duration(node.seconds), spending(node.usage)]
-        if node.cached:
-            facts.append("from the cache")
-        if node.reused:
-            facts.append(f"reused from {node.reused}")
-        if getattr(graph.node[id], "attempts", 1) != 1 and (race := node.output):
-            facts.append(f"attempt {race['winner']} of {len(race['attempts'])} won")
-        facts += effort(node.retries, node.interventions)
-        if node.steps > 1:
-            facts.append(count(node.steps, "step"))
         changed = any(run.output(step).get("files") for step in run.state.finished(id))
-        if (
-            isinstance(graph.node[id], TaskNode)
-            and node.output
-            and not changed
-            and "accept" not in node.output
-        ):
-            facts.append("no changes")
-        return node.status, line((", ".join(filter(None, facts)), "dim"))
+        is_idle = node.output and not changed and "accept" not in node.output
+        race = getattr(graph.node[id], "attempts", 1) != 1 and node.output
+        said = facts(
+            node.status if node.status != "finished" else "",
+            *([duration(node.seconds), spending(node.usage)] if node.steps else []),
+            "from the cache" if node.cached else "",
+            f"reused from {node.reused}" if node.reused else "",
+            f"attempt {race['winner']} of {len(race['attempts'])} won" if race else "",
+            *effort(node.retries, node.interventions),
+            count(node.steps, "step") if node.steps > 1 else "",
+            "no changes" if is_idle and isinstance(graph.node[id], TaskNode) else "",
+        )
+        return node.status, line((said, "dim"))
 
     say()
     for _, row in graph_rows(topology, describe):
@@ -171,15 +162,9 @@ def _print_nodes(run: Run, report: RunReport) -> None:
             say(report.culprits.text)
     # With no planner to sum up, the last words of the last node are the answer.
     heads = [run.state.steps[id].node for id in run.state.heads]
-    if len(heads) == 1 and heads[0] in report.nodes and not (report.review or report.gates):
-        output = report.nodes[heads[0]].output or {}
-        if said := next(
-            filter(None, map(output.get, ("text", "stdout", "result", "results"))), None
-        ):
-            say(
-                "\n",
-                _indented(as_json_or_text(said), _MOST_LINES if len(report.nodes) > 1 else None),
-            )
+    last = report.nodes.get(heads[0]) if len(heads) == 1 else None
+    if last and not (report.review or report.gates) and (said := last_words(last.output)):
+        say("\n", _indented(said, _MOST_LINES if len(report.nodes) > 1 else None))
     if report.state:
         say(("\nState", "bold"))
     for key, value in report.state.items():

@@ -6,7 +6,7 @@ The quickest commands print through this, so it imports Rich and the compiler's 
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import IO, TYPE_CHECKING
 
 from pleach.cli.streams import stream_of
@@ -51,6 +51,13 @@ def _unstyled(part: "str | tuple[str, str] | Text") -> str:
         case str(text) | (str(text), _):
             return plain(text)
     return str(part)
+
+
+def ask(question: str) -> str:
+    """The answer is empty after Ctrl-C or Ctrl-D."""
+    with suppress(EOFError, KeyboardInterrupt):
+        return input(question).strip()
+    return ""
 
 
 def print_json(value: object, indent: int | None = None) -> None:

@@ -88,6 +88,12 @@ def reach_of(graph: Graph, folder: Path = Path(), found: Reach | None = None) ->
     return found
 
 
+def secrets_of(graph: Graph) -> list[str]:
+    """The names of the secrets that its nodes read, and of those that sign its webhooks."""
+    signing = [trigger.secret_name for trigger in graph.triggers if trigger.secret_name]
+    return list(dict.fromkeys(reach_of(graph).secrets + signing))
+
+
 def without_keys(written: Any) -> Any:
     """A graph as it may be stored: a key that is written out in the file is read from there."""
     if isinstance(written, list):

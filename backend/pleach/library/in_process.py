@@ -2,9 +2,8 @@
 
 import asyncio
 import os
-import threading
 from collections.abc import Callable, Coroutine
-from concurrent.futures import Future, wait
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, suppress
 from contextvars import copy_context
 from functools import partial
@@ -37,7 +36,7 @@ async def host(
     choices: Going,
     seen: int = 0,
 ) -> Opened:
-    """Until the run stops. A subscriber is told of all but the first `seen` events."""
+    """Opens a run, and carries it on until it stops. `on_event` skips the first `seen` events."""
     with ExitStack() as owned:
         # In a thread, since it may copy a project, and has loops of its own for its trials.
         opened = asyncio.ensure_future(asyncio.to_thread(owned.enter_context, opening))
@@ -48,7 +47,7 @@ async def host(
             raise
         if isinstance(active, ActiveRun):
             active.use(program)
-            await _Watched(active, typed, choices).carry(handle, seen)
+            await _Subscribers(active, typed, choices).carry(handle, seen)
     return active
 
 
@@ -66,8 +65,8 @@ async def follow(run: Run, choices: Going, seen: int) -> Run:
         run.refresh()
 
 
-class _Watched:
-    """A subscriber that raises interrupts the run, and is never taken for a step that failed."""
+class _Subscribers:
+    """Calls `on_event` and `until`. One that raises interrupts the run, and fails no step."""
 
     def __init__(self, active: ActiveRun, typed: Callable[[Values], Any], choices: Going) -> None:
         self._active, self._run, self._typed = active, active.run, typed
@@ -116,7 +115,7 @@ class _Watched:
 
 
 def blocking(work: Coroutine[Any, Any, T]) -> T:
-    """Ctrl-C leaves the run interrupted, in good order, before it goes on up."""
+    """Runs a coroutine to its end. Ctrl-C interrupts the run in good order, and is then raised."""
     try:
         asyncio.get_running_loop()
     except RuntimeError:
@@ -133,25 +132,19 @@ def blocking(work: Coroutine[Any, Any, T]) -> T:
 
 
 def _beside_a_loop(work: Coroutine[Any, Any, T]) -> T:
-    """A notebook's own loop is running in this thread."""
-    outcome, begun = Future[T](), Future[Callable[[], object]]()
+    """Runs it in another thread, since a loop such as a notebook's is running in this one."""
+    begun = Future[Callable[[], object]]()
 
     async def main() -> T:
         loop, task = asyncio.get_running_loop(), asyncio.ensure_future(work)
         begun.set_result(lambda: loop.call_soon_threadsafe(task.cancel))
         return await task
 
-    def attempt() -> None:
+    with ThreadPoolExecutor(1) as beside:  # Leaving it waits for the run to stop.
+        outcome = beside.submit(copy_context().run, lambda: asyncio.run(main()))
         try:
-            outcome.set_result(asyncio.run(main()))
-        except BaseException as error:
-            outcome.set_exception(error)
-
-    threading.Thread(target=copy_context().run, args=(attempt,)).start()
-    try:
-        return outcome.result()
-    except KeyboardInterrupt:
-        with suppress(RuntimeError):  # It has just ended.
-            begun.result()()
-        wait([outcome])
-        raise
+            return outcome.result()
+        except KeyboardInterrupt:
+            with suppress(RuntimeError):  # It has just ended.
+                begun.result()()
+            raise

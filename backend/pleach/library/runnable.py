@@ -101,10 +101,8 @@ class Runnable(Drawn, Generic[S]):
         for each in compiled.warnings:
             said = f"{each.message}; {each.hint} [{each.code}]"
             warnings.warn_explicit(said, UserWarning, each.file or "", each.line or 0)
-        options, handle = (
-            options_from(choices, Starting, build),
-            handle_for(choices.get("project", ".")),
-        )
+        options = options_from(choices, Starting, build)
+        handle = handle_for(choices.get("project", "."))
         file, script = self._origin.file, Script(self.name, self._origin.module, build.sources)
         own = {"script": script, "file": self.name, "code": _hashes(script)}
         options = replace(options, asked=options.asked | own | asked)

@@ -35,7 +35,7 @@ def hide_library_warnings() -> None:
         warnings.showwarning = show_own  # type: ignore[assignment]
 
 
-def cancel_on_signals(task: "Task[None]") -> None:
+def cancel_on_signals(task: "Task[Any]") -> None:
     """Ctrl-C, `kill` and a closed terminal all leave the run interrupted, in good order."""
     loop = task.get_loop()
 

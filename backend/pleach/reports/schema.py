@@ -115,6 +115,10 @@ class RunReport(Headline):
     warnings: list[Trouble]
     left_out: tuple[str, ...]
 
+    @property
+    def all_nodes(self) -> dict[str, NodeReport]:
+        return self.nodes | self.stages | self.children
+
 
 @dataclass(frozen=True)
 class StepReport:

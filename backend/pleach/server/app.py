@@ -15,7 +15,7 @@ from starlette.exceptions import HTTPException
 
 from pleach import __version__
 from pleach.config.form_errors import BadFields
-from pleach.errors import InputError, NeedsPerson, PleachError, SignInNotShared
+from pleach.errors import InputError, PleachError, SignInNotShared
 from pleach.extras.automation.triggers.ticker import ticking
 from pleach.extras.automation.triggers.webhooks import Unauthorised
 from pleach.graph.credentials import masked
@@ -43,6 +43,8 @@ from pleach.store.storage_errors import storage_trouble
 from pleach_sandbox import SandboxError
 
 PAGE = Path(__file__).with_name("page")
+_STATUSES = {Unauthorised: 401, NotFound: 404, InputError: 400}
+"""Any other `PleachError` is a 409."""
 
 
 def create_app(
@@ -103,10 +105,7 @@ def _refuse(_: Request, error: Exception) -> JSONResponse:
         case SignInNotShared(cause=cause, hint=hint, detail=detail, agent=agent, declined=False):
             status, failure = 409, SignInFailure(cause=cause, hint=hint, detail=detail, agent=agent)
         case PleachError(cause=cause, hint=hint, detail=detail):
-            kinds = {Unauthorised: 401, NotFound: 404, InputError: 400, NeedsPerson: 409}
-            status = next(
-                (status for kind, status in kinds.items() if isinstance(error, kind)), 409
-            )
+            status = next((n for kind, n in _STATUSES.items() if isinstance(error, kind)), 409)
             failure = Failure(cause=cause, hint=hint, detail=detail, code=error.code)
         case SandboxError(cause=cause, hint=hint):
             status, failure = 409, Failure(cause=cause, hint=hint)

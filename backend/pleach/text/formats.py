@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Mapping
 from datetime import datetime
 from typing import TYPE_CHECKING
 
@@ -39,7 +40,7 @@ HOST_DECISIONS: dict["HostDecision", str] = {
 
 
 def plain(text: str) -> str:
-    """With control characters spelled out, so that they cannot drive the terminal."""
+    """Spells out control characters, so that they cannot drive the terminal."""
     return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
 
 
@@ -60,12 +61,23 @@ def first_line(text: str, most: int = 100) -> str:
     return words if len(words) <= most else f"{words[: most - 1]}…"
 
 
+def facts(*said: str | None) -> str:
+    """Joins with commas those that are not empty."""
+    return ", ".join(filter(None, said))
+
+
+def last_words(output: Mapping[str, object] | None) -> str:
+    """The part of a node's output that is its answer, if it has one."""
+    parts = map((output or {}).get, ("text", "stdout", "result", "results"))
+    return as_json_or_text(next(filter(None, parts), ""))
+
+
 def count(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or f'{noun}s'}"
 
 
 def effort(retries: int, interventions: int) -> list[str]:
-    """Empty if all went smoothly."""
+    """Phrases such as `2 retries`, for those counts that are not zero."""
     counts = (retries, "retry", "retries"), (interventions, "intervention", "")
     return [count(*each) for each in counts if each[0]]
 
@@ -98,4 +110,4 @@ def standing(each: "Standing") -> str:
     verdict = {True: "passed", False: "fails the check", None: "unchecked"}[each.passed]
     size = f"+{each.added} -{each.removed} in {count(each.files, 'file')}"
     outcome = [f"failed: {each.problem}"] if each.problem else [verdict, size]
-    return ", ".join(filter(None, [each.agent, each.model, *outcome]))
+    return facts(each.agent, each.model, *outcome)

@@ -127,7 +127,7 @@ class PleachApp(App[None]):
     async def open(self, path: Path, node: str = WHOLE) -> None:
         """Shows a file. A run that was being followed goes on."""
         earlier = self.workflow if self.workflow and self.workflow.path == path else None
-        self.workflow = await threads.reading(partial(workflow.read, path, earlier))
+        self.workflow = await threads.reading(workflow.read, path, earlier)
         self.follow(None)
         self.node = node
 
@@ -186,9 +186,9 @@ class PleachApp(App[None]):
         if self._noted == PAUSING and self.run_detail and self.run_detail.status != "running":
             self.note("")
         assert followed is not None
-        if (sight := await threads.reading(partial(followed.look, node))) is None:
+        if (sight := await threads.reading(followed.look, node)) is None:
             return
-        scene = await threads.reading(partial(run_scene, sight))
+        scene = await threads.reading(run_scene, sight)
         if followed is not self.followed:
             return
         self.run_detail = sight.detail

@@ -3,12 +3,12 @@
 import time
 from pathlib import Path
 
-from pleach.config.options import Options
 from pleach.projects.handle import ProjectHandle
 from pleach.reports.conversations import conversation
 from pleach.reports.headlines import Headline
 from pleach.reports.listing import headlines
-from pleach.tui.runs import MOST_LISTED, STALE_SECONDS, Act, Followed, Sight, last_step
+from pleach.runs.commands import RunCommand
+from pleach.tui.runs import MOST_LISTED, STALE_SECONDS, Followed, Sight, last_step
 
 
 class LocalRuns:
@@ -49,32 +49,20 @@ class _LocalRun:
         self._seen = seen
         return Sight(found, live, node, turns, output)
 
-    def act(self, act: Act) -> None:
-        from pleach.runs import commands
+    def send(self, command: RunCommand) -> None:
         from pleach.runs.background import then_in_background
         from pleach.runs.dispatch import reach
 
         handle = ProjectHandle(self._handle.root)
-        ways: dict[str, commands.RunCommand] = {
-            "approve": commands.Approve(act.node, act.version),
-            "reject": commands.Reject(act.version),
-            "replan": commands.Replan(act.text or "", act.version),
-            "host": commands.AnswerHost(act.host, act.decision),
-            "pause": commands.Pause(),
-            "cancel": commands.Cancel(),
-            "publish": commands.Publish(act.version),
-            "resume": commands.to_resume(Options(), act.node, act.text, act.step),
-        }
-        with then_in_background(handle, reach(handle, self.id, ways[act.verb]), can_ask=True):
+        with then_in_background(handle, reach(handle, self.id, command), can_ask=True):
             pass
 
     def patch(self, node: str) -> str:
         from pleach.reports.diffs import patch
 
         handle = ProjectHandle(self._handle.root)
-        return patch(handle, handle.run(self.id), node or None, binary=False).decode(
-            errors="replace"
-        )
+        changes = patch(handle, handle.run(self.id), node or None, binary=False)
+        return changes.decode(errors="replace")
 
     def close(self) -> None:
         """The store's connection goes with the last reference to it."""

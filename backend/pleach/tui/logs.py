@@ -16,6 +16,7 @@ from pleach.text.formats import (
     count,
     first_line,
     label,
+    last_words,
     standing,
     time_limit,
 )
@@ -55,13 +56,12 @@ def node_log(sight: Sight, node: NodeReport) -> Text:
 def run_log(run: RunDetail) -> Text:
     ended = (step.node for step in reversed(run.steps) if step.status == "finished")
     last = next((id for id in ended if id in run.nodes), "")
-    output = run.nodes[last].output or {} if last and run.status == "finished" else {}
-    answer = next(filter(None, map(output.get, ("text", "stdout", "result", "results"))), "")
+    answer = last_words(run.nodes[last].output) if last and run.status == "finished" else ""
     parts = [
         *_problems(run),
         *map(question, run.gates),
         _publication(run),
-        section("review", run.review) or section(last, _cut(as_json_or_text(answer))),
+        section("review", run.review) or section(last, _cut(answer)),
         *map(_check, run.checks),
         section("state", _values(run.state)),
         *(trouble(each.cause, each.hint, kind="warning") for each in run.warnings),
@@ -115,7 +115,7 @@ def _check(check: Check) -> Text:
 
 
 def _problems(run: RunDetail, only: str | None = None) -> Iterator[Text]:
-    reports = run.nodes | run.stages | run.children
+    reports = run.all_nodes
     for each in (each for each in run.problems if only in (None, each.node)):
         status = reports[each.node].status if each.node in reports else "failed"
         kind = status if status in ("paused", "waiting") else "error"

@@ -25,10 +25,6 @@ def section(title: str, body: str | Text | None, style: str = "bold cyan") -> Te
     return line((title, style), "\n", body) if body else None
 
 
-def facts(*said: str | None) -> str:
-    return ", ".join(filter(None, said))
-
-
 def as_yaml(values: Mapping[str, Any]) -> Text:
     text = line(as_block(dict(values)) if values else "")
     text.highlight_regex(r"(?m)^\w+:", "dim")

@@ -16,13 +16,25 @@ from websockets.sync.client import ClientConnection, connect
 from pleach.errors import InputError, PleachError
 from pleach.reports.headlines import Headline
 from pleach.reports.schema import Diff, RunDetail, StepDetail, Turn
-from pleach.tui.runs import MOST_LISTED, STALE_SECONDS, Act, Followed, Sight, last_step
+from pleach.runs import commands
+from pleach.tui.runs import MOST_LISTED, STALE_SECONDS, Followed, Sight, last_step
 
 T = TypeVar("T")
 
 _READ_SECONDS = 10
 _ACT_SECONDS = 120
 _LINK = "give the link that `pleach serve` printed"
+_ROUTES: dict[type[commands.RunCommand], str] = {
+    commands.Approve: "approve",
+    commands.Reject: "reject",
+    commands.Replan: "replan",
+    commands.Pause: "pause",
+    commands.Continue: "resume",
+    commands.Answer: "resume",
+    commands.AnswerHost: "host",
+    commands.Cancel: "cancel",
+    commands.Publish: "publish",
+}
 
 
 class Server:
@@ -134,16 +146,12 @@ class _RemoteRun:
                 self._socket.send(json.dumps({"run": self.id, "after": self._last.detail.seq}))
         return self._last
 
-    def act(self, act: Act) -> None:
-        bodies: dict[str, dict[str, Any]] = {
-            "resume": {"node": act.node, "answer": act.text, "step": act.step},
-            "replan": {"text": act.text, "version": act.version},
-            "approve": {"node": act.node, "version": act.version},
-            "host": {"host": act.host, "decision": act.decision},
-            "reject": {"version": act.version},
-            "publish": {"version": act.version},
-        }
-        self._server.post(f"{self._path}/{act.verb}", bodies.get(act.verb, {}))
+    def send(self, command: commands.RunCommand) -> None:
+        body = msgspec.structs.asdict(command)
+        body.pop("options", None)  # No key sets any.
+        if isinstance(command, commands.Answer):
+            body["answer"] = body.pop("text")
+        self._server.post(f"{self._path}/{_ROUTES[type(command)]}", body)
 
     def patch(self, node: str) -> str:
         query = {"node": node} if node else {}

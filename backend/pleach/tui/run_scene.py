@@ -18,6 +18,7 @@ from pleach.text.formats import (
     count,
     duration,
     effort,
+    facts,
     first_line,
     label,
     spending,
@@ -25,7 +26,7 @@ from pleach.text.formats import (
 from pleach.text.graph_view import annotations, graph_rows
 from pleach.text.styled import line
 from pleach.tui.logs import node_log, run_log
-from pleach.tui.paragraphs import as_yaml, facts, lines
+from pleach.tui.paragraphs import as_yaml, lines
 from pleach.tui.runs import Sight
 from pleach.tui.scene import WHOLE, Row, Scene
 

@@ -1,11 +1,11 @@
 """What the terminal UI needs of runs, wherever they are. Every call here may block."""
 
 from dataclasses import dataclass
-from typing import Any, Literal, Protocol
+from typing import Any, Protocol
 
-from pleach.engine.events import HostDecision
 from pleach.reports.headlines import Headline
 from pleach.reports.schema import RunDetail, Turn
+from pleach.runs.commands import RunCommand
 
 MOST_LISTED = 200
 STALE_SECONDS = 1.0
@@ -28,26 +28,10 @@ class Sight:
 
 def last_step(detail: RunDetail, node: str) -> str | None:
     """The one that gave the node its output, if it has any."""
-    report = (detail.nodes | detail.stages | detail.children).get(node)
+    report = detail.all_nodes.get(node)
     done = (step for step in reversed(detail.steps) if step.status == "finished")
     steps = (step.id for step in done if step.node == node)
     return next(steps, None) if report and report.output else None
-
-
-@dataclass(frozen=True)
-class Act:
-    """A command that a person gives to the run that is being followed."""
-
-    verb: Literal["approve", "reject", "replan", "pause", "resume", "cancel", "publish", "host"]
-    node: str | None = None
-    text: str | None = None
-    """The answer to a gate, or the words for the planner."""
-    step: str | None = None
-    """The step whose question that answers."""
-    version: str | None = None
-    """That of the run as it was shown."""
-    host: str = ""
-    decision: HostDecision = "refuse"
 
 
 class Followed(Protocol):
@@ -58,7 +42,7 @@ class Followed(Protocol):
     def look(self, node: str) -> Sight | None:
         """None if nothing has changed since the last look that succeeded."""
 
-    def act(self, act: Act) -> None:
+    def send(self, command: RunCommand) -> None:
         """May be called while another thread looks."""
 
     def patch(self, node: str) -> str:

@@ -5,27 +5,28 @@ import sqlite3
 import threading
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
-from typing import Any, TypeVar
+from typing import Any, TypeVar, TypeVarTuple
 
 from pleach.errors import PleachError
 from pleach.store.storage_errors import storage_trouble
 from pleach_sandbox import SandboxError
 
 T = TypeVar("T")
+Args = TypeVarTuple("Args")
 
 
-async def reading(work: Callable[[], T]) -> T:
-    """Quitting does not wait for it."""
-    return await _in_thread(work, daemon=True)
+async def reading(work: Callable[[*Args], T], *args: *Args) -> T:
+    """Calls a function that changes nothing, in a thread that quitting does not wait for."""
+    return await _in_thread(lambda: work(*args), daemon=True)
 
 
-async def changing(work: Callable[[], T]) -> T:
-    """The process waits for it to end, so that quitting leaves nothing half done."""
-    return await _in_thread(work, daemon=False)
+async def changing(work: Callable[[*Args], T], *args: *Args) -> T:
+    """Calls a function in a thread that quitting waits for, so that nothing is left half done."""
+    return await _in_thread(lambda: work(*args), daemon=False)
 
 
-async def consulting(work: Callable[[], Coroutine[Any, Any, T]]) -> T:
-    """On a loop of its own, since parts of it block. Cancelling this cancels that."""
+async def cancellable(work: Callable[[], Coroutine[Any, Any, T]]) -> T:
+    """Runs a coroutine that may block, on a loop of its own. Cancelling this cancels that."""
     stop = threading.Event()
 
     async def until_stopped() -> T:
@@ -49,13 +50,13 @@ async def _in_thread(work: Callable[[], T], daemon: bool) -> T:
         try:
             outcome.set_result(work())
         except BaseException as error:
-            outcome.set_exception(_told(error))
+            outcome.set_exception(_as_pleach_error(error))
 
     threading.Thread(target=run, daemon=daemon).start()
     return await asyncio.wrap_future(outcome)
 
 
-def _told(error: BaseException) -> PleachError:
+def _as_pleach_error(error: BaseException) -> PleachError:
     match error:
         case PleachError():
             return error

@@ -59,7 +59,7 @@ class Terms:
 
 @dataclass(frozen=True)
 class Restored:
-    """The run that a bundle has become, with what the user should know about it."""
+    """The run that a bundle has become, with notes and what it does outside the sandbox."""
 
     id: str
     notes: list[str]

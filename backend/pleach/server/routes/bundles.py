@@ -9,10 +9,9 @@ from typing import IO
 
 from fastapi import APIRouter, Request
 from fastapi.responses import StreamingResponse
-from pydantic import BaseModel
 
 from pleach.integrations.bundles.archive import CHUNK
-from pleach.integrations.bundles.restore import Terms, restore
+from pleach.integrations.bundles.restore import Restored, Terms, restore
 from pleach.integrations.bundles.save import SUFFIX, Contents, save
 from pleach.server.lookup import InProject, TheRun, inside
 from pleach.server.responses import AnyText
@@ -21,14 +20,6 @@ router = APIRouter()
 
 _ZIP = "application/zip"
 _BYTES = {"content": {_ZIP: {"schema": {"type": "string", "format": "binary"}}}}
-
-
-class Restored(BaseModel):
-    """The run that a bundle has become, with notes and what it does outside the sandbox."""
-
-    id: str
-    notes: list[str]
-    reach: list[str]
 
 
 @router.get("/runs/{id}/bundle", response_class=StreamingResponse, responses={200: _BYTES})

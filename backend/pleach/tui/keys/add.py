@@ -63,10 +63,8 @@ async def edge(app: "PleachApp") -> None:
     target = await app.ask(Choice(f"Connect {source} to", described(others | ends), str))
     if target is None:
         return
-    title, connect = (
-        f"Connect {source} to {target}",
-        partial(graph_edits.connect, path, source, target),
-    )
+    title = f"Connect {source} to {target}"
+    connect = partial(graph_edits.connect, path, source, target)
 
     def take(way: str) -> str:
         if way != "when…":

@@ -1,7 +1,5 @@
 """Answers what a run is waiting for: a host, a plan, a gate, a publication, or a step in doubt."""
 
-from dataclasses import replace
-from functools import partial
 from typing import TYPE_CHECKING
 
 from rich.text import Text
@@ -9,7 +7,8 @@ from rich.text import Text
 from pleach.engine.events import HostDecision
 from pleach.engine.steps import Stage
 from pleach.errors import InputError
-from pleach.reports.schema import Gate, RunDetail
+from pleach.reports.schema import Gate, HostQuestion, RunDetail
+from pleach.runs import commands
 from pleach.text.formats import asks_for, first_line, standing
 from pleach.text.graph_view import plan_rows
 from pleach.text.styled import line
@@ -18,13 +17,16 @@ from pleach.tui.dialogs import Choice, Field, Form, Values, described
 from pleach.tui.logs import question
 from pleach.tui.paragraphs import as_yaml, lines, paragraphs, section, trouble
 from pleach.tui.run_scene import graph_of
-from pleach.tui.runs import Act, Followed
+from pleach.tui.runs import Followed
 
 if TYPE_CHECKING:
     from pleach.tui.app import PleachApp
 
+Ways = dict[str, commands.RunCommand | None]
+"""The command for each option's name. None if it needs the person's words first."""
+
 _NARROWEST = 74
-_REJECT = "Reject it, which ends the run", Act("reject")
+_REPLAN = "Send it back to the planner…"
 _HOST_ANSWERS: dict[HostDecision, str] = {
     "once": "Allow it for this run",
     "project": "Allow it for this project",
@@ -38,7 +40,7 @@ async def answer(app: "PleachApp") -> None:
     if not (followed and run):
         return
     if run.host_questions:
-        await _host(app, followed, run)
+        await _host(app, followed, run.host_questions[0])
     elif run.awaiting_approval:
         await _plan(app, followed, run)
     elif run.gates:
@@ -50,56 +52,50 @@ async def answer(app: "PleachApp") -> None:
                 return
         await _gate(app, followed, gate or run.gates[0])
     elif run.awaiting_yes:
-        ways = [("Publish it", Act("approve")), _REJECT]
-        await _decide(app, followed, run, "Publish?", _doubts(run, [Stage.PUBLISH]), ways)
+        ways = _yes_or_no("Publish it", run)
+        await _decide(app, followed, "Publish?", _doubts(run, [Stage.PUBLISH]), ways)
     elif run.in_doubt:
-        ways = [("Run it again", Act("approve")), _REJECT]
-        await _decide(app, followed, run, "Run it again?", _doubts(run, run.in_doubt), ways)
+        ways = _yes_or_no("Run it again", run)
+        await _decide(app, followed, "Run it again?", _doubts(run, run.in_doubt), ways)
+
+
+def _yes_or_no(yes: str, run: RunDetail) -> Ways:
+    no = "Reject it, which ends the run"
+    return {yes: commands.Approve(version=run.version), no: commands.Reject(run.version)}
 
 
 async def _decide(
-    app: "PleachApp",
-    followed: Followed,
-    run: RunDetail,
-    title: str,
-    text: Text,
-    ways: list[tuple[str, Act]],
-) -> Act | None:
-    """Carries out the way that is chosen, unless it needs words first."""
+    app: "PleachApp", followed: Followed, title: str, text: Text, ways: Ways
+) -> str | None:
+    """Sends the command of the way that is chosen, and gives that way's name."""
 
-    def take(name: str) -> Act:
-        act = replace(dict(ways)[name], version=run.version)
-        if act.verb != "replan":
-            followed.act(act)
-        return act
+    def take(name: str) -> str:
+        if command := ways[name]:
+            followed.send(command)
+        return name
 
-    return await app.ask(Choice(title, [(name, line(name)) for name, _ in ways], take, text))
+    return await app.ask(Choice(title, [(name, line(name)) for name in ways], take, text))
 
 
-async def _host(app: "PleachApp", followed: Followed, run: RunDetail) -> None:
-    asked = run.host_questions[0]
-    ways = [
-        (name, Act("host", host=asked.host, decision=decision))
-        for decision, name in _HOST_ANSWERS.items()
-    ]
+async def _host(app: "PleachApp", followed: Followed, asked: HostQuestion) -> None:
+    ways: Ways = {name: commands.AnswerHost(asked.host, to) for to, name in _HOST_ANSWERS.items()}
     wanted = asks_for(asked.node, asked.host, asked.port)
     text = line(f"{wanted}. Steps could send it anything that they can read.")
-    await _decide(app, followed, run, "Allow this host?", text, ways)
+    await _decide(app, followed, "Allow this host?", text, ways)
 
 
 async def _plan(app: "PleachApp", followed: Followed, run: RunDetail) -> None:
-    ways = [("Approve it", Act("approve")), _REJECT]
+    ways = _yes_or_no("Approve it", run)
     if run.kind == "graph":
-        ways.append(("Send it back to the planner…", Act("replan")))
+        ways[_REPLAN] = None
     if run.can_publish:
-        ways.append(("Decline it, and publish the result as it is", Act("publish")))
-    text = await threads.reading(partial(_in_full, run))
-    act = await _decide(app, followed, run, "Run this plan?", text, ways)
+        ways["Decline it, and publish the result as it is"] = commands.Publish(run.version)
+    text = await threads.reading(_in_full, run)
 
     def send_back(values: Values) -> None:
-        followed.act(Act("replan", text=_given(values["change"]), version=run.version))
+        followed.send(commands.Replan(_given(values["change"]), run.version))
 
-    if act and act.verb == "replan":
+    if await _decide(app, followed, "Run this plan?", text, ways) == _REPLAN:
         await app.ask(Form("What should the planner change?", [Field("change")], send_back))
 
 
@@ -118,7 +114,7 @@ async def _gate(app: "PleachApp", followed: Followed, gate: Gate) -> None:
     title, text = f"{gate.node} asks", question(gate)
 
     def say(words: str) -> None:
-        followed.act(Act("resume", gate.node, words, gate.step))
+        followed.send(commands.Answer(words, gate.node, gate.step))
 
     if not gate.choices:
         await app.ask(Form(title, [Field("answer")], lambda got: say(_given(got["answer"])), text))

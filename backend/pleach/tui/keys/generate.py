@@ -61,7 +61,7 @@ async def _while_waiting(
         with suppress(RuntimeError):  # The app has ended.
             loop.call_soon_threadsafe(waiting.update, line(MARKS["running"], f" {first_line(now)}"))
 
-    work = asyncio.create_task(threads.consulting(lambda: _write(local, instruction, path, watch)))
+    work = asyncio.create_task(threads.cancellable(lambda: _write(local, instruction, path, watch)))
 
     def stop(_: None) -> None:
         work.cancel()

@@ -3,7 +3,6 @@
 import json
 import re
 from datetime import datetime
-from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -17,12 +16,13 @@ from pleach.graph.schema.nodes import FunctionNode
 from pleach.graph.schema.workflow import Graph
 from pleach.projects.workflows import compile_file
 from pleach.reports.headlines import Headline
-from pleach.text.formats import MARKS, cost, count, duration, first_line
+from pleach.runs.commands import Cancel, Continue, Pause
+from pleach.text.formats import MARKS, cost, count, duration, facts, first_line
 from pleach.text.styled import line, patch_rows
 from pleach.tui import threads
 from pleach.tui.dialogs import Choice, Dialog, Field, Form, Values
-from pleach.tui.paragraphs import facts, lines, outside
-from pleach.tui.runs import Act, Followed
+from pleach.tui.paragraphs import lines, outside
+from pleach.tui.runs import Followed
 from pleach.tui.scene import WHOLE
 from pleach.tui.setup import Local
 
@@ -40,7 +40,7 @@ async def run(app: "PleachApp") -> None:
     assert local is not None
     app.note("Starting…")
     try:
-        compiled, version, reach = await threads.reading(partial(_read, local, path))
+        compiled, version, reach = await threads.reading(_read, local, path)
 
         def start(values: Values) -> Followed:
             app.typed[path] = values
@@ -55,7 +55,7 @@ async def run(app: "PleachApp") -> None:
             agreeing = [("run", line("Run it"))]
             followed = await app.ask(Choice(title, agreeing, lambda _: start({}), outside(reach)))
         else:
-            followed = await threads.changing(partial(start, {}))
+            followed = await threads.changing(start, {})
     finally:
         app.note("")
     if followed:
@@ -132,7 +132,7 @@ async def leave(app: "PleachApp") -> None:
 async def pause_or_resume(app: "PleachApp") -> None:
     if app.followed and app.run_detail:
         running = app.run_detail.status == "running"
-        await threads.changing(partial(app.followed.act, Act("pause" if running else "resume")))
+        await threads.changing(app.followed.send, Pause() if running else Continue())
         app.note(PAUSING if running else "")
 
 
@@ -141,7 +141,7 @@ async def changes(app: "PleachApp") -> None:
     if not (followed and run):
         return
     node = app.node if app.node in run.nodes | run.children else WHOLE
-    patch, whose = await threads.reading(partial(followed.patch, node)), node or "the run"
+    patch, whose = await threads.reading(followed.patch, node), node or "the run"
     if not patch:
         app.note(f"There are no recorded changes by {whose}.")
         return
@@ -157,6 +157,6 @@ async def cancel(app: "PleachApp") -> None:
 
         def decide(choice: str) -> None:
             if choice:
-                followed.act(Act("cancel"))
+                followed.send(Cancel())
 
         await app.ask(Choice(f"Cancel run {followed.id}?", options, decide))

@@ -1,10 +1,9 @@
 """Lists the secrets that the open file needs, and sets them. No value is ever shown."""
 
-from functools import partial
 from typing import TYPE_CHECKING
 
 from pleach.extras.authoring.add_connector import meaning_of
-from pleach.graph.reach import reach_of
+from pleach.graph.reach import reach_of, secrets_of
 from pleach.settings.secrets import set_secret, where_kept
 from pleach.settings.sources import environment
 from pleach.text.formats import MARKS
@@ -19,15 +18,13 @@ if TYPE_CHECKING:
 async def secrets(app: "PleachApp") -> None:
     assert app.local is not None
     path, graph, _ = app.opened()
-    reach = reach_of(graph)
-    signing = [trigger.secret_name for trigger in graph.triggers if trigger.secret_name]
-    names = list(dict.fromkeys([*reach.secrets, *signing, *reach.variables]))
+    names = list(dict.fromkeys([*secrets_of(graph), *reach_of(graph).variables]))
     if not names:
         app.note(f"{path.name} needs no secret. It would name one as secret://NAME.")
         return
     width = max(map(len, names))
     while True:
-        env = await threads.reading(partial(environment, app.local.options.env_file))
+        env = await threads.reading(environment, app.local.options.env_file)
         options = []
         for name in names:
             status, word = ("finished", "set") if env.get(name) else ("failed", "not set")

@@ -1,11 +1,10 @@
 import sys
 from contextlib import suppress
-from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option, confirm
 
-from pleach.cli.flags import Place
+from pleach.cli.flags import Place, WorkflowFile
 from pleach.cli.run_flags import WriterFlags
 from pleach.errors import NeedsPerson, PleachError
 
@@ -13,7 +12,7 @@ from pleach.errors import NeedsPerson, PleachError
 def edit(
     flags: WriterFlags,
     place: Place,
-    file: Annotated[Path, Argument(help="A workflow, in YAML or JSON.")],
+    file: WorkflowFile,
     text: Annotated[str, Argument(help="What should change.")],
     yes: Annotated[bool, Option("--yes", help="Save it without asking.")] = False,
 ) -> None:

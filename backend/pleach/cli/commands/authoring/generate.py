@@ -23,7 +23,7 @@ def generate(
     from pleach.graph.diagnostics import InvalidGraph
     from pleach.text.graph_view import plan_rows
 
-    folder = place.folder or Path()
+    folder = place.here
     path = folder / output if output else None
     draft = drafted(
         place.handle(starting=True),

@@ -32,7 +32,7 @@ def new(
     if python and template != "blank":
         raise InputError("a template is a workflow, and not Python", "leave out one of the flags")
     if python:
-        _app((place.folder or Path()) / name, kind, title, goal, model)
+        _app(place.here / name, kind, title, goal, model)
     elif kind or title or goal:
         raise InputError("`--kind`, `--title` and `--goal` are for an app", "add `--python`")
     else:
@@ -70,17 +70,16 @@ def _app(
 def _workflow(place: Place, name: str, template: str, model: str | None) -> None:
     from pleach.cli.terminal import say
     from pleach.extras.authoring.templates import create_from
-    from pleach.graph.reach import reach_of
+    from pleach.graph.reach import secrets_of
     from pleach.projects.workflows import compile_file
 
     handle, options = place.handle(starting=True), RunFlags(model).options(place)
-    made = create_from(handle, template, (place.folder or Path()) / name, options)
+    made = create_from(handle, template, place.here / name, options)
     using = f", for {made.model}" if made.model else ""
     say((f"Wrote {made.workflow} and {made.evaluation}", "bold"), f"{using}.")
     workflow, cases = shlex.quote(str(made.workflow)), shlex.quote(str(made.evaluation))
     say(f"  pleach eval {workflow} {cases}")
     graph = compile_file(made.workflow).graph
-    signing = [each.secret_name for each in graph.triggers if each.secret_name]
-    for secret in dict.fromkeys(reach_of(graph).secrets + signing):
+    for secret in secrets_of(graph):
         say(f"  pleach secret set {secret}")
     say(f"  pleach enable {workflow}" if graph.triggers else f'  pleach run {workflow} "TEXT"')

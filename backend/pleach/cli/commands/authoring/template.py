@@ -4,7 +4,7 @@ from typer import Argument, Option, Typer
 
 from pleach.cli.flags import AsJson
 
-app = Typer(help="List and show the templates that `pleach new` takes.", no_args_is_help=True)
+app = Typer(help="List and show the templates that `pleach new` takes.")
 
 
 @app.command("list")

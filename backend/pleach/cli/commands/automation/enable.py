@@ -15,7 +15,7 @@ def enable(
     from pleach.cli.triggers import print_enabled
     from pleach.extras.automation.triggers import consent
     from pleach.extras.automation.triggers.listing import enabled_workflows
-    from pleach.graph.reach import reach_of
+    from pleach.graph.reach import reach_of, secrets_of
     from pleach.settings.secrets import where_kept
     from pleach.settings.sources import environment
 
@@ -27,8 +27,7 @@ def enable(
     for line in reach_of(graph).lines():
         say(("  Outside the sandbox, it ", "yellow"), line)
     kept = where_kept()
-    signing = [trigger.secret_name for trigger in graph.triggers if trigger.secret_name]
-    if fleeting := [n for n in dict.fromkeys(reach_of(graph).secrets + signing) if n not in kept]:
+    if fleeting := [n for n in secrets_of(graph) if n not in kept]:
         cause = f"the server has an environment of its own, which may lack {listed(fleeting)}"
         print_problem("warning", cause, "store each with `pleach secret set NAME`")
     say("Enabled. It fires while `pleach serve` is running.")

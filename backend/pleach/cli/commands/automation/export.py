@@ -1,14 +1,14 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
-from pleach.cli.flags import Place
+from pleach.cli.flags import Place, WorkflowFile
 
 
 def export(
     place: Place,
-    file: Annotated[Path, Argument(help="A workflow, in YAML or JSON.")],
+    file: WorkflowFile,
     docker: Annotated[bool, Option("--docker", help="Add a Dockerfile.")] = False,
     include: Annotated[
         list[Path] | None, Option(metavar="PATH", help="Add a file or a folder of the project.")
@@ -24,7 +24,7 @@ def export(
     from pleach.cli.terminal import say
     from pleach.extras.export.build import export as make
 
-    out = (place.folder or Path()) / (output or f"{file.stem}_export")
+    out = place.here / (output or f"{file.stem}_export")
     included = [place.path(each) for each in include or ()]
     handle = place.handle(starting=True)
     made = make(handle, place.path(file), out, included, docker, force, place.env_path)

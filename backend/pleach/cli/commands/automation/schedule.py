@@ -3,7 +3,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from pleach.cli.flags import Place
+from pleach.cli.flags import Place, WorkflowFile, values_of
+from pleach.cli.run_flags import Inputs
 from pleach.errors import InputError, listed
 
 if TYPE_CHECKING:
@@ -12,7 +13,7 @@ if TYPE_CHECKING:
 
 def schedule(
     place: Place,
-    file: Annotated[Path, Argument(help="A workflow, in YAML or JSON.")],
+    file: WorkflowFile,
     text: Annotated[str, Argument(help="Each run's input, which <input.text> stands for.")] = "",
     cron: Annotated[
         str | None, Option(metavar="EXPR", help='When, as in "0 9 * * 1-5" or @daily.')
@@ -20,9 +21,7 @@ def schedule(
     timezone: Annotated[
         str | None, Option(metavar="ZONE", help="For a systemd timer, as in Europe/Paris.")
     ] = None,
-    inputs: Annotated[
-        list[str] | None, Option("--input", metavar="KEY=VALUE", help="Set a state key.")
-    ] = None,
+    inputs: Inputs = None,
     crontab: Annotated[bool, Option("--crontab", help="Use cron, and not systemd.")] = False,
     install: Annotated[
         bool, Option("--install", help="Install it, and not only print it.")
@@ -43,10 +42,7 @@ def schedule(
     if crontab and timezone:
         hint = "leave out --timezone, or use a systemd timer"
         raise InputError("cron keeps to this machine's time zone", hint)
-    if bare := [given for given in inputs or () if "=" not in given]:
-        raise InputError(f"`--input {bare[0]}` has no value", "write it as --input KEY=VALUE")
-    values = dict(given.split("=", 1) for given in inputs or ())
-    job = job_for(handle, path, text, values, place.env_path)
+    job = job_for(handle, path, text, values_of("--input", inputs), place.env_path)
     if job.lacking:
         hint = "store each with `pleach secret set NAME`, or give an --env-file"
         cause = f"a scheduled run gets nothing from this shell, so it lacks {listed(job.lacking)}"

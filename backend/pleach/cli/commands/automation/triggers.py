@@ -1,5 +1,3 @@
-from dataclasses import asdict
-
 from pleach.cli.flags import AsJson, Place
 
 
@@ -11,7 +9,7 @@ def triggers(place: Place, as_json: AsJson = False) -> None:
 
     found = enabled_workflows(place.handle())
     if as_json:
-        print_json([asdict(each) for each in found], indent=2)
+        print_json(found, indent=2)
         return
     if not found:
         say("No workflow is enabled in this project. Enable one with `pleach enable FILE`.")

@@ -15,7 +15,6 @@ def recall(
     as_json: AsJson = False,
 ) -> None:
     """Find earlier runs with similar goals, and say how they ended."""
-    from msgspec import to_builtins
 
     from pleach.cli.terminal import print_json, say
     from pleach.integrations.memory import search
@@ -26,7 +25,7 @@ def recall(
     request = Request(user=user, env_file=place.env_path)
     found = search.recall(place.handle(), text, limit, request)
     if as_json:
-        print_json(to_builtins(found), indent=2)
+        print_json(found, indent=2)
         return
     if not found:
         say("No earlier run has a goal like that.")

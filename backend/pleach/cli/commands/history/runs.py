@@ -1,4 +1,3 @@
-from dataclasses import asdict
 from datetime import datetime
 from typing import Annotated
 
@@ -24,7 +23,7 @@ def runs(
 
     found = headlines(place.handle(), limit)
     if as_json:
-        print_json([asdict(run) for run in found], indent=2)
+        print_json(found, indent=2)
         return
     if not found:
         say('This project has no runs. Start one with `pleach do "GOAL"`.')

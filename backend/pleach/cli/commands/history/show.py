@@ -34,13 +34,13 @@ def show(
         _print_step(run, step, as_json)
         return
     found = report(run)
-    nodes = found.nodes | found.stages | found.children
+    nodes = found.all_nodes
     if node is not None and node not in nodes:
         raise InputError(f"run {run.id} has no node `{node}`", suggest(node, nodes))
     if as_json:
         shown = to_builtins(nodes[node] if node else found)
         problems = [problem for problem in found.problems if node in (None, problem.node)]
-        print_json(shown | {"problems": to_builtins(problems)}, indent=2)
+        print_json(shown | {"problems": problems}, indent=2)
     elif node:
         _print_node(run, found, node)
     else:
@@ -70,12 +70,12 @@ def _print_step(run: "Run", id: str, as_json: bool) -> None:
 def _print_node(run: "Run", found: "RunReport", id: str) -> None:
     from pleach.cli.terminal import print_problem, say
     from pleach.reports.conversations import conversation
-    from pleach.text.formats import MARKS, as_json_or_text, count, duration, effort, spending
+    from pleach.text.formats import MARKS, as_json_or_text, count, duration, effort, facts, spending
 
-    node = (found.nodes | found.stages | found.children)[id]
-    facts = [node.status, count(node.steps, "step"), duration(node.seconds), spending(node.usage)]
-    facts += effort(node.retries, node.interventions)
-    say(MARKS[node.status], (f" {id}", "bold"), f": {', '.join(filter(None, facts))}")
+    node = found.all_nodes[id]
+    work = [count(node.steps, "step"), duration(node.seconds), spending(node.usage)]
+    said = facts(node.status, *work, *effort(node.retries, node.interventions))
+    say(MARKS[node.status], (f" {id}", "bold"), f": {said}")
     for turn in conversation(run, id):
         say((f"\n{turn.tool if turn.kind == 'call' else turn.kind}\n", "bold cyan"), turn.text)
     for stream in ("stdout", "stderr"):

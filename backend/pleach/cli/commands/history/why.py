@@ -18,7 +18,6 @@ def why(
     as_json: AsJson = False,
 ) -> None:
     """Name the run, the node and the task that wrote a line."""
-    from msgspec import to_builtins
 
     from pleach.cli.terminal import print_json, say
     from pleach.extras.blame.why import why
@@ -27,7 +26,7 @@ def why(
         raise InputError(f"`{spot}` is not FILE:LINE", "write it as in `pleach why src/app.py:12`")
     origin = why(place.handle(), place.path(Path(given[1])), int(given[2]))
     if as_json:
-        print_json(to_builtins(origin), indent=2)
+        print_json(origin, indent=2)
         return
     say((f"{origin.path}:{origin.line}", "bold"), f"  {origin.text}\n")
     if not (author := origin.author):

@@ -28,7 +28,7 @@ def bundle(
 
     handle = place.handle()
     id = handle.find(name)
-    file = (place.folder or Path()) / (output or f"{id}{SUFFIX}")
+    file = place.here / (output or f"{id}{SUFFIX}")
     notes = save_as(handle, id, file, Contents(not no_conversations, with_ignored), force)
     size = file.stat().st_size
     if as_json:

@@ -13,5 +13,5 @@ def save(
     from pleach.cli.terminal import say
     from pleach.reports import plans
 
-    plans.save(place.handle().run(name), (place.folder or Path()) / file)
+    plans.save(place.handle().run(name), place.here / file)
     say(f"Saved. `pleach run {file}` runs it again.")

@@ -1,16 +1,14 @@
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Exit, Option, Typer
 
-from pleach.cli.flags import AsJson, Place, expanded
+from pleach.cli.flags import AsJson, Place
 
-app = Typer(help="List outside coding agents, and sign in to them.", no_args_is_help=True)
+app = Typer(help="List outside coding agents, and sign in to them.")
 
 
 @app.command("list")
-@expanded
 def list_(place: Place, as_json: AsJson = False) -> None:
     """List the agents, and whether each is installed and signed in."""
     from pleach.cli.terminal import print_json, say
@@ -20,7 +18,7 @@ def list_(place: Place, as_json: AsJson = False) -> None:
 
     agents = describe_all(presets(), environment(place.env_path), place.handle().root)
     if as_json:
-        print_json([asdict(agent) for agent in agents], indent=2)
+        print_json(agents, indent=2)
         return
     width = max(len(agent.name) for agent in agents)
     for agent in agents:
@@ -36,7 +34,6 @@ def list_(place: Place, as_json: AsJson = False) -> None:
 
 
 @app.command()
-@expanded
 def login(
     place: Place,
     name: Annotated[str, Argument(help="As `pleach agents list` shows it.")],

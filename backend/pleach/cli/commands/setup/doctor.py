@@ -1,4 +1,3 @@
-from dataclasses import asdict
 from typing import Annotated
 
 from typer import Exit, Option
@@ -32,5 +31,5 @@ def doctor(
                 say(("  hint:    ", "cyan"), finding.hint)
     healthy = all(finding.ok for finding in findings)
     if as_json:
-        print_json({"ok": healthy, "findings": [asdict(finding) for finding in findings]}, indent=2)
+        print_json({"ok": healthy, "findings": findings}, indent=2)
     raise Exit(0 if healthy else 2)

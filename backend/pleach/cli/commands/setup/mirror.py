@@ -1,20 +1,16 @@
-from dataclasses import asdict
 from datetime import datetime
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option, Typer
 
-from pleach.cli.flags import AsJson, Place, expanded
-from pleach.cli.run_flags import NoSandbox
-from pleach.errors import InputError, PleachError
+from pleach.cli.flags import AsJson, Place
+from pleach.cli.run_flags import Copy, LocalWorkflow, NoSandbox, Trust
+from pleach.errors import PleachError
 
 if TYPE_CHECKING:
     from pleach.integrations.mirrors.fetch import Held
 
-app = Typer(
-    help="Copy runs to JSON Lines, PostgreSQL, Redis or FalkorDB, and back.", no_args_is_help=True
-)
+app = Typer(help="Copy runs to JSON Lines, PostgreSQL, Redis or FalkorDB, and back.")
 
 Mirrors = Annotated[
     list[str] | None, Option("--mirror", metavar="URL", help="Instead of those of the settings.")
@@ -22,7 +18,6 @@ Mirrors = Annotated[
 
 
 @app.command()
-@expanded
 def push(
     place: Place,
     names: Annotated[
@@ -55,7 +50,6 @@ def push(
 
 
 @app.command("list")
-@expanded
 def list_(
     place: Place,
     urls: Mirrors = None,
@@ -75,7 +69,7 @@ def list_(
             print_error(problem)
             results.append({"mirror": address.name, "runs": [], "problems": [_as_json(problem)]})
             continue
-        results.append({"mirror": address.name, "runs": list(map(asdict, runs)), "problems": []})
+        results.append({"mirror": address.name, "runs": runs, "problems": []})
         if not as_json:
             _print_runs(address.name, runs)
     if as_json:
@@ -84,18 +78,13 @@ def list_(
 
 
 @app.command()
-@expanded
 def restore(
     place: Place,
     name: Annotated[str, Argument(metavar="RUN", help="A run's id, or a unique prefix.")],
     urls: Mirrors = None,
-    trust: Annotated[
-        bool, Option("--trust", help="Agree to what it does outside the sandbox if resumed.")
-    ] = False,
-    copy: Annotated[bool, Option("--copy", help="Give it a new id.")] = False,
-    workflow: Annotated[
-        Path | None, Option(metavar="FILE", help="Where its workflow and handlers are here.")
-    ] = None,
+    trust: Trust = False,
+    copy: Copy = False,
+    workflow: LocalWorkflow = None,
     no_sandbox: NoSandbox = False,
     as_json: AsJson = False,
 ) -> None:
@@ -106,9 +95,7 @@ def restore(
     from pleach.integrations.mirrors.addresses import chosen
 
     handle = place.handle(starting=True)
-    workflow = workflow and place.path(workflow).absolute()
-    if workflow and not workflow.is_file():
-        raise InputError(f"there is no file `{workflow}`", "check the path")
+    workflow = workflow and place.file(workflow).absolute()
     terms = Terms(trust=trust, copy=copy, workflow=workflow, confined=not no_sandbox)
     restored = fetch.restore(handle, chosen(handle, urls or (), place.env_path), name, terms)
     print_restored(handle, restored, as_json)

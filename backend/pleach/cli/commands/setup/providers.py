@@ -2,14 +2,13 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option, Typer
 
-from pleach.cli.flags import AsJson, Place, expanded
+from pleach.cli.flags import AsJson, Place
 from pleach.errors import InputError, NeedsPerson, listed
 
-app = Typer(help="List, find and add model providers.", no_args_is_help=True)
+app = Typer(help="List, find and add model providers.")
 
 
 @app.command()
-@expanded
 def add(
     place: Place,
     url: Annotated[str, Argument(help="Such as http://localhost:8080/v1.")],
@@ -42,7 +41,6 @@ def add(
 
 
 @app.command("list")
-@expanded
 def list_(place: Place, as_json: AsJson = False) -> None:
     """List the providers, and whether each has its key."""
     from pleach.cli.terminal import print_json, say
@@ -67,7 +65,6 @@ def list_(place: Place, as_json: AsJson = False) -> None:
 
 
 @app.command()
-@expanded
 def scan(
     place: Place,
     lan: Annotated[
@@ -104,7 +101,6 @@ def scan(
 
 def _scan_lan(cidr: str, ports: list[int], as_json: bool) -> None:
     import asyncio
-    from dataclasses import asdict
 
     from pleach.cli.console import console
     from pleach.cli.terminal import print_json, say
@@ -115,7 +111,7 @@ def _scan_lan(cidr: str, ports: list[int], as_json: bool) -> None:
     with console(stderr=True).status(f"Trying {count(len(asked), 'port')}"):
         found = asyncio.run(scan_lan(asked))
     if as_json:
-        print_json([asdict(server) for server in found], indent=2)
+        print_json(found, indent=2)
         return
     for server in found:
         models = listed(map(first_line, server.models)) or "has no model yet"

@@ -4,18 +4,15 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from pleach.cli.flags import AsJson, Place, expanded
+from pleach.cli.flags import AsJson, Place
 from pleach.errors import InputError, suggest
 
-app = Typer(
-    help="Keep secrets for workflows, which read them as secret://NAME.", no_args_is_help=True
-)
+app = Typer(help="Keep secrets for workflows, which read them as secret://NAME.")
 
 Name = Annotated[str, Argument(help="Letters, digits, `_` and `-`.")]
 
 
 @app.command("set")
-@expanded
 def set_(
     place: Place,
     name: Name,
@@ -40,7 +37,6 @@ def set_(
 
 
 @app.command("list")
-@expanded
 def list_(place: Place, as_json: AsJson = False) -> None:
     """List the secrets' names, and where each is kept."""
     from pleach.cli.terminal import print_json, say
@@ -57,7 +53,6 @@ def list_(place: Place, as_json: AsJson = False) -> None:
 
 
 @app.command()
-@expanded
 def rm(place: Place, name: Name) -> None:
     """Remove a secret."""
     from pleach.cli.terminal import say

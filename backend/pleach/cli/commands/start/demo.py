@@ -25,7 +25,7 @@ def demo(
     from pleach.projects.handle import ProjectHandle
     from pleach.runs.start import from_goal
 
-    handle = ProjectHandle(demo.make_project(target and (place.folder or Path()) / target))
+    handle = ProjectHandle(demo.make_project(target and place.here / target))
     options = demo.options(handle, no_sandbox)
     sandbox = "" if "sandbox" in options.settings else " the sandbox,"
     real = f" Git,{sandbox} the merges and the checks are real."

@@ -33,17 +33,12 @@ def do(
     from pleach.cli import foreground
     from pleach.runs.start import from_goal
 
-    handle, options = (
-        place.handle(starting=True),
-        starting.options(place, flags, mode=mode, review=review),
-    )
+    handle = place.handle(starting=True)
+    options = starting.options(place, flags, mode=mode, review=review)
     try:
         files = [(path.name, place.path(path).read_bytes()) for path in attach or ()]
     except OSError as error:
-        raise InputError(
-            f"cannot attach `{error.filename}`: {error.strerror}", "correct the path"
-        ) from None
-    options = replace(options, after=after, attachments=files)
-    foreground.start(
-        handle, partial(from_goal, handle, goal, options), flags.as_json, starting.detach
-    )
+        cause = f"cannot attach `{error.filename}`: {error.strerror}"
+        raise InputError(cause, "correct the path") from None
+    starter = partial(from_goal, handle, goal, replace(options, after=after, attachments=files))
+    foreground.start(handle, starter, flags.as_json, starting.detach)

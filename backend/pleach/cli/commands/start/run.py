@@ -1,23 +1,20 @@
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
-from pleach.cli.flags import Place, values_of
-from pleach.cli.run_flags import RunFlags, StartFlags
+from pleach.cli.flags import Place, WorkflowFile, values_of
+from pleach.cli.run_flags import Inputs, RunFlags, StartFlags
 
 
 def run(
     starting: StartFlags,
     flags: RunFlags,
     place: Place,
-    file: Annotated[Path, Argument(help="A workflow, in YAML or JSON.")],
+    file: WorkflowFile,
     text: Annotated[str, Argument(help="The run's input, which <input.text> stands for.")] = "",
-    inputs: Annotated[
-        list[str] | None, Option("--input", metavar="KEY=VALUE", help="Set a state key.")
-    ] = None,
+    inputs: Inputs = None,
     reuse: Annotated[
         str | None, Option(metavar="RUN", help="Run only what has changed since that run.")
     ] = None,
@@ -28,11 +25,9 @@ def run(
     from pleach.projects.workflows import compile_file
     from pleach.runs.start import from_file
 
-    handle, options, values = (
-        place.handle(starting=True),
-        replace(starting.options(place, flags), reuse=reuse),
-        values_of("--input", inputs),
-    )
+    handle = place.handle(starting=True)
+    options = replace(starting.options(place, flags), reuse=reuse)
+    values = values_of("--input", inputs)
     compiled = compile_file(place.path(file))
     for warning in compiled.warnings:
         print_diagnostic(warning)

@@ -1,13 +1,10 @@
 import os
-import sys
-import threading
-import webbrowser
 from contextlib import suppress
 from typing import Annotated
 
 from typer import Option
 
-from pleach.cli.flags import Place
+from pleach.cli.flags import Browser, Place
 
 
 def serve(
@@ -15,7 +12,7 @@ def serve(
     port: Annotated[
         int | None, Option(metavar="N", min=0, max=65535, help="7340 if it is free; 0 for any.")
     ] = None,
-    browser: Annotated[bool, Option("--browser/--no-browser", help="Open the page.")] = True,
+    browser: Browser = True,
     host: Annotated[str, Option(metavar="ADDRESS", help="Where to listen.")] = "127.0.0.1",
     allowed_host: Annotated[
         list[str] | None, Option(metavar="NAME", help="A name by which other machines reach it.")
@@ -33,16 +30,12 @@ def serve(
     def announce(link: str) -> None:
         say(("Pleach is at ", "bold"), link)
         say(("The link signs you in, so keep it to yourself. Runs go on after Ctrl-C.", "dim"))
-        # With no screen, the standard library would start a text browser in this terminal.
-        if browser and (
-            sys.platform != "linux" or {"DISPLAY", "WAYLAND_DISPLAY", "BROWSER"} & os.environ.keys()
-        ):
-            threading.Thread(target=webbrowser.open, args=(link,), daemon=True).start()
+        if browser:
+            launch.open_in_browser(link)
 
     if place.env_path:
         os.environ.update(environment(place.env_path))
     narrate_firings()
+    root = place.handle(starting=True).root
     with suppress(KeyboardInterrupt):
-        launch.serve(
-            place.handle(starting=True).root, host, port, allowed_host or [], reload, announce
-        )
+        launch.serve(root, host, port, allowed_host or [], reload, announce)

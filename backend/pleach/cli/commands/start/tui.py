@@ -1,12 +1,12 @@
 import os
 import sys
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 from typer import Argument, Option
 
 from pleach.cli.flags import Place
-from pleach.cli.run_flags import NoSandbox, RunFlags, WriterFlags
+from pleach.cli.run_flags import Approval, NoSandbox, WriterFlags
 from pleach.errors import InputError
 
 
@@ -20,9 +20,7 @@ def tui(
     run: Annotated[
         str | None, Option(metavar="ID", help="Follow this run: an id, a prefix, or `last`.")
     ] = None,
-    approve: Annotated[
-        Literal["auto", "manual"] | None, Option(help="Whether a graph waits for your approval.")
-    ] = None,
+    approve: Approval = None,
     no_sandbox: NoSandbox = False,
 ) -> None:
     """Edit, run and follow workflows in the terminal."""
@@ -41,9 +39,8 @@ def tui(
     from pleach.tui.setup import Local
 
     if attach is None:
-        tuned = RunFlags(flags.model, flags.agent, allow_host=flags.allow_host)
-        options = tuned.options(place, no_sandbox, approve=approve)
-        local = Local(place.folder or Path(), options, flags.agentic)
+        options = flags.options(place, no_sandbox, approve=approve)
+        local = Local(place.here, options, flags.agentic)
         runs = LocalRuns(local.handle().root)
         app = PleachApp(runs, local, path, runs.follow(run) if run else None)
     else:

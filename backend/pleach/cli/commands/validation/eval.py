@@ -36,8 +36,7 @@ def eval(
             print_trial(trials[-1], case.name)
     totals = totals_of(trials)
     if flags.as_json:
-        results = [asdict(trial) for trial in trials]
-        print_json({"dataset": evaluation.name, **asdict(totals), "cases": results}, indent=2)
+        print_json({"dataset": evaluation.name, **asdict(totals), "cases": trials}, indent=2)
     else:
         say()
         print_totals(totals)

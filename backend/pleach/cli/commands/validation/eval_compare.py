@@ -30,7 +30,7 @@ def eval_compare(
     from pleach.extras.evals.variants import variant_named
 
     handle, path = place.handle(starting=True), place.path(cases).absolute()
-    options, folder = flags.options(place, no_sandbox), (place.folder or Path()).absolute()
+    options, folder = flags.options(place, no_sandbox), place.here.absolute()
     first, second = (
         Evaluation(handle, path, variant_named(side, folder), options, only or ())
         for side in (a, b)
@@ -47,7 +47,7 @@ def eval_compare(
     of_a, of_b = totals_of([pair.a for pair in pairs]), totals_of([pair.b for pair in pairs])
     if flags.as_json:
         sides = {"a": {"name": a, **asdict(of_a)}, "b": {"name": b, **asdict(of_b)}}
-        print_json({"dataset": first.name, **sides, "cases": [*map(asdict, pairs)]}, indent=2)
+        print_json({"dataset": first.name, **sides, "cases": pairs}, indent=2)
     else:
         print_totals(of_a, f"a ({a}): ")
         print_totals(of_b, f"b ({b}): ")

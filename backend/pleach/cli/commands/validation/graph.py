@@ -57,7 +57,7 @@ def graph(
     if not output and not browser:
         sys.stdout.buffer.write(drawn.encode())  # These formats are UTF-8 in any locale.
         return
-    path = (place.folder or Path()) / output if output else _scratch_file(format)
+    path = place.here / output if output else _scratch_file(format)
     try:
         path.write_bytes(drawn.encode())
     except OSError as error:

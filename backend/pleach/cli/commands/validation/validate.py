@@ -1,11 +1,10 @@
 import os
 from dataclasses import asdict
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-from typer import Argument, Exit
+from typer import Exit
 
-from pleach.cli.flags import AsJson, Place
+from pleach.cli.flags import AsJson, Place, WorkflowFile
 
 if TYPE_CHECKING:
     from pleach.graph.diagnostics import Diagnostic
@@ -13,7 +12,7 @@ if TYPE_CHECKING:
 
 def validate(
     place: Place,
-    file: Annotated[Path, Argument(help="A workflow, in YAML or JSON.")],
+    file: WorkflowFile,
     as_json: AsJson = False,
 ) -> None:
     """Check a workflow file, and run nothing."""
