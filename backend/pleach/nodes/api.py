@@ -11,15 +11,8 @@ from pleach.graph.escaping import as_bytes, fill_header, fill_url
 from pleach.graph.json_path import extract
 from pleach.graph.references import as_text, fill, fill_text
 from pleach.graph.schema.nodes import ApiNode
-from pleach.nodes.support.http import (
-    MAX_REDIRECTS,
-    USER_AGENT,
-    address,
-    kinds_of,
-    parsed,
-    retry_after,
-    send,
-)
+from pleach.nodes.support import http
+from pleach.nodes.support.http_responses import retry_after
 from pleach.steps.context import Result, StepContext
 from pleach.steps.real_values import real_scope
 
@@ -31,18 +24,26 @@ async def run(context: StepContext, node: ApiNode) -> Result:
     context.doing(node.summary)
     if node.method not in SAFE_METHODS:
         context.intend()
-    response, text = await _follow(context, node, request, host_is_data)
+
+    def follows(response: httpx.Response) -> bool:
+        return response.status_code not in node.expect_status
+
+    private = node.headers.keys() - {"Accept", "Content-Type"}
+    response, text = await http.send(context, request, host_is_data, follows, private)
+    if response.next_request and follows(response):
+        cause = f"it was redirected more than {http.MAX_REDIRECTS} times"
+        raise PleachError(cause, "correct its `url`")
     status = response.status_code
     if status not in (node.expect_status or range(200, 300)):
         raise PleachError(
             f"{request.url.host} answered with status {status}",
             "add that status to `expect_status`, or handle it with `retry` or `on_error`",
             detail=context.redact(text)[:4000],
-            kinds=kinds_of(status),
+            kinds=http.kinds_of(status),
             retry_after=retry_after(response),
             in_doubt=False,
         )
-    output: dict[str, Any] = {"status": status, "json": parsed(text), "text": text}
+    output: dict[str, Any] = {"status": status, "json": http.parsed(text), "text": text}
     for name, path in node.output.items():
         found = extract(path, output["json"])
         output[name] = (
@@ -55,7 +56,7 @@ def _request(context: StepContext, node: ApiNode) -> tuple[httpx.Request, bool]:
     values = real_scope(context), context.reveal
     text, host_is_data = fill_url(node.url, *values)
     params = _pairs(fill(node.params, *values))
-    headers, content = httpx.Headers({"User-Agent": USER_AGENT}), None
+    headers, content = httpx.Headers({"User-Agent": http.USER_AGENT}), None
     if node.json_body is not None:
         headers["Content-Type"] = "application/json"
         content = json.dumps(fill(node.json_body, *values)).encode()
@@ -66,7 +67,7 @@ def _request(context: StepContext, node: ApiNode) -> tuple[httpx.Request, bool]:
         content = as_bytes(fill_text(node.body, *values))
     headers.update([(n.encode(), fill_header(value, *values)) for n, value in node.headers.items()])
     try:
-        url = address(text)
+        url = http.address(text)
         url = url.copy_merge_params(httpx.QueryParams(tuple(params))) if params else url
     except (httpx.InvalidURL, UnicodeError) as error:
         raise PleachError("its `url` is not valid", "correct it", detail=str(error)) from None
@@ -80,20 +81,3 @@ def _pairs(named: dict[str, Any]) -> list[tuple[str, str]]:
         for item in (value if isinstance(value, list) else [value])
         if item is not None
     ]
-
-
-async def _follow(
-    context: StepContext, node: ApiNode, request: httpx.Request, host_is_data: bool
-) -> tuple[httpx.Response, str]:
-    for _ in range(1 + MAX_REDIRECTS):
-        response, text = await send(context, request, host_is_data)
-        onward = response.next_request
-        if onward is None or response.status_code in node.expect_status:
-            return response, text
-        if onward.url.netloc != request.url.netloc or onward.url.scheme < request.url.scheme:
-            # The author named neither that host nor a reason for it to have their headers.
-            host_is_data = True
-            for name in node.headers.keys() - {"Accept", "Content-Type"}:
-                onward.headers.pop(name, None)
-        request = onward
-    raise PleachError(f"it was redirected more than {MAX_REDIRECTS} times", "correct its `url`")

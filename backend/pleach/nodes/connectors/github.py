@@ -5,9 +5,9 @@ from typing import Any
 from pleach.nodes.connectors import web
 from pleach.nodes.connectors.call import Call, within
 from pleach.nodes.connectors.markup import for_a_forge
+from pleach.nodes.support.http_responses import rate_limit_wait
 
 _LONGEST_BODY = 65_536
-_SECONDARY_WAIT = 60
 _HINTS = {
     403: "let the token write the repository's issues",
     404: "check `repo`; a private one looks missing to a token that cannot see it",
@@ -26,11 +26,7 @@ async def create(call: Call, path: str, fields: dict[str, Any]) -> web.Reply:
         "Accept": "application/vnd.github+json",
     }
     reply = await web.post(call, web.address(call) / f"repos/{repo}/{path}", fields, headers)
-    said = reply.response.headers
-    spent = said.get("x-ratelimit-remaining") == "0"
-    limited = spent or "retry-after" in said or "rate limit" in reply.text.lower()
-    if reply.status == 429 or (reply.status == 403 and limited):
-        wait = reply.seconds_until("x-ratelimit-reset" if spent else "")
-        raise reply.refusal(status=429, wait=_SECONDARY_WAIT if wait is None else wait)
+    if (wait := rate_limit_wait(reply.response, reply.text)) is not None:
+        raise reply.refusal(status=429, wait=wait)
     reply.require_success(_HINTS)
     return reply

@@ -6,6 +6,7 @@ from pleach.errors import PleachError
 from pleach.nodes.connectors import web
 from pleach.nodes.connectors.call import Call, Output
 from pleach.nodes.connectors.email_message import letter_of, mailbox
+from pleach.nodes.support.http_responses import retry_after
 
 _MOST_RECIPIENTS = 1000
 _HINTS = {
@@ -30,7 +31,7 @@ async def run(call: Call) -> Output:
     headers = {"Authorization": f"Bearer {call.token('api_key')}"}
     reply = await web.post(call, web.address(call) / "v3/mail/send", mail, headers)
     if reply.status != 202:  # With a 200, it has been checked and not queued.
-        wait = reply.seconds_until("X-RateLimit-Reset") if reply.status == 429 else None
+        wait = retry_after(reply.response, "X-RateLimit-Reset") if reply.status == 429 else None
         raise reply.refusal(_HINTS.get(reply.status, ""), wait=wait)
     return {"message_id": reply.response.headers.get("X-Message-Id")}
 

@@ -1,7 +1,6 @@
 """What the connectors that speak HTTP share: the address, the request and the refusal."""
 
 import json
-import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -13,6 +12,7 @@ from pleach.graph.escaping import fill_url
 from pleach.graph.references import as_text
 from pleach.nodes.connectors.call import Call
 from pleach.nodes.support import http
+from pleach.nodes.support.http_responses import redirect_within_server, retry_after
 
 _SHORTEST_SECRET_PATH = 12
 
@@ -65,7 +65,7 @@ class Reply:
             hint or "check the node's `args`",
             detail=context.redact(self.text)[:4000],
             kinds=http.kinds_of(status),
-            retry_after=wait if isinstance(wait, int | float) else http.retry_after(self.response),
+            retry_after=wait if isinstance(wait, int | float) else retry_after(self.response),
             in_doubt=False,
         )
 
@@ -82,12 +82,6 @@ class Reply:
                 detail=self.call.context.redact(self.text)[:4000],
             )
         return self.fields[key]
-
-    def seconds_until(self, header: str) -> float | None:
-        """For a header that holds a Unix time. A Retry-After outranks it."""
-        said = self.response.headers.get(header, "")
-        asked = http.retry_after(self.response)
-        return max(float(said) - time.time(), 0) if asked is None and said.isdecimal() else asked
 
 
 def address(call: Call, name: str = "base_url") -> Address:
@@ -118,13 +112,10 @@ async def request(
     sent = httpx.Headers({"User-Agent": http.USER_AGENT})
     sent.update([(name.encode(), value.encode()) for name, value in headers.items()])
     asked = httpx.Request(method, to.url, headers=sent, content=content)
-    for _ in range(1 + http.MAX_REDIRECTS):
-        response, text = await http.send(call.context, asked, to.from_data)
-        onward = response.next_request
-        # Other redirects turn it into a GET, whose 200 would look as if it had been delivered.
-        if response.status_code not in (307, 308) or onward is None:
-            break
-        if (onward.url.scheme, onward.url.netloc) != (to.url.scheme, to.url.netloc):
-            break
-        asked = onward
+    response, text = await http.send(call.context, asked, to.from_data, _follows)
     return Reply(call, response, text, http.parsed(text))
+
+
+def _follows(response: httpx.Response) -> bool:
+    # Other redirects turn it into a GET, whose 200 would look as if it had been delivered.
+    return response.status_code in (307, 308) and redirect_within_server(response) is not None

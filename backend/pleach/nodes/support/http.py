@@ -2,9 +2,8 @@
 
 import json
 import ssl
-import time
+from collections.abc import Callable, Collection
 from contextlib import AbstractAsyncContextManager, suppress
-from email.utils import parsedate_to_datetime
 from functools import cache
 from typing import Any
 
@@ -31,11 +30,6 @@ def address(text: str, key: str = "url") -> httpx.URL:
     return url
 
 
-def patience(context: StepContext) -> float | None:
-    """How long a server may be silent. A node's own `timeout` takes the place of that."""
-    return None if context.node and context.node.timeout else DEFAULT_SECONDS
-
-
 def parsed(text: str) -> Any:
     """None if it is not JSON."""
     with suppress(ValueError, RecursionError):
@@ -48,14 +42,36 @@ def kinds_of(status: int) -> set[str]:
 
 
 async def send(
+    context: StepContext,
+    request: httpx.Request,
+    host_is_data: bool,
+    follows: Callable[[httpx.Response], bool],
+    private_headers: Collection[str] = (),
+) -> tuple[httpx.Response, str]:
+    """The last response and its text, after up to `MAX_REDIRECTS` redirects that it `follows`."""
+    for _ in range(1 + MAX_REDIRECTS):
+        response, text = await _send_one(context, request, host_is_data)
+        if (onward := response.next_request) is None or not follows(response):
+            break
+        if onward.url.netloc != request.url.netloc or onward.url.scheme < request.url.scheme:
+            # The author named neither that host nor a reason for it to have their headers.
+            host_is_data = True
+            for name in private_headers:
+                onward.headers.pop(name, None)
+        request = onward
+    return response, text
+
+
+async def _send_one(
     context: StepContext, request: httpx.Request, host_is_data: bool
 ) -> tuple[httpx.Response, str]:
-    """One request, and the text of its answer. A redirect is left to the caller."""
     url, body = request.url, bytearray()
     host, port = url.host, url.port or (443 if url.scheme == "https" else 80)
     if host_is_data:
         _refuse_to_leak(context, request, host, port)
-    request.extensions["timeout"] = httpx.Timeout(patience(context)).as_dict()
+    # A node's own `timeout` takes the place of the limit on a server's silence.
+    silence = None if context.node and context.node.timeout else DEFAULT_SECONDS
+    request.extensions["timeout"] = httpx.Timeout(silence).as_dict()
     try:
         async with _client(context, host_is_data) as client:
             if not host_is_data:
@@ -109,13 +125,3 @@ def _client(
 def _trust() -> ssl.SSLContext:
     """Reading the certificates takes longer than most requests do."""
     return httpx.create_ssl_context()
-
-
-def retry_after(response: httpx.Response) -> float | None:
-    said = response.headers.get("Retry-After", "").strip()
-    with suppress(ValueError):
-        number = said.replace(".", "", 1).isdecimal()
-        return (
-            float(said) if number else max(parsedate_to_datetime(said).timestamp() - time.time(), 0)
-        )
-    return None

@@ -1,8 +1,6 @@
 """What every forge's API can do, and how a refusal is put into words."""
 
 import asyncio
-import re
-import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -12,6 +10,7 @@ import msgspec
 
 from pleach import __version__
 from pleach.errors import PleachError
+from pleach.nodes.support.http_responses import rate_limit_wait, redirect_within_server
 from pleach.settings.pull_requests import ForgeKind
 from pleach.settings.redactor import Redactor
 
@@ -96,22 +95,17 @@ class Forge(ABC):
             response = await client.request(method, self.api + path, params=query, json=body)
             # A repository that was renamed redirects. The token follows only on the same server.
             for _ in range(_MOST_REDIRECTS):
-                here, onward = response.url, response.next_request
-                if not onward or (onward.url.scheme, onward.url.netloc) != (
-                    here.scheme,
-                    here.netloc,
-                ):
+                if not (onward := redirect_within_server(response)):
                     break
-                response = await client.request(method, onward.url, json=body)
+                response = await client.request(method, onward, json=body)
         return response
 
     def _refusal(self, response: "httpx.Response") -> PleachError:
         status, said = response.status_code, self.redact(_explanation(response))[:2000]
         token, repository = f"the token in {self.token_variable}", f"`{self.repository}`"
-        used_up = response.headers.get("x-ratelimit-remaining") == "0"
-        if status == 429 or (status == 403 and (used_up or "rate limit" in said.lower())):
+        if (wait := rate_limit_wait(response, said)) is not None:
             cause = f"{self.name}'s rate limit is reached ({status})"
-            return Unavailable(cause, f"wait {_wait(response, used_up)} s", detail=said)
+            return Unavailable(cause, f"wait {max(wait, 1):.0f} s", detail=said)
         if status >= 500:
             return Unavailable(f"{self.name} failed ({status})", "wait a while", detail=said)
         if status == 401:
@@ -151,12 +145,3 @@ def _texts(said: object) -> Iterator[str]:
             yield from (text for each in said for text in _texts(each))
         case dict():
             yield from (f"{key}: {text}" for key, each in said.items() for text in _texts(each))
-
-
-def _wait(response: "httpx.Response", used_up: bool) -> int:
-    after, reset = (response.headers.get(name, "") for name in ("retry-after", "x-ratelimit-reset"))
-    if re.fullmatch("[0-9]{1,12}", after):
-        return int(after)
-    if used_up and re.fullmatch("[0-9]{1,12}", reset):
-        return max(int(reset) - int(time.time()), 1)
-    return 60
