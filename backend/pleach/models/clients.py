@@ -1,7 +1,7 @@
 """Builds pydantic-ai's client for each protocol. Each SDK is slow to import, so it is on use."""
 
 import asyncio
-from typing import Any
+from pkgutil import resolve_name
 from urllib.parse import urlsplit
 from weakref import WeakValueDictionary
 
@@ -12,6 +12,20 @@ from pleach.models.catalog import Choice
 
 _NO_KEY = "none"
 """Given no key at all, an SDK would take one from the environment and send it to this server."""
+
+_CLASSES = {
+    "openai": ("openai:OpenAIResponsesModel", "openai:OpenAIProvider"),
+    "compatible": ("openai:OpenAIChatModel", "openai_compatible:OpenAICompatibleProvider"),
+    "azure": ("openai:OpenAIChatModel", "azure:AzureProvider"),
+    "ollama": ("ollama:OllamaModel", "ollama:OllamaProvider"),
+    "anthropic": ("anthropic:AnthropicModel", "anthropic:AnthropicProvider"),
+    "google": ("google:GoogleModel", "google:GoogleProvider"),
+    "groq": ("groq:GroqModel", "groq:GroqProvider"),
+    "deepseek": ("deepseek:DeepSeekChatModel", "deepseek:DeepSeekProvider"),
+    "openrouter": ("openrouter:OpenRouterModel", "openrouter:OpenRouterProvider"),
+}
+"""By protocol: the class in `pydantic_ai.models`, and the one in `pydantic_ai.providers`."""
+_STREAM_CHAT_COMPLETIONS = ("compatible", "azure", "ollama", "deepseek", "openrouter")
 
 _in_use = WeakValueDictionary[tuple[object, ...], Model]()
 
@@ -35,70 +49,30 @@ def is_openai(choice: Choice, client: Model) -> bool:
 
 def client_for(choice: Choice) -> Model:
     provider, model = choice.provider, choice.model
+    if provider.protocol == "python":
+        if choice.client is None:
+            cause = f"the model `{model}` was an object in the program that started the run"
+            raise PleachError(cause, "give it again, or name another: resume with --model")
+        return choice.client
+    if provider.protocol == "scripted":
+        from pleach.models.scripted import demo_model
+
+        return demo_model()
+    model_class, provider_class = _CLASSES[provider.protocol]
+    kind = resolve_name(f"pydantic_ai.models.{model_class}")
+    if provider.protocol in _STREAM_CHAT_COMPLETIONS:
+        from pleach.models.chat_streams import with_sorted_calls
+
+        kind = with_sorted_calls(kind)
+    connect = resolve_name(f"pydantic_ai.providers.{provider_class}")
     key, url = provider.key or _NO_KEY, provider.base_url
-    match provider.protocol:
-        case "openai":
-            from pydantic_ai.models.openai import OpenAIResponsesModel
-            from pydantic_ai.providers.openai import OpenAIProvider
-
-            return OpenAIResponsesModel(model, provider=OpenAIProvider(url, api_key=key))
-        case "compatible":
-            from pydantic_ai.models.openai import OpenAIChatModel
-            from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
-
-            server = OpenAICompatibleProvider(provider.name, base_url=url or "", api_key=key)
-            return _chat(OpenAIChatModel, model, server)
-        case "ollama":
-            from pydantic_ai.models.ollama import OllamaModel
-            from pydantic_ai.providers.ollama import OllamaProvider
-
-            return _chat(OllamaModel, model, OllamaProvider(base_url=url, api_key=key))
-        case "azure":
-            from pydantic_ai.models.openai import OpenAIChatModel
-            from pydantic_ai.providers.azure import AzureProvider
-
-            # The v1 API needs no `api-version`, so there is none to configure or to go stale.
-            endpoint = f"{(url or '').rstrip('/').removesuffix('/openai/v1')}/openai/v1"
-            return _chat(
-                OpenAIChatModel, model, AzureProvider(azure_endpoint=endpoint, api_key=key)
-            )
-        case "anthropic":
-            from pydantic_ai.models.anthropic import AnthropicModel
-            from pydantic_ai.providers.anthropic import AnthropicProvider
-
-            return AnthropicModel(model, provider=AnthropicProvider(api_key=key, base_url=url))
-        case "google":
-            from pydantic_ai.models.google import GoogleModel
-            from pydantic_ai.providers.google import GoogleProvider
-
-            return GoogleModel(model, provider=GoogleProvider(api_key=key, base_url=url))
-        case "groq":
-            from pydantic_ai.models.groq import GroqModel
-            from pydantic_ai.providers.groq import GroqProvider
-
-            return GroqModel(model, provider=GroqProvider(api_key=key, base_url=url))
-        case "deepseek":
-            from pydantic_ai.models.deepseek import DeepSeekChatModel
-            from pydantic_ai.providers.deepseek import DeepSeekProvider
-
-            return _chat(DeepSeekChatModel, model, DeepSeekProvider(api_key=key, base_url=url))
-        case "openrouter":
-            from pydantic_ai.models.openrouter import OpenRouterModel
-            from pydantic_ai.providers.openrouter import OpenRouterProvider
-
-            return _chat(OpenRouterModel, model, OpenRouterProvider(api_key=key, base_url=url))
-        case "python":
-            if choice.client is None:
-                cause = f"the model `{model}` was an object in the program that started the run"
-                raise PleachError(cause, "give it again, or name another: resume with --model")
-            return choice.client
-        case "scripted":
-            from pleach.models.scripted import demo_model
-
-            return demo_model()
-
-
-def _chat(kind: type[Model], model: str, provider: Any) -> Model:
-    from pleach.models.chat_streams import with_sorted_calls
-
-    return with_sorted_calls(kind)(model, provider=provider)
+    if provider.protocol == "azure":
+        # The v1 API needs no `api-version`, so there is none to configure or to go stale.
+        endpoint = f"{(url or '').rstrip('/').removesuffix('/openai/v1')}/openai/v1"
+        server = connect(azure_endpoint=endpoint, api_key=key)
+    elif provider.protocol == "compatible":
+        server = connect(provider.name, base_url=url or "", api_key=key)
+    else:
+        server = connect(base_url=url, api_key=key)
+    client: Model = kind(model, provider=server)
+    return client

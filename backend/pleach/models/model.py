@@ -7,7 +7,7 @@ import random
 import re
 import warnings
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import AbstractAsyncContextManager, suppress
 from dataclasses import dataclass
 from traceback import format_exception
 from typing import TYPE_CHECKING, Any, Self, cast
@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any, Self, cast
 from pydantic_ai import exceptions as failures
 from pydantic_ai import messages as m
 from pydantic_ai.direct import model_request, model_request_stream
-from pydantic_ai.models import ModelRequestParameters
+from pydantic_ai.models import ModelRequestParameters, StreamedResponse
 from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
@@ -86,8 +86,11 @@ class Prompt:
 
     @property
     def tool_tokens(self) -> int:
-        shown = [(tool.name, tool.description, tool.parameters_json_schema) for tool in self.tools]
-        return len(json.dumps(shown)) // CHARACTERS_PER_TOKEN
+        return len(json.dumps(self.tools_as_shown)) // CHARACTERS_PER_TOKEN
+
+    @property
+    def tools_as_shown(self) -> list[object]:
+        return [(tool.name, tool.description, tool.parameters_json_schema) for tool in self.tools]
 
 
 class Model:
@@ -212,27 +215,27 @@ class Model:
         parameters = ModelRequestParameters(
             function_tools=list(prompt.tools), instruction_parts=system
         )
+        options: dict[str, Any] = {
+            "model_settings": settings,
+            "model_request_parameters": parameters,
+        }
         try:
             if self._streams:
                 with suppress(failures.ModelEmptyResponseError):
-                    return self._whole(await self._stream(prompt, settings, parameters, on_text))
+                    request = model_request_stream(self._client, prompt.messages, **options)
+                    return self._whole(await self._stream(request, on_text))
                 self._streams = False  # Not one event came: this server ignores `stream`.
-            return await model_request(
-                self._client,
-                prompt.messages,
-                model_settings=settings,
-                model_request_parameters=parameters,
-            )
+            return await model_request(self._client, prompt.messages, **options)
         except failures.ModelEmptyResponseError:
             return m.ModelResponse(parts=[])
         except (failures.ModelAPIError, failures.ContentFilterError, PleachError):
             raise
         except Exception as error:
-            raise self._sorted(error) from error
+            raise self._classified(error) from error
 
-    def _sorted(self, error: Exception) -> Exception:
+    def _classified(self, error: Exception) -> Exception:
         if isinstance(error, failures.FallbackExceptionGroup):
-            return self._sorted(error.exceptions[-1])
+            return self._classified(error.exceptions[-1])
         # How the SDKs fail on a reply that is not in their protocol.
         garbled = () if self.choice.client else (AttributeError, TypeError, ValueError)
         if isinstance(error, failures.ModelAPIError | failures.ContentFilterError):
@@ -241,11 +244,9 @@ class Model:
             return failures.ModelInvalidResponseError(self.name, f"bad reply: {error}")
         if not self.choice.client or isinstance(error, failures.AgentRunError | failures.UserError):
             return error
-        cause, said = (
-            f"{self.name} raised {type(error).__name__}",
-            format_exception(error, limit=-3),
-        )
-        return PleachError(cause, "mend the cause, then resume the run", detail="".join(said))
+        cause = f"{self.name} raised {type(error).__name__}"
+        said = "".join(format_exception(error, limit=-3))
+        return PleachError(cause, "mend the cause, then resume the run", detail=said)
 
     def _whole(self, reply: m.ModelResponse) -> m.ModelResponse:
         """Refuses a stream that just stops, which would end an agent's work halfway."""
@@ -261,18 +262,9 @@ class Model:
         raise failures.ModelInvalidResponseError(self.name, "the reply was cut short")
 
     async def _stream(
-        self,
-        prompt: Prompt,
-        settings: ModelSettings,
-        parameters: ModelRequestParameters,
-        on_text: Callable[[str], None],
+        self, request: AbstractAsyncContextManager[StreamedResponse], on_text: Callable[[str], None]
     ) -> m.ModelResponse:
-        async with model_request_stream(
-            self._client,
-            prompt.messages,
-            model_settings=settings,
-            model_request_parameters=parameters,
-        ) as stream:
+        async with request as stream:
             length = 0
             async for event in stream:
                 length += _length(getattr(event, "delta", None))
@@ -322,10 +314,8 @@ class Model:
                 where = provider.hide_secrets(provider.base_url or "the network")
                 what, hint = "cannot be reached", f"check {where}"
             case _ if isinstance(error, _PASSING):
-                what, hint = (
-                    f"failed {self._attempts} times" if self._attempts > 1 else "failed",
-                    "wait a little, or use another --model",
-                )
+                what = f"failed {self._attempts} times" if self._attempts > 1 else "failed"
+                hint = "wait a little, or use another --model"
             case _:
                 what, hint = "refused the request", "`pleach doctor` tests a model"
         asked = error.retry_after if isinstance(error, _PASSING) else None

@@ -31,11 +31,8 @@ class CachedModel(Model):
     ) -> m.ModelResponse:
         choice = self.choice
         asked = [_essence(part) for message in prompt.messages for part in message.parts]
-        tools = [
-            (tool.name, tool.description, tool.parameters_json_schema) for tool in prompt.tools
-        ]
         how = choice.name, choice.provider.base_url, choice.role.model_dump(), max_tokens
-        key = digest([how, prompt.system, asked, tools])
+        key = digest([how, prompt.system, asked, prompt.tools_as_shown])
         if saved := self._cache.get(key):
             (reply,) = m.ModelMessagesTypeAdapter.validate_python(saved)
             assert isinstance(reply, m.ModelResponse)
