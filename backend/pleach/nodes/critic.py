@@ -1,5 +1,6 @@
 """A `critic` node: a model or a function judges an artifact, and sees nothing else."""
 
+from functools import partial
 from typing import Any
 
 from pleach.agents.prompt_text import prompt, sections
@@ -20,6 +21,7 @@ _JUDGEMENT = {
     },
     "anyOf": [{"required": ["score"]}, {"required": ["verdict"]}],
 }
+_read_judgement = partial(output_schema.read, written=_JUDGEMENT)
 
 
 async def run(context: StepContext, node: CriticNode) -> Result:
@@ -45,9 +47,7 @@ async def _by_model(
     opening = sections(("Artifact", as_text(artifact) or "(empty)"), ("Criteria", as_text(listed)))
     system = f"{prompt(__file__, 'critic')}\n\n{output_schema.instruction(_JUDGEMENT)}"
     async with fresh_agent(context, system, opening) as agent:
-        return await ask_until_valid(
-            context, agent, lambda text: output_schema.read(text, _JUDGEMENT)
-        )
+        return await ask_until_valid(context, agent, _read_judgement)
 
 
 async def _by_function(
@@ -61,7 +61,7 @@ async def _by_function(
         case int() | float():
             said = {"score": said}
     try:
-        return output_schema.read(as_text(said), _JUDGEMENT)
+        return _read_judgement(as_text(said))
     except ValueError as error:
         hint = "return a boolean, a score from 0 to 1, or a mapping with `verdict` or `score`"
         raise PleachError(f"`{node.handler}` gave no judgement", hint, detail=str(error)) from None
@@ -72,9 +72,8 @@ def _decided(said: dict[str, Any], min_score: float | None) -> dict[str, Any]:
     score = said.get("score", float(said.get("verdict") == "pass"))
     verdict = said.get("verdict")
     if min_score is not None or verdict is None:
-        verdict = (
-            "pass" if score >= (_DEFAULT_MIN_SCORE if min_score is None else min_score) else "fail"
-        )
+        least = _DEFAULT_MIN_SCORE if min_score is None else min_score
+        verdict = "pass" if score >= least else "fail"
     reasons = said.get("reasons", [])
     return {
         "verdict": verdict,

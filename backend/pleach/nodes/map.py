@@ -61,10 +61,7 @@ def _gather(context: StepContext, node: MapNode, expansion: Expansion) -> Result
             results.append(output)
     patches = []
     if node.collect:
-        one_by_one = context.graph.keys[node.collect.channel].reducer in (
-            "append",
-            "sum",
-            "merge_dict",
-        )
+        reducer = context.graph.keys[node.collect.channel].reducer
+        one_by_one = reducer in ("append", "sum", "merge_dict")
         patches = [{node.collect.channel: each} for each in (results if one_by_one else [results])]
     return Result({"results": results, "errors": errors, "count": len(results)}, patches=patches)

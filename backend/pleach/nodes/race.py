@@ -58,7 +58,7 @@ async def run(context: StepContext, node: TaskNode) -> Result:
     else:
         standings = await _standings(context, node, step.expansion)
         winner = _winner(context, node, standings)
-    return _crown(
+    return _adopt_winner(
         context, node, attempts[winner - 1], {"winner": winner, "attempts": to_builtins(standings)}
     )
 
@@ -95,7 +95,7 @@ async def _standings(context: StepContext, node: TaskNode, race: Expansion) -> l
 
 
 def _outputs_written(context: StepContext, node: TaskNode, attempt: NodeState) -> int:
-    """Git does not count them."""
+    """How many ignored files it wrote among the node's `outputs`, which Git does not count."""
     if not (snapshot := attempt.steps[-1].snapshot):
         return 0
     written = context.project.layers.get(snapshot.layer).ignored
@@ -132,7 +132,9 @@ def _winner(context: StepContext, node: TaskNode, standings: list[Standing]) -> 
     raise NeedsPerson("it waits for you to pick an attempt", hint, question=question)
 
 
-def _crown(context: StepContext, node: TaskNode, winner: NodeState, race: dict[str, Any]) -> Result:
+def _adopt_winner(
+    context: StepContext, node: TaskNode, winner: NodeState, race: dict[str, Any]
+) -> Result:
     run, last = context.run, winner.steps[-1]
     theirs, told = run.transcript(winner.id), run.state.messages
     # What a person said to the whole task after the winner had finished is still to be heard.

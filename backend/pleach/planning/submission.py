@@ -77,7 +77,7 @@ class Submission:
         sent = plan.model_dump(include={"nodes", "check", "setup"}, exclude_none=True)
         try:
             compiled = compile_graph(Source(self._complete(sent)), plan=True)
-            await asyncio.to_thread(self._require_staff, compiled.graph)
+            await asyncio.to_thread(self._require_chosen_agents, compiled.graph)
         except InputError as invalid:
             self._repairs += 1
             if self._repairs > MAX_REPAIRS:
@@ -98,7 +98,7 @@ class Submission:
             raise ToolError("\n\n".join([ask, *overlaps]))
         return "Accepted."
 
-    def _require_staff(self, graph: Graph) -> None:
+    def _require_chosen_agents(self, graph: Graph) -> None:
         """An agent comes with the user's sign-in, so a plan names only those that they chose."""
         config = self._active.config
         chosen = {None, BUILTIN, *(config.roster.assign(role).agent for role in get_args(Role))}

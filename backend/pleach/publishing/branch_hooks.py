@@ -92,10 +92,10 @@ async def _commit(
         try:
             async with workspace.hosting(readable, {}) as sandbox:
                 inside = await _install(sandbox, context.project.root, folder)
-                await _must(sandbox, "git", "reset", "-q", "--soft", head)
+                await _run_or_fail(sandbox, "git", "reset", "-q", "--soft", head)
                 for key in ("user.name", "user.email"):  # A hook may sign the commit off.
                     if value := context.project.users_git.line("config", key, ok=(0, 1)):
-                        await _must(sandbox, "git", "config", key, value)
+                        await _run_or_fail(sandbox, "git", "config", key, value)
                 await sandbox.write(_MESSAGE, message.encode())
                 for name in hooks:
                     context.doing(f"running your {name} hook")
@@ -110,7 +110,7 @@ async def _commit(
                         return _Commit(tree, message, name, done.stdout)
                 message = (await sandbox.read(_MESSAGE)).decode(errors="replace")
                 listing = ("diff-index", "--cached", "--name-only", "-z", files.commit)
-                staged = set((await _must(sandbox, "git", *listing)).split("\0"))
+                staged = set((await _run_or_fail(sandbox, "git", *listing)).split("\0"))
             after = await workspace.freeze("What the hooks changed") or files
         finally:
             workspace.forget()  # The step's next workspace would find these files.
@@ -126,17 +126,17 @@ async def _install(sandbox: Sandbox, root: Path, folder: Path) -> str:
         copy = Path(".git/hooks", file.relative_to(folder))
         if file.suffix == ".sample" or not file.is_file():
             continue
-        await _must(sandbox, "mkdir", "-p", str(copy.parent))
+        await _run_or_fail(sandbox, "mkdir", "-p", str(copy.parent))
         if place := await _in_the_workspace(sandbox, root, file):
-            await _must(sandbox, "ln", "-s", os.path.relpath(place, copy.parent), str(copy))
+            await _run_or_fail(sandbox, "ln", "-s", os.path.relpath(place, copy.parent), str(copy))
         else:
             await sandbox.write(str(copy), file.read_bytes())
-            await _must(sandbox, "chmod", "+x", str(copy))
+            await _run_or_fail(sandbox, "chmod", "+x", str(copy))
     return ".git/hooks"
 
 
 async def _in_the_workspace(sandbox: Sandbox, root: Path, path: Path) -> Path | None:
-    """One that the user has not committed is in their project, and yet not in the branch."""
+    """Its path there, if any. An uncommitted file is in the project, yet not in the branch."""
     real = path.resolve()
     if not real.is_relative_to(root) or real.is_relative_to(root / ".git"):
         return None
@@ -160,7 +160,7 @@ def _pre_commit_program(context: StepContext, folder: Path, hooks: list[str]) ->
     return toolchains(env, home, context.project.root) if pythons else []
 
 
-async def _must(sandbox: Sandbox, *argv: str) -> str:
+async def _run_or_fail(sandbox: Sandbox, *argv: str) -> str:
     done = await sandbox.run(argv, merge=False, keep=1_000_000)
     if done.returncode != 0:
         hint = "use `--publish commit`, which runs them in the project itself"

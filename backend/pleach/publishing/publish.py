@@ -59,12 +59,14 @@ async def run(context: StepContext) -> Result:
             summary = await _as_branch(context, branch, base, result)
             if mode == "pr":
                 summary = await pull_request.propose(context, branch, summary)
-            return Result(summary, await asyncio.to_thread(_as_on, branch, project, result))
+            return Result(
+                summary, await asyncio.to_thread(_result_after_hooks, branch, project, result)
+            )
         if not journal.exists():
             await _record(context, journal, base, result, {"mode": mode} | purpose)
         context.doing("committing" if journal.intent else "writing the files")
         with completion.writing(project, journal, id, "resume"):
-            finished = await completion.finish(project, journal, partial(_clear_commit, context))
+            finished = await completion.finish(project, journal, partial(_verify_commit, context))
     if fault := finished.fault:
         cause = f"a hook has already pushed the commit or built on it, though {fault}"
         context.warn(Problem(cause, "`git show` has what was committed"))
@@ -73,7 +75,7 @@ async def run(context: StepContext) -> Result:
 
 
 def _purpose(context: StepContext, result: Snapshot) -> dict[str, Any]:
-    """What an earlier attempt began is finished only if it was for just the same."""
+    """What is being published. An earlier attempt is finished only if its purpose was the same."""
     request = context.request
     return {
         "result": result.commit,
@@ -96,11 +98,11 @@ async def _record(
         ref = _confirmed_ref(context)
         replayed = await _replay(context, base, result, [], project.head())
         if replayed.commits:
-            await _clear_replay(context, replayed)
+            await _verify_replay(context, replayed)
             arguments = replayed, _message(context, replayed), context.request.include_dirty, ref
             intent = asdict(await asyncio.to_thread(commit.intend, project, *arguments))
             purpose = purpose | {"onto": branch_name(ref)}
-    prepared = await _cleared_delivery(context, base, result)
+    prepared = await _verified_delivery(context, base, result)
     setup = (context.setup or detect_setup(project, prepared.result)) if prepared.withheld else None
     summary = (
         purpose
@@ -134,7 +136,7 @@ def _confirmed_ref(context: StepContext) -> str:
     return ref
 
 
-async def _cleared_delivery(
+async def _verified_delivery(
     context: StepContext, base: Snapshot, result: Snapshot
 ) -> delivery.Delivery:
     """A check takes time, and the user may go on editing, so it counts only if they have not."""
@@ -148,7 +150,7 @@ async def _cleared_delivery(
         prepared = await asyncio.to_thread(
             delivery.prepare, project, found, result, outputs, context.request.with_ignored, theirs
         )
-        await _clear(context, prepared.result, prepared.tracked, prepared.ignored, hint)
+        await _verify(context, prepared.result, prepared.tracked, prepared.ignored, hint)
         if prepared.result == result:
             return prepared
         now = (await asyncio.to_thread(capture, project)).snapshot
@@ -185,10 +187,10 @@ async def _as_branch(
         replayed = await through_hooks(
             context, _reworded(context, replayed), _message(context, replayed)
         )
-        await _clear_replay(context, replayed)
+        await _verify_replay(context, replayed)
         if extends and run.state.policy.publish == "pr" and earlier[-1]["mode"] != "pr":
             # The earlier run had a yes, if any, for a branch that stayed on this machine.
-            await _clear(context, result, delivery.versions_between(project, base, result), {}, "")
+            await _verify(context, result, delivery.versions_between(project, base, result), {}, "")
         by_hooks, otherwise = (
             {change.path for change in project.objects.changes(unhooked, other.commit)}
             for other in (replayed.result, result)
@@ -207,14 +209,12 @@ async def _as_branch(
     }
 
 
-def _as_on(branch: Branch, project: Project, result: Snapshot) -> Snapshot | None:
+def _result_after_hooks(branch: Branch, project: Project, result: Snapshot) -> Snapshot | None:
     """The result as hooks have left it, if they changed it. A follow-up has to start from that."""
     if not (paths := branch.reformatted) or not (tip := branch.made()):
         return None
-    objects, there = (
-        project.objects,
-        history.committed_tree(project, capture(project).snapshot, tip, paths),
-    )
+    objects = project.objects
+    there = history.committed_tree(project, capture(project).snapshot, tip, paths)
     edits = {path: new for path, _, new in objects.changes(result.commit, there) if path in paths}
     tree = objects.edited(objects.tree(result.commit), edits)
     return with_tree(project, result, tree, "What the hooks changed")
@@ -271,7 +271,7 @@ def _goal_message(context: StepContext) -> str:
 
 
 def _message(context: StepContext, replayed: history.Replay) -> str:
-    """For one commit that holds the whole result."""
+    """The message for one commit that holds the whole result."""
     if own := context.request.message:
         return f"{without_escapes(own).strip()}\n\nPleach-Run: {context.run.id}\n"
     whole = replace(replayed, commits=[(replayed.result.commit, _goal_message(context))])
@@ -293,17 +293,17 @@ def _reworded(context: StepContext, replayed: history.Replay) -> history.Replay:
     return replace(replayed, commits=commits)
 
 
-async def _clear_replay(context: StepContext, replayed: history.Replay) -> None:
+async def _verify_replay(context: StepContext, replayed: history.Replay) -> None:
     hint = "see how the commits made since the run started, and your hooks, fit with it"
     if replayed.dirty:
         hint = (
             f"it may rely on uncommitted work ({listed(replayed.dirty)}): {history.INCLUDE_DIRTY}"
         )
     versions = delivery.versions_between(context.project, replayed.start, replayed.result)
-    await _clear(context, replayed.result, versions, {}, hint)
+    await _verify(context, replayed.result, versions, {}, hint)
 
 
-async def _clear_commit(context: StepContext, intended: str, made: str, paths: list[str]) -> None:
+async def _verify_commit(context: StepContext, intended: str, made: str, paths: list[str]) -> None:
     """Hooks have changed `paths` on the way from the tree `intended` to the commit `made`."""
     project, result = context.project, context.source
     assert result is not None
@@ -316,10 +316,10 @@ async def _clear_commit(context: StepContext, intended: str, made: str, paths: l
     before, after = await asyncio.to_thread(as_snapshots)
     versions = delivery.versions_between(project, before, after)
     hint = "mend the hook or the result and publish again, or use `--publish files`"
-    await _clear(context, after, versions, {}, hint, f"once your hooks changed {listed(paths)}")
+    await _verify(context, after, versions, {}, hint, f"once your hooks changed {listed(paths)}")
 
 
-async def _clear(
+async def _verify(
     context: StepContext,
     final: Snapshot,
     tracked: Versions,

@@ -79,7 +79,7 @@ async def _propose(context: StepContext, branch: Branch, intent: Intent) -> dict
 
 
 async def _users_commits(context: StepContext, to: Destination, head: str) -> list[Ancestor]:
-    """Those that the request takes along. Any that the remote lacks need the user's yes."""
+    """The commits that the request takes along. Any that the remote lacks need the user's yes."""
     inherited = context.run.state.inherited
     runs = dict(inherited.results if inherited else ())
     lacking = await to.remote.lacks(to.base, to.base_tip, head)
@@ -148,6 +148,6 @@ async def _open(
 
 
 async def _standing(forge: Forge, name: str, pushed: Pushed) -> PullRequest | None:
-    """A closed one is of a publication that was undone."""
+    """The branch's open or merged request. A closed one is of a publication that was undone."""
     found = (each for each in await forge.requests_from(name) if each.state != "closed")
     return next((each for each in found if each.number not in pushed.earlier_ended), None)

@@ -32,7 +32,7 @@ from pleach.runs import control, start
 from pleach.runs.rewind import another_version
 from pleach.settings.sources import merged
 from pleach.steps.active_run import ActiveRun, propose
-from pleach.steps.children import Brood
+from pleach.steps.children import LoggedChildren
 from pleach.steps.outline import Outline, graph_of
 from pleach.store.request import Request
 from pleach.store.run import Run
@@ -189,7 +189,7 @@ def _take_over_if_waiting(run: Run, original: Run, id: str) -> None:
     expansion, step = run.state.expansion_of(id), run.state.nodes[id].next_step
     if expansion and isinstance(Outline(run).node(id), AgentNode):
         said = [each for each in original.transcript(id).read() if each["step"] == step]
-        for entry in said[: run.store.blobs.get_as(expansion.detail, Brood).entries]:
+        for entry in said[: run.store.blobs.get_as(expansion.detail, LoggedChildren).entries]:
             run.transcript(id).append(entry)
 
 

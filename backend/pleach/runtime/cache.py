@@ -58,7 +58,7 @@ def recall(context: StepContext, key: str | None) -> Result | None:
 
 
 def remember(context: StepContext, key: str | None, result: Result) -> None:
-    """Not a result that is files: using it again would leave them out."""
+    """Caches the result, unless it has files, which using it again would leave out."""
     recalled = result.cached or result.reused
     if key and not (result.snapshot or result.expanded or recalled or result.fell_back):
         saved = {"output": result.output, "patches": result.patches, "outcome": result.outcome}

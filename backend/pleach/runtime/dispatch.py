@@ -10,7 +10,7 @@ from pleach.graph.schema.nodes import TaskNode
 from pleach.graph.schema.workflow import AnyNode
 from pleach.nodes import race
 from pleach.runtime.resources import holding
-from pleach.runtime.retry import persevere
+from pleach.runtime.retry import with_fallbacks
 from pleach.steps.checks import require_checks
 from pleach.steps.context import Result, StepContext
 from pleach.steps.guards import guarded
@@ -59,4 +59,4 @@ def perform(context: StepContext, node: AnyNode) -> Awaitable[Result]:
         return result
 
     # In a race, each attempt has the retries and the fallbacks.
-    return attempt() if race.is_due(context) else persevere(context, node, attempt)
+    return attempt() if race.is_due(context) else with_fallbacks(context, node, attempt)

@@ -19,7 +19,7 @@ LONGEST_RETRY_AFTER = 3600
 Work = Callable[[], Awaitable[Result]]
 
 
-async def persevere(context: StepContext, node: AnyNode, work: Work) -> Result:
+async def with_fallbacks(context: StepContext, node: AnyNode, work: Work) -> Result:
     for fallback in node.fallbacks:
         told = len(context.messages())
         try:
@@ -59,12 +59,7 @@ async def _with_retries(context: StepContext, node: AnyNode, work: Work) -> Resu
             failures += 1
             covered = retry and not {"any", *error.kinds}.isdisjoint(retry.retry_on)
             asked = error.retry_after or 0
-            if (
-                not retry
-                or not covered
-                or failures >= retry.attempts
-                or asked > LONGEST_RETRY_AFTER
-            ):
+            if not (retry and covered) or failures >= retry.attempts or asked > LONGEST_RETRY_AFTER:
                 raise
             delay = max(retry.delay(failures, random.random()), asked)
             context.attempt_failed(error, delay=delay)

@@ -233,11 +233,8 @@ async def _taken_over(
 
 
 def _transplanted(context: StepContext, earlier: Run, first: Step, last: Step) -> Snapshot | None:
-    project, base, layer = (
-        context.project,
-        context.run.state.base,
-        context.run.scratch_name(context.step),
-    )
+    project, base = context.project, context.run.state.base
+    layer = context.run.scratch_name(context.step)
     (onto, *also), after = _sides(context.run, context.step), earlier.state.files_of(last.id)
     assert base and after  # noqa: PT018
     transplant(project, _sides(earlier, first)[0], after, onto, layer)

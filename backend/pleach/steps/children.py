@@ -37,7 +37,7 @@ class Child(Struct, frozen=True, omit_defaults=True):
     """The call of its parent's that waits for it. Empty while it is a draft."""
 
 
-class Brood(Struct, frozen=True):
+class LoggedChildren(Struct, frozen=True):
     """All the children of a step so far."""
 
     children: list[Child]

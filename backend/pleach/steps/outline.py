@@ -15,7 +15,7 @@ from pleach.graph.references import Item
 from pleach.graph.schema.nodes import AgentNode, TaskNode
 from pleach.graph.schema.workflow import AnyNode, Graph, MapNode, SubworkflowNode
 from pleach.graph.state import Reducers, Values, patched
-from pleach.steps.children import Brood, node_of
+from pleach.steps.children import LoggedChildren, node_of
 from pleach.steps.state_replay import Replayer
 from pleach.store.blobs import BlobReader
 from pleach.store.run import Run
@@ -155,15 +155,15 @@ class Outline:
     def _child_of_an_agent(self, step: Step, outer: Place, name: str) -> Place | None:
         """Each has a frame of its own, which holds only the nodes that it needs."""
         assert isinstance(outer.node, AgentNode)
-        brood = convert(self._detail(step), Brood)
-        known = {child.id: child for child in brood.children}
+        logged = convert(self._detail(step), LoggedChildren)
+        known = {child.id: child for child in logged.children}
         if not (child := known.get(name)):
             return None
         nodes = tuple(node_of(known[id], outer.node) for id in dict.fromkeys((*child.needs, name)))
         graph = Graph(nodes=nodes, mcp_servers=outer.frame.graph.mcp_servers)
         text = outer.frame.text if child.kind == "action" else child.text
         frame = Frame(graph, outer.frame.folder, text, {}, f"{step.id}.")
-        return Place(nodes[-1], frame, brood.values_of(child), outer)
+        return Place(nodes[-1], frame, logged.values_of(child), outer)
 
     def _detail(self, step: Step) -> Any:
         assert step.expansion is not None

@@ -24,7 +24,7 @@ def real_scope(context: StepContext) -> Scope:
 
 
 def real_value(context: StepContext, given: T) -> T:
-    """The same for any other part of the step's input."""
+    """A part of the step's input, with real secrets as in `real_scope`."""
     return _real(context, given, context.step.parents) if context.redact.project.files else given
 
 

@@ -5,7 +5,6 @@ space at the ends of lines, and indentation. All else is refused, with the diffe
 """
 
 import re
-from collections.abc import Iterator
 from difflib import SequenceMatcher
 
 from pleach.agents.tool import ToolError
@@ -38,14 +37,10 @@ def changes(text: str, old: str, new: str, every: bool) -> list[Change]:
 
 def _matches(pattern: str, text: str) -> list[re.Match[str]]:
     """Includes those that overlap, since either might be the one that is meant."""
-
-    def each(compiled: re.Pattern[str]) -> Iterator[re.Match[str]]:
-        position = 0
-        while match := compiled.search(text, position):
-            yield match
-            position = match.start() + 1
-
-    return list(each(re.compile(pattern, re.MULTILINE)))
+    compiled, found = re.compile(pattern, re.MULTILINE), list[re.Match[str]]()
+    while match := compiled.search(text, found[-1].start() + 1 if found else 0):
+        found.append(match)
+    return found
 
 
 def _forgiving_matches(text: str, old: str) -> tuple[list[re.Match[str]], list[re.Match[str]]]:

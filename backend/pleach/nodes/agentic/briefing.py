@@ -26,7 +26,7 @@ def shared_brief(context: StepContext, window: int | None) -> list[UserContent]:
 
 
 def background(context: StepContext, window: int | None) -> list[UserContent]:
-    """What is known before there is a plan."""
+    """The instructions, history and attachments, which are known before there is a plan."""
     request = context.request
     parts: list[UserContent] = [
         sections(
@@ -36,10 +36,7 @@ def background(context: StepContext, window: int | None) -> list[UserContent]:
         memories(context),
     ]
     for attachment in request.attachments:
-        content, title = (
-            context.run.blobs.get(attachment.blob),
-            f"Attached: {attachment.name}",
-        )
+        content, title = context.run.blobs.get(attachment.blob), f"Attached: {attachment.name}"
         if attachment.media_type:
             parts += [
                 f"# {title}",
@@ -51,7 +48,7 @@ def background(context: StepContext, window: int | None) -> list[UserContent]:
 
 
 def memories(context: StepContext) -> str:
-    """Whoever judges work goes by that work alone."""
+    """Similar earlier runs, but not for an agent that judges: it goes by the work alone."""
     match context.node:
         case None:
             works = stage_of(context.step.node) != Stage.REVIEW

@@ -20,7 +20,7 @@ from pleach.graph.schema.abilities import MAX_CHILDREN
 from pleach.graph.schema.nodes import AgentNode
 from pleach.graph.schema.workflow import AnyNode, SubworkflowNode
 from pleach.graph.topology import Topology
-from pleach.steps.children import GIVEN, Brood, Child, node_of
+from pleach.steps.children import GIVEN, Child, LoggedChildren, node_of
 from pleach.steps.context import StepContext
 
 _TASK = {"type": "string", "description": "All that it must know. It cannot see your conversation."}
@@ -32,8 +32,12 @@ class Delegation:
     def __init__(self, context: StepContext, node: AgentNode, system: str) -> None:
         self._context, self._node, self._system = context, node, system
         expansion, blobs = context.step.expansion, context.run.blobs
-        brood = blobs.get_as(expansion.detail, Brood) if expansion else Brood([], system, 0, 0)
-        self._logged, self.rounds = brood.children, brood.rounds
+        logged = (
+            blobs.get_as(expansion.detail, LoggedChildren)
+            if expansion
+            else LoggedChildren([], system, 0, 0)
+        )
+        self._logged, self.rounds = logged.children, logged.rounds
         self._asked: list[list[Child]] = []
         """By each call that now waits, in order."""
         self.draft: dict[str, Child] = {}
@@ -87,8 +91,8 @@ class Delegation:
         asked = zip(calls, self._asked, strict=True)
         children = [*self._logged, *(replace(c, call=call) for call, each in asked for c in each)]
         said = sum(each["step"] == step.id for each in context.transcript.read())
-        brood = Brood(children, context.redact(self._system), said, self.rounds + 1)
-        plain = msgspec.to_builtins(brood)
+        logged = LoggedChildren(children, context.redact(self._system), said, self.rounds + 1)
+        plain = msgspec.to_builtins(logged)
         for child in plain["children"]:
             for key in child.keys() & {"text", "arguments"}:
                 child[key] = context.redact.throughout(child[key])

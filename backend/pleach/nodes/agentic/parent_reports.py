@@ -23,7 +23,7 @@ class ReadReport(BaseModel):
 
 
 def reports(context: StepContext, steps: Iterable[StepId]) -> str:
-    """A long one is shortened, and the agent must then have `report_tools` to read the whole."""
+    """The steps' reports. A long one is cut, and `report_tools` lets the agent read it all."""
     told = []
     for step in map(context.run.state.steps.__getitem__, steps):
         text = _text_of(context, step)

@@ -48,7 +48,7 @@ class Skills:
         self._in_use: set[str] = set()
 
     def hidden(self, tool: Tool[Any]) -> Tool[Any]:
-        """One that comes with skills is offered once any of them is in use."""
+        """The tool, changed so that it is offered only once a skill that has it is in use."""
         owners = {
             name
             for name, skill in self._skills.items()
