@@ -1,10 +1,14 @@
+import os
 import sqlite3
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from threading import Barrier
 
 import pytest
 
 from pleach.engine.events import Policy, RunCreated, RunStopped, Steered
 from pleach.errors import InputError
+from pleach.store.blobs import write_whole
 from pleach.store.database import MIGRATIONS, connect
 from pleach.store.log import Store
 from pleach.store.run import Run
@@ -103,3 +107,12 @@ def test_a_group_that_cannot_be_written_is_forgotten_and_leaves_no_gap(tmp_path)
         assert (run.state.status, run.state.messages) == ("running", {})
         run.append(RunStopped("interrupted"))
         assert [record.seq for record in run.store.records(run.id)] == [1, 2]
+
+
+def test_two_threads_can_write_one_file_at_once(tmp_path, monkeypatch):
+    both_have_written, file, contents = Barrier(2), tmp_path / "file", (b"short", b"the longer one")
+    monkeypatch.setattr(os, "fsync", lambda _: both_have_written.wait(60))
+    with ThreadPoolExecutor(2) as threads:
+        list(threads.map(write_whole, (file, file), contents))
+    assert file.read_bytes() in contents
+    assert list(tmp_path.iterdir()) == [file]

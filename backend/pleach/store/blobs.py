@@ -81,7 +81,7 @@ class Blobs(BlobReader):
         return bytes(row[0]) if row else (self._folder / id).read_bytes()
 
     def keep_if_whole(self, id: BlobId) -> bool:
-        """A damaged one is removed, or it would never be written again."""
+        """Whether the blob is whole. A damaged one is removed, or it would never be rewritten."""
         if self._connection.execute("SELECT 1 FROM blobs WHERE id = ?", (id,)).fetchone():
             return True
         with suppress(FileNotFoundError):
@@ -100,9 +100,15 @@ class Blobs(BlobReader):
 def write_whole(path: Path, data: bytes) -> None:
     """Writes a private file so that a crash leaves the old content or the new, never a part."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f"{path.name}.{os.getpid()}.draft")
-    with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
-        file.write(data)
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
+    # Named for the thread, since two threads of one process may write the same file at once.
+    draft = path.with_name(f"{path.name}.{threading.get_native_id()}.draft")
+    try:
+        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    except OSError:
+        with suppress(OSError):
+            draft.unlink()
+        raise

@@ -10,7 +10,6 @@ import os
 import subprocess
 import time
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -172,8 +171,6 @@ def _write(file: Path, content: bytes) -> None:
     try:
         write_whole(file, content)
     except OSError as error:
-        with suppress(OSError):
-            file.with_name(f"{file.name}.{os.getpid()}.draft").unlink()
         if error.errno not in _CANNOT_REPLACE:
             raise
         file.write_bytes(content)
