@@ -1,5 +1,6 @@
 """Changes the user's `config.toml`, keeping its comments and layout."""
 
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,6 +11,7 @@ from filelock import FileLock
 
 from pleach.decoding import decode
 from pleach.errors import InputError
+from pleach.settings.ceilings import without
 from pleach.settings.folders import config_file
 from pleach.settings.sources import Table, merged, read_table, validated
 
@@ -21,8 +23,7 @@ def update(changes: Table) -> None:
             _apply(document, changes)
         except (TypeError, ValueError) as error:
             raise InputError(f"that cannot be a setting: {error}", "correct the value") from None
-        whole = {key: value for key, value in document.unwrap().items() if key != "projects"}
-        validated(whole, "the settings")
+        validated(without(document.unwrap(), "projects"), "the settings")
 
 
 def _apply(table: Any, changes: Table) -> None:
@@ -38,7 +39,7 @@ def _apply(table: Any, changes: Table) -> None:
 
 
 def remember_grants(project: Path | None, grants: Table) -> None:
-    """For one project, or with None for all."""
+    """Adds them to the sandbox's settings for one project, or with None for all."""
     with _editing(*(("projects", str(project)) if project else ()), "sandbox") as table:
         table.update(merged(table.unwrap(), grants))
 
@@ -65,5 +66,8 @@ def _editing(*keys: str) -> Iterator[Any]:
         yield table
         target = path.resolve()  # People link their settings from a repository of dotfiles.
         draft = target.with_suffix(".draft")
+        draft.touch(mode=0o600)  # The settings may hold an MCP server's key.
         draft.write_text(tomlkit.dumps(document), encoding="utf-8")
+        if target.exists():
+            shutil.copymode(target, draft)
         draft.replace(target)
