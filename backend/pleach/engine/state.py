@@ -8,7 +8,7 @@ from pleach.engine import events as e
 from pleach.engine.expansion import Expansion, parent_step
 from pleach.engine.frontier import Frontier
 from pleach.engine.steps import NodeState, Step, Steps
-from pleach.graph.topology import Position, Topology, in_topological_order, reached_from
+from pleach.graph.topology import Position, Topology, in_topological_order
 
 WHOLE_RUN = "*"
 """In `held`, in place of a node's id."""
@@ -76,12 +76,8 @@ class RunState:
     @property
     def check(self) -> Step | None:
         """The final check, if it was made on the result as it now stands."""
-        current = (
-            self.last_check
-            and not self.frontier.unsettled
-            and self.last_check.parents == self.heads
-        )
-        return self.last_check if current else None
+        last = self.last_check
+        return last if last and not self.frontier.unsettled and last.parents == self.heads else None
 
     def finished(self, node: str) -> list[Step]:
         return [step for step in self.node(node).steps if step.done and not step.stale]
@@ -165,10 +161,12 @@ class RunState:
 
     def lost_before(self, id: str) -> list[NodeState]:
         """The lost nodes that must be tried again with a merge or a parent that has failed."""
-
-        def lost_inputs(id: str) -> set[str]:
-            children = expansion.children.nodes if (expansion := self.expansion_of(id)) else ()
+        found, frontier = {id}, [id]
+        while frontier:
+            expansion = self.expansion_of(each := frontier.pop())
+            children = expansion.children.nodes if expansion else ()
             lost = {v.id for v in children if self.nodes[v.id].lost and not v.tolerated}
-            return lost | self.frontier.losses(id)
-
-        return [self.nodes[each] for each in sorted(reached_from([id], lost_inputs) - {id})]
+            lost |= self.frontier.losses(each)
+            frontier += lost - found
+            found |= lost
+        return [self.nodes[each] for each in sorted(found - {id})]

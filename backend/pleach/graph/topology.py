@@ -6,7 +6,7 @@ run's meaning when the compiler changes.
 
 import heapq
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import cached_property
 
 from msgspec import Struct
@@ -120,32 +120,20 @@ class Topology(Struct, frozen=True, omit_defaults=True, dict=True):
 
     def downstream(self, *starts: str) -> set[str]:
         """The given nodes, and all that follow them along forward links."""
-        return reached_from(starts, self.successors)
-
-    def successors(self, id: str) -> list[str]:
-        """The nodes that its forward links lead to."""
-        links = self.links_from[id]
-        return [link.target for link in links if not link.back and link.target in self.vertex]
-
-
-# These two are not left to NetworkX, since reading a stored run must not wait for its import.
-
-
-def reached_from(starts: Iterable[str], following: Callable[[str], Iterable[str]]) -> set[str]:
-    """The starts, and all that `following` leads to from them."""
-    pending = list(found := set(starts))
-    while pending:
-        for id in following(pending.pop()):
-            if id not in found:
-                found.add(id)
-                pending.append(id)
-    return found
+        found, frontier = set(starts), list(starts)
+        while frontier:
+            for link in self.links_from[frontier.pop()]:
+                if not link.back and link.target in self.vertex and link.target not in found:
+                    found.add(link.target)
+                    frontier.append(link.target)
+        return found
 
 
 def in_topological_order(
     parents: Mapping[str, Collection[str]], rank: Callable[[str], tuple[object, ...]]
 ) -> list[str]:
     """Each id after its parents. Of those that could come next, the lowest in rank does."""
+    # Not with NetworkX, since reading a stored run must not wait for its import.
     children: dict[str, list[str]] = defaultdict(list)
     for id, own in parents.items():
         for parent in own:

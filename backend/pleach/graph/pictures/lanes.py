@@ -60,7 +60,8 @@ def _in_order(topology: Topology) -> Iterator[tuple[str, list[str]]]:
     rank, into = topology.position.__getitem__, topology.links_into
     parents = {id: [link.source for link in into[id] if not link.back] for id in topology.vertex}
     for id in in_topological_order(parents, rank):
-        yield id, sorted(topology.successors(id), key=rank)
+        forward = (link.target for link in topology.links_from[id] if not link.back)
+        yield id, sorted((child for child in forward if child in parents), key=rank)
 
 
 def _free(lanes: Lanes) -> int:
