@@ -17,7 +17,7 @@ def is_opaque(folder: str | Path) -> bool:
 
 
 def remove_tree(path: Path) -> None:
-    """Whatever permissions a command has given it."""
+    """Removes a folder if it is there, whatever permissions a command has given it."""
     if not os.path.lexists(path):
         return
     try:

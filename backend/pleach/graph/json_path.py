@@ -13,7 +13,7 @@ def json_path(text: str) -> str:
 
 
 def extract(path: str, value: Any) -> Any:
-    """None where it leads nowhere."""
+    """The part of `value` at `path`, or None if there is none."""
     for step in _STEP.finditer(path):
         key, index, quoted, every = step.groups()
         if every:

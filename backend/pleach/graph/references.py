@@ -52,7 +52,7 @@ class Reference:
         return value
 
     def is_in(self, scope: Scope) -> bool:
-        """Otherwise it is text, as `<div>` and `<stdio.h>` are."""
+        """Whether it names something. If not it is text, as `<div>` and `<stdio.h>` are."""
         return self.root in scope and (bool(self.path) or isinstance(scope[self.root], Item))
 
 

@@ -18,7 +18,7 @@ _IN_KEYRING = None
 
 
 def stored_secrets() -> dict[str, str]:
-    """Less those in a keyring that is out of reach, which count as missing."""
+    """Every secret by name. One in a keyring that is out of reach counts as missing."""
     found = {}
     for name, value in _read().items():
         if value is _IN_KEYRING:

@@ -88,8 +88,7 @@ def _users_table(project: Path) -> Table:
 
 def of_user() -> Settings:
     """The user's own settings, with nothing of any project's."""
-    table = {key: value for key, value in read_table(config_file()).items() if key != "projects"}
-    return validated(table, str(config_file()))
+    return validated(without(read_table(config_file()), "projects"), str(config_file()))
 
 
 def merged(weaker: Table, stronger: Table) -> Table:

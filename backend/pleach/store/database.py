@@ -35,7 +35,7 @@ def exists(path: Path) -> bool:
 
 
 def address(path: Path) -> str:
-    """As a URI with a query, to which more can be added."""
+    """The database's URI. It always has a query, so a caller can add to it with `&`."""
     for folder, kept in _in_memory.items():
         if path.is_relative_to(folder):
             uri = f"{path.as_uri()}?vfs=memdb"

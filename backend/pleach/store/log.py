@@ -119,14 +119,10 @@ class Store:
     def alone(self, besides: str | None = None) -> Iterator[None]:
         """No run is owned or starting, other than `besides`, and none can be until this ends."""
         with self.lock(_GATE):
-            for name in {path.name for path in (self.folder / "locks").iterdir()} - {
-                _GATE,
-                besides,
-            }:
+            locks = {path.name for path in (self.folder / "locks").iterdir()}
+            for name in locks - {_GATE, besides}:
                 if not self._is_free(name):
-                    who = (
-                        "a shell, or a run that is starting," if "-" in name else f"run {name[:8]}"
-                    )
+                    who = "a shell, or a run that is starting," if "-" in name else f"run {name:.8}"
                     raise Busy(f"{who} is using the project's store", "try again when it has ended")
                 if name.startswith("use-"):
                     (self.folder / "locks" / name).unlink(missing_ok=True)
@@ -190,7 +186,7 @@ class Store:
             raise Damaged(cause) from None
 
     def origin(self, run: str) -> Origin:
-        """Without reading the rest of its log."""
+        """When the run started and its request, without reading the rest of its log."""
         match self.records(run, most=1):
             case [Record(time=started, event=RunCreated(request=request))]:
                 with suppress(OSError, ValueError, msgspec.ValidationError):
@@ -205,7 +201,7 @@ class Store:
             return {}
 
     def safely(self, records: Sequence[Record]) -> AbstractContextManager[None]:
-        """For writing them. If they are about the user's project, a power cut must not lose them.
+        """Syncs the writing of these records if they are about the user's project.
 
         Any other step can run again, and a sync for each would slow every run.
         """

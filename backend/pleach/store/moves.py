@@ -37,7 +37,7 @@ def moved(path: str, old: str, new: str) -> str:
 
 
 def after_moves(request: Request, store: Path, started: float) -> Request:
-    """`started` is when its run did."""
+    """The request of a run that began at `started`, with its paths as they now are."""
     for old, new, when in moves_of(store):
         if when > started:
             paths = {name: getattr(request, name) for name in ("file", "path", "env_file")}

@@ -18,7 +18,7 @@ _RESTORED = "restored"
 
 
 def take_in(store: Store, records: Sequence[Record], folder: Path) -> None:
-    """`folder` becomes the run's own first, so it is never without."""
+    """Moves `folder` into place as the run's own, and only then adds its records to the log."""
     own = store.folder / "runs" / records[0].run
     write_whole(folder / _RESTORED, str(len(records)).encode())
     write_whole(folder / _ARRIVING, b"")
@@ -31,13 +31,13 @@ def take_in(store: Store, records: Sequence[Record], folder: Path) -> None:
 
 
 def lost_runs(store: Store) -> list[str]:
-    """Those that have a folder, and that the log should know but does not."""
+    """The runs that have a folder, and that the log should know but does not."""
     folders = [path for path in store.folder.glob("runs/*") if not (path / _ARRIVING).exists()]
     return sorted({path.name for path in folders} - set(store.run_ids()))
 
 
 def drop_half_restored(store: Store) -> None:
-    """Nobody else may be using the store."""
+    """Removes what an interrupted restore has left. Nobody else may be using the store."""
     ids = store.run_ids()
     for mark in list(store.folder.glob(f"runs/*/{_ARRIVING}")):
         mark.unlink() if mark.parent.name in ids else _drop(store, mark.parent)

@@ -25,7 +25,7 @@ class Transcript:
         """An outside agent's own record of the conversation. It holds no sign-in."""
 
     def read(self) -> list[Entry]:
-        """As far as it is whole."""
+        """The entries, up to the first that is damaged."""
         entries = []
         with suppress(FileNotFoundError, ValueError):
             # What follows the last newline is a write that a crash cut short.
@@ -41,7 +41,7 @@ class Transcript:
         return True
 
     def forget(self, step: str) -> None:
-        """For a step that starts over without its files."""
+        """Drops what a step has said, since it starts over without its files."""
         self.drop_mark()
         remove_tree(self.agent_folder)
         if self._path.exists():

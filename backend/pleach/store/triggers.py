@@ -7,7 +7,7 @@ from typing import Literal
 
 import msgspec
 
-from pleach.store.database import transaction
+from pleach.store.database import synchronous, transaction
 
 Outcome = Literal["starting", "started", "skipped", "failed"]
 
@@ -94,9 +94,5 @@ class Triggers:
     @contextmanager
     def _durably(self) -> Iterator[None]:
         """A commit that a power cut took back would fire a second time."""
-        self._connection.execute("PRAGMA synchronous = FULL")
-        try:
-            with transaction(self._connection):
-                yield
-        finally:
-            self._connection.execute("PRAGMA synchronous = NORMAL")
+        with synchronous(self._connection), transaction(self._connection):
+            yield

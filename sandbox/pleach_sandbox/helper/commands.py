@@ -53,7 +53,7 @@ class Commands:
             printed += size
             if too_much := printed > self._watchdog.most["output"]:
                 started.wait()
-                self._watchdog.punish("output", [process.pid])
+                self._watchdog.end_over_limit("output", [process.pid])
             return not too_much
 
         def time_out() -> None:

@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Collection
 from threading import Thread
 
-from .census import Process, share_of_memory
+from .process_list import Process, share_of_memory
 
 if sys.platform == "win32":
     from .windows import Processes
@@ -31,7 +31,7 @@ class Watchdog:
         self._watched = watched
         Thread(target=self._watch, daemon=True).start()
 
-    def punish(self, limit: str, sessions: Collection[int]) -> None:
+    def end_over_limit(self, limit: str, sessions: Collection[int]) -> None:
         self.breaches |= dict.fromkeys(sessions, limit)
         self._watched.end(sessions)
 
@@ -49,7 +49,7 @@ class Watchdog:
                 self.breaches |= dict.fromkeys(families, limit)
                 self._watched.end()
             elif offenders:
-                self.punish(limit, offenders)
+                self.end_over_limit(limit, offenders)
 
     def _judge(self, families: dict[int, list[Process]]) -> tuple[str, set[int]]:
         def heaviest(limit: str, weigh: Callable[[Process], int]) -> set[int]:

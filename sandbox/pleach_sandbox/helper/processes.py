@@ -14,7 +14,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from threading import RLock
 
-from .census import Process, everyone
+from .process_list import Process, list_processes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -49,7 +49,7 @@ class Processes:
         """The living, by family. Orphans that have ended are collected on the way."""
         with self._lock:
             children = defaultdict(list)
-            for process in everyone():
+            for process in list_processes():
                 children[process.parent].append(process)
             own = children.pop(os.getpid(), [])
             for process in own:

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Collection
 from typing import Any
 
-from .census import Process
+from .process_list import Process
 
 assert sys.platform == "win32"
 

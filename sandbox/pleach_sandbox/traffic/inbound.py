@@ -9,30 +9,27 @@ from functools import partial
 from pleach_sandbox.traffic.connections import Connections, Streams, relay
 
 
-class Inbound:
+class Inbound(Connections):
     """Forwards ports of this machine to ports inside a sandbox."""
 
     def __init__(self, channel: socket.socket | None) -> None:
         """The helper answers a port on `channel` with a connection, if it has its own network."""
+        super().__init__()
         self._channel = channel
         self._one_at_a_time = asyncio.Lock()
-        self._connections = Connections()
         self._urls: dict[int, str] = {}
 
     async def forward(self, port: int) -> str:
         if port not in self._urls:
             listener = socket.create_server(("127.0.0.1", 0))
             self._urls[port] = f"http://127.0.0.1:{listener.getsockname()[1]}/"
-            await self._connections.accept(listener, partial(self._relay, port))
+            await self.accept(listener, partial(self._relay, port))
         return self._urls[port]
 
     async def is_listening(self, port: int) -> bool:
         if connection := await self._connect(port):
             connection.close()
         return connection is not None
-
-    async def close(self) -> None:
-        await self._connections.close()
 
     async def _relay(self, port: int, client: Streams) -> None:
         if connection := await self._connect(port):

@@ -33,14 +33,11 @@ class CompiledGraph:
 
 def compile_graph(source: Source, *, plan: bool = False) -> CompiledGraph:
     """Raises `InvalidGraph` with every problem at once. A plan's text holds no references."""
-    return _compile(source, Inliner(_compile_inner, MAX_NODES_IN_A_FILE), plan)
+    inliner: Inliner = Inliner(lambda inner: _compile(inner, inliner).graph, MAX_NODES_IN_A_FILE)
+    return _compile(source, inliner, plan)
 
 
-def _compile_inner(source: Source, inliner: Inliner) -> Graph:
-    return _compile(source, inliner, plan=False).graph
-
-
-def _compile(source: Source, inliner: Inliner, plan: bool) -> CompiledGraph:
+def _compile(source: Source, inliner: Inliner, plan: bool = False) -> CompiledGraph:
     # These load NetworkX, which is slow, and many commands import this module but compile nothing.
     from pleach.graph.compiler.dataflow import Dataflow
     from pleach.graph.compiler.flow import Flow

@@ -41,8 +41,8 @@ _LOOK_ALIKES = {
 _TAG = "tag:yaml.org,2002:"
 
 
-class _Int(int):
-    """Keeps its spelling for where text is wanted: `[chmod, 0644, x]` must not become 644."""
+class _Spelled:
+    """Keeps a number's spelling for where text is wanted: `0644` is not 644, nor `3.10` 3.1."""
 
     spelling: str
 
@@ -50,13 +50,10 @@ class _Int(int):
         return self.spelling
 
 
-class _Float(float):
-    """As `_Int`: Python `3.10` is not Python 3.1."""
+class _Int(_Spelled, int): ...
 
-    spelling: str
 
-    def __str__(self) -> str:
-        return self.spelling
+class _Float(_Spelled, float): ...
 
 
 class _Extent(NamedTuple):
@@ -77,16 +74,16 @@ class _Composer(Composer):
     def __init__(self, loader: YAML) -> None:
         super().__init__(loader)
         self.warn_double_anchors = False  # YAML allows it: an alias means the latest.
-        self._way: list[object] = []
+        self._location: list[object] = []
 
     def compose_node(self, parent: Any, index: Any) -> Any:
-        self._way.append(index.value if isinstance(index, ScalarNode) else index)
-        if len(self._way) - 1 > MAX_DEPTH:
+        self._location.append(index.value if isinstance(index, ScalarNode) else index)
+        if len(self._location) - 1 > MAX_DEPTH:
             raise _PastALimit(_TOO_DEEP, _position(self.parser.peek_event()))
-        if self._way == [None, "nodes", MAX_NODES_IN_A_FILE]:
+        if self._location == [None, "nodes", MAX_NODES_IN_A_FILE]:
             raise _PastALimit(_TOO_MANY_NODES, _position(self.parser.peek_event()))
         node = super().compose_node(parent, index)
-        self._way.pop()
+        self._location.pop()
         return node
 
 
@@ -105,7 +102,7 @@ class _Reader:
         self._extents: dict[int, _Extent] = {}
 
     def read(self, text: str | None) -> Source:
-        text = _unix_lines(self._text() if text is None else text)
+        text = unix_lines(self._text() if text is None else text)
         # JSON may be indented with tabs, which YAML forbids, and never has one inside a string.
         text = text.replace("\t", " ") if self._path.suffix.lower() == ".json" else text
         try:
@@ -140,7 +137,7 @@ class _Reader:
         try:
             return decode(raw, "strict")
         except UnicodeDecodeError as error:
-            read = _unix_lines(error.object[: error.start].decode(error.encoding, "replace"))
+            read = unix_lines(error.object[: error.start].decode(error.encoding, "replace"))
             message = f"the file is not {error.encoding.upper()}"
             self._refuse(Code.UNREADABLE_FILE, message, "save it as UTF-8", _end_of(read))
 
@@ -246,7 +243,7 @@ def _position(node: Node) -> tuple[int, int]:
     return node.start_mark.line + 1, node.start_mark.column + 1
 
 
-def _unix_lines(text: str) -> str:
+def unix_lines(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 

@@ -35,11 +35,8 @@ def check_node(graph: Graph, node: AnyNode, at: Location, id: str, report: Repor
             refuse(("fallbacks", index), "a static fallback never fails", "put it last")
     for place, server in _servers_of(node):
         if server and server not in graph.mcp_servers:
-            hint = (
-                suggest(server, graph.mcp_servers)
-                if graph.mcp_servers
-                else "add it to `mcp_servers`"
-            )
+            known = graph.mcp_servers
+            hint = suggest(server, known) if known else "add it to `mcp_servers`"
             refuse(place, f"there is no MCP server `{server}`", hint, Code.UNKNOWN_SERVER)
 
     match node:

@@ -9,6 +9,7 @@ from pydantic_core import ErrorDetails
 
 from pleach.errors import suggest
 from pleach.graph.diagnostics import Code, Location, Report
+from pleach.graph.schema.connector_arguments import TRUTHS
 from pleach.graph.schema.connectors import CONNECTORS
 from pleach.graph.schema.nodes import ShellNode
 from pleach.graph.schema.workflow import NODE_TYPES, AnyNode, Edge, Graph
@@ -22,7 +23,6 @@ _TYPE_FOR = {
     "handler": "function",
     "connector": "connector",
 }
-_TRUTHS = {"yes": True, "on": True, "true": True, "no": False, "off": False, "false": False}
 
 
 def parse(data: object, report: Report) -> Graph:
@@ -57,14 +57,12 @@ def _node(raw: object, at: Location, report: Report) -> AnyNode:
     name = str(raw.get("type") or "task")
     if name != "task" and isinstance(check := raw.get("check"), str):
         # It may be a command or a boolean, and nobody means the command `yes`, which never ends.
-        raw = raw | {"check": _TRUTHS.get(check.lower(), check)}
+        raw = raw | {"check": TRUTHS.get(check.lower(), check)}
     if name == "map" and raw.get("node") is not None:
         raw = raw | {"node": _node(raw["node"], (*at, "node"), report)}
     if name == "agent" and isinstance(team := raw.get("subagents"), list):
-        inner = enumerate(team)
-        raw = raw | {
-            "subagents": [_subagent(sub, (*at, "subagents", n), report) for n, sub in inner]
-        }
+        subagents = [_subagent(sub, (*at, "subagents", n), report) for n, sub in enumerate(team)]
+        raw = raw | {"subagents": subagents}
     if name in NODE_TYPES:
         return _salvage(NODE_TYPES[name], raw, at, report) or stand_in
     message = f"unknown node type `{name}`"

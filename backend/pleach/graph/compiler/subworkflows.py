@@ -16,7 +16,7 @@ MAX_NESTING = 16
 class Inliner:
     """Loads and compiles the files that subworkflows name, within a limit on their nodes."""
 
-    def __init__(self, compile_one: Callable[[Source, "Inliner"], Graph], most_nodes: int) -> None:
+    def __init__(self, compile_one: Callable[[Source], Graph], most_nodes: int) -> None:
         self._compile = compile_one
         self._open: list[Path | None] = []
         # A run stores the whole as one graph, so it has the limits of one file, for every use.
@@ -50,7 +50,7 @@ class Inliner:
             return node
         try:
             child = self._source(node, (*at, "workflow"), source, report)
-            graph = self._compile(child, self) if child else None
+            graph = self._compile(child) if child else None
         except InvalidGraph as invalid:
             report.include(invalid.diagnostics)
             graph = None
@@ -63,10 +63,8 @@ class Inliner:
         }
         for field, key in ((field, key) for field, keys in named.items() for key in keys):
             if key not in graph.keys and (field, key) != ("input", "text"):
-                message, hint = (
-                    f"`{node.summary}` has no state key `{key}`",
-                    suggest(key, graph.keys),
-                )
+                message = f"`{node.summary}` has no state key `{key}`"
+                hint = suggest(key, graph.keys)
                 report.add(Code.UNKNOWN_STATE_KEY, (*at, field, key), message, hint)
         file = node.workflow if isinstance(node.workflow, str) else node.file
         return node.model_copy(update={"workflow": graph.as_written(), "file": file})

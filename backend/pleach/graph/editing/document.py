@@ -14,7 +14,7 @@ from ruamel.yaml.error import YAMLError
 from pleach.decoding import BOM, encoding_of
 from pleach.errors import InputError
 from pleach.graph.compiler.compile import CompiledGraph, compile_graph
-from pleach.graph.compiler.loader import load
+from pleach.graph.compiler.loader import load, unix_lines
 from pleach.graph.diagnostics import InvalidGraph
 from pleach.graph.editing.splice import spliced
 from pleach.graph.editing.value_text import as_block, as_json
@@ -36,11 +36,11 @@ class Document:
         self._raw = path.read_bytes()
         self._encoding = encoding_of(self._raw)
         self._saved = self._raw.decode(self._encoding)
-        self._text = self._saved.removeprefix(BOM).replace("\r\n", "\n").replace("\r", "\n")
+        self._text = unix_lines(self._saved.removeprefix(BOM))
         self._kept = self._text
 
     def add(self, key: str, item: Any) -> None:
-        """To a list at the top, such as `nodes` or `edges`."""
+        """Appends to a top-level list, such as `nodes` or `edges`."""
         items = self.data.get(key) or []
         if not isinstance(items, list):
             raise InputError(f"`{key}` in {self.path} is not a list", "mend the file first")

@@ -66,7 +66,7 @@ def _identity(item: Any) -> str:
 
 
 class _Editor:
-    """Of one mapping or list."""
+    """Changes, adds or removes one entry of a mapping or a list, and returns the new text."""
 
     def __init__(self, text: str, span: Span, is_json: bool) -> None:
         if not span.entries:
@@ -104,7 +104,7 @@ class _Editor:
         return self._replacing(start, self._line_end(entry.value.end) + 1, "")
 
     def _written(self, key: str | None, value: Any, like: Entry) -> str:
-        """An entry in the manner of another."""
+        """The text of an entry, in the style and at the indentation of `like`."""
         lines = self._text[like.start : like.value.end].split("\n")
         if self._is_json:
             spread = len(lines) > 1 or (key is not None and not self._before(like).strip())

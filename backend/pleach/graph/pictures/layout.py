@@ -189,13 +189,13 @@ def _line_up(layers: Layers) -> float:
     return max((slot.place + slot.breadth / 2 + slot.beside for slot in slots), default=0)
 
 
-def _settle(layer: list[_Slot], wishes: list[float]) -> None:
+def _settle(layer: list[_Slot], targets: list[float]) -> None:
     """Slots that would overlap are pooled, and a pool moves as one to the mean of its targets."""
     offsets = list(accumulate((_distance(*pair) for pair in pairwise(layer)), initial=0.0))
     pools: list[tuple[float, float, int]] = []
-    for slot, wish, offset in zip(layer, wishes, offsets, strict=False):
+    for slot, target, offset in zip(layer, targets, offsets, strict=False):
         weight = 1.0 if slot.is_box else 2.0  # A bent line is uglier than a box off centre.
-        at, count = wish - offset, 1
+        at, count = target - offset, 1
         while pools and pools[-1][0] > at:
             other, its_weight, its_count = pools.pop()
             at = (at * weight + other * its_weight) / (weight + its_weight)
@@ -260,9 +260,9 @@ def _ports(chains: dict[Arrow, list[_Slot]]) -> dict[tuple[Arrow, _Slot], float]
         reach = max(box.breadth / 2 - _LINE_GAP, box.breadth / 4)
         step = min(2 * reach / len(leaving), _LINE_GAP)
         first = box.place - reach
-        for index, (wish, arrow) in enumerate(leaving, 1):
+        for index, (aim, arrow) in enumerate(leaving, 1):
             last = box.place + reach - step * (len(leaving) - index)
-            ports[arrow, box] = min(max(wish, first), last)
+            ports[arrow, box] = min(max(aim, first), last)
             first = ports[arrow, box] + step
     return ports
 

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, Field, model_validator
 from pleach.graph.schema.fields import Strict, Text, shorthand
 
 MAX_CHILDREN = 200
-"""Of one step of an agent."""
+"""The most nodes that one step of an agent may create."""
 
 
 def _handler(text: str) -> str:

@@ -10,7 +10,7 @@ from pleach.graph.references import as_text
 Kind = Literal["text", "int", "bool", "texts", "list", "mapping", "any"]
 """`texts` is a list of them, or one text with commas."""
 
-_TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _WANTED = {"int": "a whole number", "bool": "true or false", "list": "a list"}
 
 
@@ -41,8 +41,8 @@ class Argument:
                 return spelled
             case "int", _ if spelled.strip().isdecimal() and len(spelled) < 20:
                 return int(spelled)
-            case "bool", _ if spelled.strip().lower() in _TRUTHS:
-                return _TRUTHS[spelled.strip().lower()]
+            case "bool", _ if spelled.strip().lower() in TRUTHS:
+                return TRUTHS[spelled.strip().lower()]
             case "texts", str() | int() | list():
                 items = value if isinstance(value, list) else spelled.split(",")
                 return [text for item in items if (text := as_text(item).strip())]

@@ -206,7 +206,7 @@ class AgentNode(ModelNode):
 
     @property
     def all_tools(self) -> tuple[ToolEntry, ...]:
-        """With those of its skills."""
+        """Its own tools, and those of its skills."""
         of_skills = (tool for skill in self.skills for tool in skill.tools)
         return (*self.tools, *(tool for tool in dict.fromkeys(of_skills) if tool not in self.tools))
 
@@ -300,7 +300,7 @@ class ConnectorNode(BaseNode):
 
     @property
     def credentials(self) -> list[Any]:
-        """With the default secrets, which the file does not name."""
+        """The arguments that hold secrets, including defaults that the file does not name."""
         known = CONNECTORS.get(self.connector)
         return [
             self.arguments.get(each.name)

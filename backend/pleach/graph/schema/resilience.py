@@ -18,7 +18,7 @@ class Retry(Strict):
     retry_on: Texts = ("429", "5xx", "timeout", "connection")
 
     def delay(self, failures: int, chance: float) -> float:
-        """Before the next attempt. `chance` is from 0 to 1."""
+        """The seconds before the next attempt. `chance` is a random number from 0 to 1."""
         spread = 0.25 if self.jitter is True else float(self.jitter)
         steady = self.base * self.factor ** min(failures - 1, 64)
         return min(steady * (1 + spread * (2 * chance - 1)), self.max_delay)

@@ -267,7 +267,7 @@ def through_maps(node: AnyNode) -> Iterator[AnyNode]:
 
 
 def with_inner_nodes(node: AnyNode) -> Iterator[AnyNode]:
-    """Those, and their subagents."""
+    """The node, and the nodes of its maps and its subagents, at any depth."""
     for each in through_maps(node):
         yield each
         for subagent in each.subagents if isinstance(each, n.AgentNode) else ():

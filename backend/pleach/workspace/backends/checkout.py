@@ -7,6 +7,7 @@ import stat
 from contextlib import suppress
 from pathlib import Path
 
+import msgspec
 from pathspec import GitIgnoreSpec
 
 from pleach.store.blobs import write_whole
@@ -180,8 +181,7 @@ def _remove(path: str, found: Signature | None) -> None:
 
 def _read(folder: Path) -> _Manifest:
     with suppress(FileNotFoundError):
-        saved = json.loads((folder / "manifest.json").read_bytes())
-        return {path: (origin, Signature(*fields)) for path, (origin, fields) in saved.items()}
+        return msgspec.convert(json.loads((folder / "manifest.json").read_bytes()), _Manifest)
     return {}
 
 

@@ -23,7 +23,7 @@ def booted() -> float:
 
 
 def sum_of(path: str | Path) -> int:
-    """Of a regular file."""
+    """The checksum of a regular file."""
     with open(path, "rb", buffering=0) as file:
         size = os.fstat(file.fileno()).st_size
         start = zlib.crc32(file.read(min(size, _SAMPLE)))

@@ -130,10 +130,6 @@ class Layers:
         """One layer that does what all but the bottom one do."""
         whole, bottom = self._view(stack, in_place), self._view(stack[:1], in_place)
         id, writer = self.begin(bottom)
-        for path, found in whole.differences(bottom):
-            if found:
-                writer.share(path, found)
-            else:
-                writer.remove(path)
+        writer.take(whole.differences(bottom))
         self.checksums(id).write()
         return id

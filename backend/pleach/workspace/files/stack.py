@@ -4,7 +4,7 @@ import filecmp
 import os
 import stat
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -182,6 +182,14 @@ class LayerWriter:
             os.link(found.path, self._target(path), follow_symlinks=False)
         except (OSError, NotImplementedError):
             self.copy(path, found.path)
+
+    def take(self, changes: Iterable[tuple[str, Found | None]]) -> None:
+        """Makes the changes that `Stack.differences` has found between frozen layers."""
+        for path, found in sorted(changes, key=lambda change: change[1] is None):
+            if found:
+                self.share(path, found)
+            else:
+                self.remove(path)
 
     def write(self, path: str, data: bytes, git_mode: int, like: Found | None) -> None:
         """`like` is the file to take permissions from."""

@@ -77,7 +77,7 @@ class Journal:
         return self._index.stat().st_mtime
 
     def is_for(self, purpose: Mapping[str, Any]) -> bool:
-        """Those of earlier releases say less about what they are for."""
+        """Whether its summary agrees with `purpose`. One from an earlier release lacks keys."""
         summary = self.summary
         return all(summary.get(key, value) == value for key, value in purpose.items())
 
@@ -93,7 +93,7 @@ class Journal:
         started: float = math.inf,
         staged: Mapping[str, Entry | None] | None = None,
     ) -> None:
-        """`started` is the time at which the run did."""
+        """Saves both versions of each file, and writes none. `started` is when the run began."""
         self._twins = _twins(versions)
         # What the user already has is not the run's to take back.
         paths = [
@@ -127,8 +127,7 @@ class Journal:
     def adopt(self, paths: Collection[str]) -> dict[str, str]:
         """Counts these files, as they now are, as written. Returns the names of the new copies."""
         adopted = {}
-        for number, path in enumerate(self.paths):
-            saved = self._saved("after", number)
+        for path, saved in self.copies("after").items():
             if path in paths and self._found(path) not in (None, fingerprint(saved)):
                 draft = saved.with_suffix(".draft")
                 draft.unlink(missing_ok=True)
@@ -175,16 +174,11 @@ class Journal:
         return self.retire()
 
     def _written_since(self, moment: float, paths: Iterable[str]) -> list[str]:
-        """Less those that are just as an earlier journal of the run found them, and put back."""
+        """The paths changed since then, less those that an earlier journal of the run put back."""
         newer = {path for path in paths if (self._project / path).lstat().st_ctime > moment}
         for index in self.folder.parent.glob("journal-*/index.json") if newer else ():
-            retired = Journal(index.parent, self._project)
-            newer -= {
-                path
-                for number, path in enumerate(retired.paths)
-                if path in newer
-                and self._found(path) == fingerprint(retired._saved("before", number))
-            }
+            saved = Journal(index.parent, self._project).copies("before")
+            newer -= {p for p in newer & saved.keys() if self._found(p) == fingerprint(saved[p])}
         return sorted(newer)
 
     def _folders_at_risk(self, paths: list[str]) -> Iterator[Path]:
@@ -237,7 +231,7 @@ class Journal:
         original = self._read()["folders"] if side == "before" else {}
         kept = {*_folders(arriving), *original}
         # Not just `leaving`: a crash may have come between a file's removal and its folder's.
-        absent = [p for n, p in enumerate(self.paths) if not os.path.lexists(self._saved(side, n))]
+        absent = [path for path, saved in self.copies(side).items() if not os.path.lexists(saved)]
         for folder in reversed(_folders(absent)):
             if folder not in kept and not self._blocker(folder):
                 with suppress(OSError):
@@ -279,7 +273,7 @@ class Journal:
 
 
 def _folders(paths: list[str]) -> list[str]:
-    """Each before those inside it."""
+    """The folders that lead to the paths, each before those inside it."""
     return sorted({folder for path in paths for folder in folders_of(path)})
 
 

@@ -87,7 +87,7 @@ def unstaging(
 
 
 def staged_among(git: Git, paths: Collection[str]) -> dict[str, Entry]:
-    """Less those that have conflicts."""
+    """What the user's index has for `paths`, less those that have conflicts."""
     rows = (line.partition("\t") for line in git.fields("ls-files", "-z", "--stage"))
     found = {path: details.split() for details, _, path in rows if path in paths}
     return {path: Entry(int(mode, 8), id) for path, (mode, id, n) in found.items() if n == "0"}

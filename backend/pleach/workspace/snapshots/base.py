@@ -9,6 +9,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import msgspec
 from filelock import FileLock
 
 from pleach.engine.events import Snapshot
@@ -119,7 +120,7 @@ def _lay_out(
 
 
 def _space_for(sizes: dict[str, int], tracked: set[str]) -> int:
-    """Git keeps the tracked files too."""
+    """The bytes that copying takes. A tracked file counts twice, since Git keeps it too."""
     return sum(sizes.values()) + sum(sizes[path] for path in tracked & sizes.keys())
 
 
@@ -137,11 +138,9 @@ def _can_build_on(project: Project, last: _Manifest, now: Scan) -> bool:
 
 def _read_manifest(path: Path) -> _Manifest:
     try:
-        saved = json.loads(path.read_bytes())
-    except (FileNotFoundError, ValueError):  # It only saves time, so damage to it is no error.
-        return _Manifest()
-    saved["entries"] = {name: Signature(*entry) for name, entry in saved["entries"].items()}
-    return _Manifest(**saved)
+        return msgspec.convert(json.loads(path.read_bytes()), _Manifest)
+    except (FileNotFoundError, ValueError, msgspec.ValidationError):
+        return _Manifest()  # It only saves time, so damage to it is no error.
 
 
 def _check_size(project: Project, sizes: dict[str, int], tracked: set[str]) -> None:

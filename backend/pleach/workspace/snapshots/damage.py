@@ -38,7 +38,7 @@ class ObjectCheck:
 
     @property
     def is_due(self) -> bool:
-        """The machine has restarted since the last."""
+        """Whether the machine has restarted since the last check."""
         return not self._stamp.exists() or self._stamp.stat().st_mtime < booted()
 
     def run(self) -> None:

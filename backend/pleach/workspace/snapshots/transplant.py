@@ -29,12 +29,7 @@ def transplant(
     """Writes an unsealed layer that does to `onto` what made `after` of `before`."""
     changes = list(_changes(project, before, after))
     _, writer = project.layers.begin(project.stack(onto), layer)
-    for path, found in changes:
-        if found:
-            writer.share(path, found)
-    for path, found in changes:
-        if not found:
-            writer.remove(path)
+    writer.take(changes)
 
 
 def _changes(

@@ -20,7 +20,7 @@ class Process:
 if sys.platform == "linux":
     _PAGE = os.sysconf("SC_PAGE_SIZE")
 
-    def everyone() -> Iterator[Process]:
+    def list_processes() -> Iterator[Process]:
         for pid in filter(str.isdigit, os.listdir("/proc")):
             with suppress(OSError, IndexError), open(f"/proc/{pid}/stat", "rb", 0) as file:
                 # The name comes before these, and may hold anything.
@@ -29,17 +29,6 @@ if sys.platform == "linux":
                 yield Process(
                     int(pid), parent, session, threads - (fields[0] == b"Z"), pages * _PAGE
                 )
-
-    def share_of_memory(process: Process) -> int:
-        """Slow but fair: shared pages are split, and a mapped file's are not counted."""
-        try:
-            with open(f"/proc/{process.pid}/smaps_rollup", "rb") as file:
-                sizes = {name: size for name, size, *_ in map(bytes.split, file)}
-            return 1024 * sum(int(sizes[name]) for name in (b"Pss_Anon:", b"Pss_Shmem:"))
-        except (FileNotFoundError, ProcessLookupError):
-            return 0
-        except (OSError, KeyError):
-            return process.resident
 
 elif sys.platform == "darwin":
     # `ps` is setuid, and Seatbelt runs no such program.
@@ -51,7 +40,7 @@ elif sys.platform == "darwin":
     _PARENT = 13, struct.Struct("4xI56x")
     _RESIDENT_AND_THREADS = 4, struct.Struct("8xQ68xi8x")
 
-    def everyone() -> Iterator[Process]:
+    def list_processes() -> Iterator[Process]:
         pids = (ctypes.c_int * (1 << 15))()
         for pid in pids[: max(_libproc.proc_listallpids(pids, ctypes.sizeof(pids)), 0)]:
             with suppress(OSError):
@@ -65,13 +54,21 @@ elif sys.platform == "darwin":
             raise ProcessLookupError
         return layout.unpack(answer.raw)
 
-    def share_of_memory(process: Process) -> int:
-        return process.resident
-
 else:
 
-    def everyone() -> Iterator[Process]:
+    def list_processes() -> Iterator[Process]:
         return iter(())
 
-    def share_of_memory(process: Process) -> int:
-        return process.resident
+
+def share_of_memory(process: Process) -> int:
+    """Slow but fair: on Linux, shared pages are split, and a mapped file's are not counted."""
+    if sys.platform == "linux":
+        try:
+            with open(f"/proc/{process.pid}/smaps_rollup", "rb") as file:
+                sizes = {name: size for name, size, *_ in map(bytes.split, file)}
+            return 1024 * sum(int(sizes[name]) for name in (b"Pss_Anon:", b"Pss_Shmem:"))
+        except (FileNotFoundError, ProcessLookupError):
+            return 0
+        except (OSError, KeyError):
+            pass
+    return process.resident
