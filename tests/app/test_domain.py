@@ -7,7 +7,7 @@ import pytest
 from pydantic import BaseModel, Field, SecretStr
 
 import pleach
-from pleach.app.hosted import Served
+from pleach.app.hosted import HostedApp
 from pleach.library.in_process import blocking
 from pleach.testing import ScriptedModel, call
 
@@ -62,10 +62,10 @@ def test_presses_threads_and_coroutines_take_turns_and_lose_no_change():
         context.domain.pay(amount=1)
 
     app = app_of(pay_one, pay_on_the_loop, pay_one)
-    served = Served(app, {}, {})
+    hosted = HostedApp(app, {}, {})
     with ThreadPoolExecutor(6) as pool:
         work = [pool.submit(app.session().send, "") for _ in range(3)]
-        work += [pool.submit(served.press, "pay", {"amount": 10}) for _ in range(3)]
+        work += [pool.submit(hosted.press, "pay", {"amount": 10}) for _ in range(3)]
     assert all(each.result() for each in work)
     assert (app.domain.balance, len(app.domain.entries)) == (39, 12)
 
@@ -84,7 +84,7 @@ def test_a_press_that_is_cut_short_after_its_change_does_not_count_twice():
             raise RuntimeError("a crash")
 
     app = app_of(pay_one)
-    press = app._presses["pay"]
+    press = app._action_runs["pay"]
     with pytest.raises(RuntimeError, match="a crash"):
         blocking(press._start("", {"amount": 7}, {"on_event": crash}))
     assert pleach.load(graph=press).resume().text == "7"

@@ -20,7 +20,7 @@ from tests.rig.crashing import crash_at
 from tests.rig.forking import background_runs_forked
 
 _PACKAGES = (
-    *("cli", "extras", "extras.authoring", "extras.blame", "extras.setup", "runs"),
+    *("cli", "cli.output", "extras", "extras.authoring", "extras.blame", "extras.setup", "runs"),
     *("reports", "config", "projects", "runtime", "publishing", "checking", "merging", "planning"),
     *(f"cli.commands.{folder}" for folder, _ in SECTIONS.values()),
     *("nodes", "nodes.agentic", "nodes.support", "steps"),

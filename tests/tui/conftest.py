@@ -11,9 +11,8 @@ from textual import events
 from pleach.config.options import Options
 from pleach.runs.commands import Cancel
 from pleach.tui.app import PleachApp
-from pleach.tui.local import LocalRuns
+from pleach.tui.local import LocalRuns, LocalSetup
 from pleach.tui.remote import Server
-from pleach.tui.setup import Local
 from tests.rig.forking import background_runs_forked
 
 
@@ -77,7 +76,7 @@ def tui(user, monkeypatch):
     @asynccontextmanager
     async def opened(file=None, attach=None, run=None, **settings):
         runs = Server(attach) if attach else LocalRuns(user.project)
-        local = None if attach else Local(Path(), Options(settings))
+        local = None if attach else LocalSetup(Path(), Options(settings))
         app = PleachApp(runs, local, file and Path(file), run and runs.follow(run))
         async with app.run_test(size=(80, 24)) as pilot:
             person = Person(pilot)

@@ -1,4 +1,4 @@
-"""A press of an action's button, which is a run of one step."""
+"""Runs an action, whose button was pressed in the page, as a run of one step."""
 
 import json
 import traceback
@@ -15,17 +15,17 @@ from pleach.library.runnable import Definition, Runnable
 from pleach.steps.context import Result, StepContext
 
 
-class Press(Runnable[Values]):
+class ActionRun(Runnable[Values]):
     """Runs one action on an app's domain as a graph of one node, so that it is logged."""
 
     def __init__(
-        self, domain: Domain[Any], action: Action, lent: Mapping[str, Callable[..., Any]]
+        self, domain: Domain[Any], action: Action, functions: Mapping[str, Callable[..., Any]]
     ) -> None:
         super().__init__(f"{domain.form.name}.{action.name}")
-        self._domain, self._action, self._lent = domain, action, lent
+        self._domain, self._action, self._functions = domain, action, functions
 
     def _define(self, build: Build) -> Definition:
-        build.program.functions |= self._lent
+        build.program.functions |= self._functions
         handler = build.step("", self._action.method, self._step)
         node = {"id": "action", "type": "function", "handler": handler}
         return Definition({"name": self.name, "state": {"arguments": {}}, "nodes": [node]})
@@ -40,10 +40,10 @@ class Press(Runnable[Values]):
     async def _step(self, step: StepContext) -> Result:
         ledger = self._domain.ledger(step.run.store.folder)
         for change in ledger.appended_by(step.run, step.step):  # Just before a crash.
-            return _saying(change["returned"])
+            return _result_of(change["returned"])
         arguments = step.request.state["arguments"]
         try:
-            return _saying(as_json(self._domain.perform(Context(step), self._action, arguments)))
+            return _result_of(as_json(self._domain.perform(Context(step), self._action, arguments)))
         except PleachError:
             raise
         except (Exception, SystemExit) as error:
@@ -54,6 +54,6 @@ class Press(Runnable[Values]):
             raise PleachError(f"`{self._action.name}` {cause}", hint, detail=said) from None
 
 
-def _saying(returned: object) -> Result:
+def _result_of(returned: object) -> Result:
     text = returned if isinstance(returned, str) else json.dumps(returned, ensure_ascii=False)
     return Result({"text": "" if returned is None else text})

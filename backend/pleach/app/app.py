@@ -9,9 +9,9 @@ from typing import Any, NoReturn, Unpack
 
 from pydantic import BaseModel
 
-from pleach.app.action_runs import Press
+from pleach.app.action_runs import ActionRun
 from pleach.app.chat import Chat
-from pleach.app.domain import Domain, Live
+from pleach.app.domain import Domain, LiveDomain
 from pleach.app.forms import plain
 from pleach.app.settings import Settings
 from pleach.app.tools import tools_of
@@ -55,18 +55,18 @@ class App:
         self._folder = Path(project).expanduser().absolute() if project else _home()
         self._settings = None if settings is None else Settings(settings, origin().file.name)
         self._domain = None if domain is None else Domain(domain)
-        self._presses: dict[str, Press] = {}
+        self._action_runs: dict[str, ActionRun] = {}
 
-        lent: dict[str, Callable[..., Any]] = {}
+        functions: dict[str, Callable[..., Any]] = {}
         if self._settings:
-            lent[SETTINGS] = self._settings.of
+            functions[SETTINGS] = self._settings.of
         if self._domain:
-            lent[DOMAIN] = partial(Live, self._domain)
+            functions[DOMAIN] = partial(LiveDomain, self._domain)
             for name, action in self._domain.actions.items():
-                self._presses[name] = Press(self._domain, action, lent)
+                self._action_runs[name] = ActionRun(self._domain, action, functions)
             if isinstance(runnable, Agent):
                 runnable = runnable._with_tools(*tools_of(self._domain))
-        self._runnable = _lending(runnable, lent)
+        self._runnable = _with_functions(runnable, functions)
 
     @property
     def settings(self) -> Any:
@@ -103,7 +103,7 @@ class App:
         return ProjectHandle(self._folder)
 
     def _made(self, request: Request) -> bool:
-        """By its file too, since two apps in a project may both have left their agents unnamed."""
+        """Whether it is this app's. The file counts, since two apps' agents may be unnamed."""
         own = self._runnable.name, self._runnable._origin.file.name
         return (request.file, Path(request.path or "").name) == own
 
@@ -123,16 +123,18 @@ class App:
 
 
 def _home() -> Path:
-    """Not the current folder, or an app that is started from another would seem to be empty."""
+    """The folder of the app's file, so that it finds its runs wherever it is started from."""
     built = origin()
     return built.file.resolve().parent if built.module else Path.cwd()
 
 
-def _lending(runnable: Runnable[Any], lent: Mapping[str, Callable[..., Any]]) -> Runnable[Any]:
-    """A twin whose program also has `lent`, in this process and in any that imports the app."""
+def _with_functions(
+    runnable: Runnable[Any], functions: Mapping[str, Callable[..., Any]]
+) -> Runnable[Any]:
+    """A copy whose program also has `functions`, here and in any process that imports it."""
 
     def define(build: Build) -> Definition:
-        build.program.functions |= lent
+        build.program.functions |= functions
         return runnable._define(build)
 
     twin = copy.copy(runnable)

@@ -16,7 +16,7 @@ from pleach.cli.commands.validation.graph import Format
 from pleach.cli.exit_status import exiting_on_errors
 from pleach.cli.flags import TYPER_SETTINGS, AsJson, Browser, EventsAsJson, ModelName, values_of
 from pleach.cli.foreground import EXIT_STATUS, ask_at
-from pleach.cli.summary import print_problems, print_summary
+from pleach.cli.output.summary import print_problems, print_summary
 from pleach.cli.terminal import print_json, say
 from pleach.config.run_config import load_run_config
 from pleach.library.events import Event
@@ -102,13 +102,13 @@ def gui(
     browser: Browser = True,
 ) -> None:
     """Open its page."""
-    from pleach.app.hosted import Served  # Slow to import.
+    from pleach.app.hosted import HostedApp  # Slow to import.
     from pleach.server import launch
 
     app: App = context.obj
     state, handle = _inputs(app, inputs), app._handle()
     app._runnable._starting(state)  # The chat has no way to mend them.
-    served = Served(app, state, {"model": model})
+    hosted = HostedApp(app, state, {"model": model})
     assert handle.store  # Opening it is what makes the project known to the page.
 
     def announce(link: str) -> None:
@@ -119,9 +119,9 @@ def gui(
 
     try:
         with suppress(KeyboardInterrupt):
-            launch.serve(handle.root, "127.0.0.1", port, [], False, announce, served)
+            launch.serve(handle.root, "127.0.0.1", port, [], False, announce, hosted)
     finally:
-        served.carriers.stop()
+        hosted.threads.stop()
 
 
 @commands.command()
@@ -163,7 +163,7 @@ def _settings(app: "App", given: list[str] | None) -> dict[str, Any]:
 
 
 def _inputs(app: "App", given: list[str] | None) -> dict[str, Any]:
-    fields = app._runnable._shape.fields if isinstance(app._runnable, Graph) else {}
+    fields = app._runnable._state_class.fields if isinstance(app._runnable, Graph) else {}
     kinds = {name: field.type for name, field in fields.items()}
     pairs = values_of("--input", given)
     return {name: _read(text, kinds.get(name, str)) for name, text in pairs.items()}

@@ -21,7 +21,7 @@ def description(app: "App") -> dict[str, Any]:
         "project": str(app._handle().root),
         "nodes": {node.id: node.type for node in nodes},
         "prompts": app._prompts,
-        "inputs": runnable._shape._adapter.json_schema(by_alias=False)
+        "inputs": runnable._state_class._adapter.json_schema(by_alias=False)
         if isinstance(runnable, Graph)
         else None,
         "settings": settings and {"schema": settings.form.schema, "values": app._values()},

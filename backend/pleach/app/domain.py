@@ -90,7 +90,7 @@ class Domain(Generic[M]):
         return self._after(self.ledger(store).latest())
 
     def perform(self, context: Context, action: Action, arguments: Mapping[str, Any]) -> Any:
-        """On the run's loop from start to end, so that the lock's holder never waits for it."""
+        """Applies and logs an action on the run's loop, so the lock's holder never waits for it."""
         if outer := _acting.get():
             raise RuntimeError(f"`{outer}` is an action, so it must call `self.{action.name}`")
         given = action.form.filled(as_json(arguments))
@@ -114,9 +114,8 @@ class Domain(Generic[M]):
                 raise ValueError(f"that would make `{self.form.name}` invalid: {faults}") from None
             # Masking it would change the domain behind its user's back.
             if {*redact.found_in(json.dumps(after))} - {*redact.found_in(json.dumps(before))}:
-                raise ValueError(
-                    f"that would put a secret in `{self.form.name}`, and so in the log"
-                )
+                cause = f"that would put a secret in `{self.form.name}`, and so in the log"
+                raise ValueError(cause)
             if after != before:
                 ledger.append(run, step, latest, {**redact.throughout(told), "value": after})
         return returned
@@ -132,7 +131,7 @@ class Domain(Generic[M]):
             raise InputError(cause, hint) from None
 
 
-class Live:
+class LiveDomain:
     """An app's domain as a running step sees it, in `context.domain`."""
 
     __slots__ = ("__context", "__domain")
@@ -151,7 +150,7 @@ class Live:
         return call
 
     def __setattr__(self, name: str, value: object) -> None:
-        if not name.startswith("_Live__"):
+        if not name.startswith("_LiveDomain__"):
             raise AttributeError(f"only an action can change `{name}`: write a `@pleach.action`")
         super().__setattr__(name, value)
 

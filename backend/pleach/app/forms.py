@@ -44,7 +44,7 @@ class Form(Generic[M]):
         return form
 
     def typed(self, values: Mapping[str, Any]) -> M:
-        """Through JSON, so that it shares nothing with what it was made from."""
+        """Builds the model through JSON, so that it shares nothing with the values."""
         return self.kind.model_validate_json(to_json(values), by_name=True)
 
     def filled(self, values: Mapping[str, Any]) -> M:
@@ -65,7 +65,7 @@ class Form(Generic[M]):
 
 
 def plain(model: BaseModel) -> dict[str, Any]:
-    """As the log holds it. A value of the wrong type is left for validation to find."""
+    """The model as JSON values. One of the wrong type is left for validation to find."""
     return model.model_dump(mode="json", by_alias=False, round_trip=True, warnings=False)
 
 

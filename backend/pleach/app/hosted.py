@@ -7,7 +7,7 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from pleach.app.forms import Form
-from pleach.app.run_threads import Carriers
+from pleach.app.run_threads import RunThreads
 from pleach.config.run_config import load_run_config
 from pleach.errors import InputError, suggest
 from pleach.library.choices import Starting
@@ -29,15 +29,15 @@ if TYPE_CHECKING:
     from pleach.app.app import App
 
 
-class Served:
+class HostedApp:
     """Implements the server's `Hosted` interface for one app."""
 
     def __init__(self, app: "App", inputs: Mapping[str, Any], choices: Starting) -> None:
         self._app, self._inputs, self._choices = app, inputs, choices
         self._program = app._runnable._built().program
-        self.carriers = Carriers()
-        self._settling = threading.Lock()
-        """So that a run cannot start with the old settings and miss the news of the new."""
+        self.threads = RunThreads()
+        self._settings_lock = threading.Lock()
+        """Keeps a run from starting with the old settings just as they are changed."""
 
     def view(self) -> views.AppView:
         app = self._app
@@ -59,8 +59,8 @@ class Served:
             raise InputError("the message is empty", "say something")
         id, inputs = (self._session_of(after), None) if after else (None, self._inputs)
         chat = self._app._chat(id, {}, self._choices)
-        with self._settling:
-            return self.carriers.start(
+        with self._settings_lock:
+            return self.threads.start(
                 lambda owns: chat.asend(text, inputs, on_event=lambda event: owns(event.run))
             )
 
@@ -78,10 +78,10 @@ class Served:
         return self._app._values()
 
     def adjust(self, changes: Mapping[str, Any]) -> None:
-        with self._settling:
+        with self._settings_lock:
             self._app.configure(**changes)
             handle, command = self._app._handle(), commands.Adjust(self.settings())
-            for run in self.carriers.runs:
+            for run in self.threads.runs:
                 with suppress(InputError):  # It has stopped, and gets them if it is taken up again.
                     ask_owner(handle, run, command)
 
@@ -89,11 +89,11 @@ class Served:
         return self._app.domain.model_dump(mode="json", by_alias=False) if self._app._domain else {}
 
     def press(self, action: str, arguments: Mapping[str, Any]) -> views.Acted:
-        presses = self._app._presses
-        if action not in presses:
-            raise NotFound(f"there is no action `{action}`", suggest(action, presses))
+        actions = self._app._action_runs
+        if action not in actions:
+            raise NotFound(f"there is no action `{action}`", suggest(action, actions))
         choices: Starting = {"project": self._app._folder, "approve": "auto", "workspace": "shared"}
-        result = blocking(presses[action]._start("", arguments, choices, app=self.settings()))
+        result = blocking(actions[action]._start("", arguments, choices, app=self.settings()))
         for problem in result.problems:
             if problem.detail and "\n" not in problem.detail:  # A reason, and not a traceback.
                 raise InputError(problem.detail, problem.hint)
@@ -114,13 +114,13 @@ class Served:
                 owns(run.id)
                 yield active
 
-        with self._settling:
-            self.carriers.start(lambda owns: host(handle, opening(owns), self._program, dict, {}))
+        with self._settings_lock:
+            self.threads.start(lambda owns: host(handle, opening(owns), self._program, dict, {}))
         return None
 
 
 class _Turns(ProjectHandle):
-    """A project, less all but the turns of one app's chats."""
+    """A project whose list of runs has only the turns of one app's chats."""
 
     def __init__(self, app: "App") -> None:
         super().__init__(app._folder)

@@ -6,47 +6,45 @@ from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 
 Work = Callable[[Callable[[str], None]], Awaitable[object]]
 """It is given a function to call with its run's id, once it owns the run."""
 
 
-@dataclass
-class _Carrier:
+@dataclass(eq=False)
+class _RunThread:
     thread: threading.Thread
     cancel: Callable[[], object]
     run: str | None = None
 
 
-class Carriers:
+class RunThreads:
     """The threads that are carrying an app's runs, which can all be stopped together."""
 
     def __init__(self) -> None:
-        self._at_work: dict[int, _Carrier] = {}
+        self._at_work: list[_RunThread] = []
 
     @property
     def runs(self) -> list[str]:
-        return [each.run for each in [*self._at_work.values()] if each.run]
+        return [each.run for each in [*self._at_work] if each.run]
 
     def start(self, work: Work) -> str:
         """Gives the run's id, or raises whatever kept it from starting."""
         begun = Future[str]()
 
         async def carry() -> None:
-            loop, task, thread = (
-                asyncio.get_running_loop(),
-                asyncio.current_task(),
-                threading.current_thread(),
-            )
+            task = asyncio.current_task()
             assert task is not None
-            carrier = _Carrier(thread, lambda: loop.call_soon_threadsafe(task.cancel))
+            cancel = partial(task.get_loop().call_soon_threadsafe, task.cancel)
+            this = _RunThread(threading.current_thread(), cancel)
 
             def owns(run: str) -> None:
                 if not begun.done():
-                    carrier.run = run
+                    this.run = run
                     begun.set_result(run)
 
-            self._at_work[id(carrier)] = carrier
+            self._at_work.append(this)
             try:
                 await work(owns)
             except Exception as error:
@@ -57,16 +55,16 @@ class Carriers:
                 pass
             finally:
                 begun.cancel()
-                del self._at_work[id(carrier)]
+                self._at_work.remove(this)
 
         threading.Thread(target=lambda: asyncio.run(carry()), daemon=True).start()
         return begun.result()
 
     def stop(self) -> None:
         """Leaves each run interrupted, in good order."""
-        carriers = [*self._at_work.values()]
-        for carrier in carriers:
+        at_work = [*self._at_work]
+        for each in at_work:
             with suppress(RuntimeError):  # It has just ended.
-                carrier.cancel()
-        for carrier in carriers:
-            carrier.thread.join()
+                each.cancel()
+        for each in at_work:
+            each.thread.join()

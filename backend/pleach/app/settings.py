@@ -36,16 +36,15 @@ class Settings(Generic[M]):
         return self.form.typed(context._on_the_loop(lambda: context._step.run.request.app))
 
     def _chosen(self, handle: ProjectHandle) -> dict[str, Any]:
-        """Less what the class no longer takes, or the form to mend it could not be opened."""
+        """The stored values that the class still takes. Any other would keep the form shut."""
         try:
             kept = dict(json.loads(self._file(handle).read_bytes()))
         except FileNotFoundError:
             return {}
         except (TypeError, ValueError):
             cause = f"{self._file(handle)} is damaged"
-            raise InputError(
-                cause, "delete it, and the settings go back to their defaults"
-            ) from None
+            hint = "delete it, and the settings go back to their defaults"
+            raise InputError(cause, hint) from None
         kept = {name: kept[name] for name in self.form.kind.model_fields if name in kept}
         while True:
             try:

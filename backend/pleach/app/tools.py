@@ -13,10 +13,13 @@ _CONTEXT = inspect.Parameter("pleach_context", inspect.Parameter.KEYWORD_ONLY, a
 
 
 def tools_of(domain: Domain[Any]) -> list[Callable[..., Any]]:
-    return [_reader(domain), *(_doer(domain, action) for action in domain.actions.values())]
+    return [
+        _reading_tool(domain),
+        *(_action_tool(domain, action) for action in domain.actions.values()),
+    ]
 
 
-def _reader(domain: Domain[Any]) -> Callable[..., Any]:
+def _reading_tool(domain: Domain[Any]) -> Callable[..., Any]:
     def read(context: Context) -> dict[str, Any]:
         return plain(domain.current(context._step.run.store.folder))
 
@@ -26,7 +29,7 @@ def _reader(domain: Domain[Any]) -> Callable[..., Any]:
     return read
 
 
-def _doer(domain: Domain[Any], action: Action) -> Callable[..., Any]:
+def _action_tool(domain: Domain[Any], action: Action) -> Callable[..., Any]:
     def do(pleach_context: Context, **arguments: Any) -> Any:
         returned = domain.perform(pleach_context, action, arguments)
         return "Done." if returned is None else returned

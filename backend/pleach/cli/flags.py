@@ -77,15 +77,15 @@ class Place:
         there = self.here / given
         return there if there.exists() or not given.exists() else given
 
-    def file(self, given: Path) -> Path:
-        """As `path`, for a file that must exist."""
-        if not (path := self.path(given)).is_file():
-            raise InputError(f"there is no file `{path}`", "check the path")
-        return path
-
     @property
     def env_path(self) -> str | None:
         return str(self.path(self.env_file).absolute()) if self.env_file else None
+
+
+def require_file(path: Path) -> Path:
+    if not path.is_file():
+        raise InputError(f"there is no file `{path}`", "check the path")
+    return path
 
 
 def values_of(flag: str, given: list[str] | None) -> dict[str, str]:

@@ -14,9 +14,9 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 
 from pleach.cli.console import console
 from pleach.cli.host_prompt import HostPrompt, has_terminal
-from pleach.cli.live import LiveView
-from pleach.cli.narration import narrate
-from pleach.cli.summary import print_gate, print_plan, print_problems, print_summary
+from pleach.cli.output.live import LiveView
+from pleach.cli.output.narration import narrate
+from pleach.cli.output.summary import print_gate, print_plan, print_problems, print_summary
 from pleach.cli.terminal import ask, print_error, print_json, print_problem, say
 from pleach.engine import events as e
 from pleach.engine.steps import Stage
@@ -81,7 +81,7 @@ def intervene(
     acknowledgement: str,
     as_json: bool = False,
 ) -> NoReturn:
-    """If that leaves work to do and no other process has the run, it goes on here."""
+    """Sends a command to a run, which goes on here if it has work to do and no other owner."""
     _carry_out(handle, name, command, as_json)
     say(acknowledgement, stderr=as_json)
     raise typer.Exit

@@ -48,7 +48,7 @@ class HostPrompt:
         return question if question and has_terminal() and _is_in_the_foreground() else None
 
     def attend(self) -> None:
-        """While the run goes on. It never blocks."""
+        """Shows the question and sends on a typed answer, without blocking the run."""
         inbox = self._run.store.inbox
         if self._sent and (reply := inbox.answer_to(self._sent[0])):
             self._take_back()
@@ -88,10 +88,8 @@ class HostPrompt:
 
             # What was typed before this question could be seen is no answer to it.
             termios.tcflush(sys.stdin, termios.TCIFLUSH)
-            say(
-                ("\n? ", "bold yellow"),
-                (asks_for(question.node, question.host, question.port), "bold"),
-            )
+            asked = asks_for(question.node, question.host, question.port)
+            say(("\n? ", "bold yellow"), (asked, "bold"))
             print(_PROMPT, end="", file=stream_of(stderr=False), flush=True)
 
     def _take_back(self) -> AnswerHost | None:

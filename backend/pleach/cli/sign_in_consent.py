@@ -8,7 +8,7 @@ from pleach.extras.setup.agents import share_sign_in
 
 
 def agrees(need: SignInNotShared) -> bool:
-    """False if nobody is there. A yes or a no is remembered."""
+    """Asks, and remembers a yes or a no. False if nobody is there."""
     if need.declined or not (sys.stdin.isatty() and sys.stdout.isatty()):
         return False
     print_problem("question", need.cause, "", need.detail)

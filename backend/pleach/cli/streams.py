@@ -5,7 +5,7 @@ from typing import IO, Any, cast
 
 
 def stream_of(stderr: bool) -> IO[str]:
-    """The real one, for which a live picture has a stand-in. It takes any character."""
+    """The real stream, even behind Rich's proxy, set to replace what it cannot encode."""
     stream: Any = sys.stderr if stderr else sys.stdout
     stream = getattr(stream, "rich_proxied_file", stream)
     if stream.errors != "replace":

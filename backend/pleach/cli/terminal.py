@@ -1,6 +1,6 @@
 """Writes to the terminal. What comes from a model, a file or a command is shown as text.
 
-The quickest commands print through this, so it imports Rich and the compiler's words on use.
+The quickest commands print through this, so it imports Rich and the diagnostics on use.
 """
 
 import os

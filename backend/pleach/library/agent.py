@@ -11,7 +11,7 @@ from pleach.library.answers import AnswerType, answer_in, no_inputs
 from pleach.library.build import Build
 from pleach.library.graph import Graph
 from pleach.library.handoffs import seats_for
-from pleach.library.introspection.source_locations import Place, caller
+from pleach.library.introspection.source_locations import SourceLine, caller
 from pleach.library.introspection.state_class import S
 from pleach.library.runnable import Definition, Runnable
 from pleach.library.skill import Skill, checked_skill, entry_for
@@ -103,7 +103,7 @@ class Agent(Runnable[S]):
         return other
 
     def _check_names(self) -> None:
-        """A model calls a tool and a subagent in the same way."""
+        """Refuses a repeated name among tools and subagents, which a model calls alike."""
         named: dict[str, object] = {}
         of_skills = (each._tools for each in self._skills if isinstance(each, Skill))
         tools = [pair for each in (self._tools, *of_skills) for pair in each.items()]
@@ -114,7 +114,7 @@ class Agent(Runnable[S]):
                 raise caller().refusal(cause, "give one of them another `name`", Code.REPEATED_ID)
 
     def _alone(self, build: Build, output: AnswerType[Any] | None) -> dict[str, Any]:
-        """As a node, less its handoffs."""
+        """The definition of its node, without its handoffs."""
         return {
             "type": "agent",
             "model": self.model and build.model(self.model),
@@ -144,7 +144,7 @@ class Agent(Runnable[S]):
         return answer_in(values, self._output, self.name)
 
 
-Placed = list[tuple[dict[str, Any], Place]]
+Placed = list[tuple[dict[str, Any], SourceLine]]
 
 
 def answer_keys(output: AnswerType[Any] | None) -> tuple[str, ...]:
@@ -152,7 +152,7 @@ def answer_keys(output: AnswerType[Any] | None) -> tuple[str, ...]:
 
 
 def team_of(
-    first: Sequence[Agent[Any]], build: Build, output: AnswerType[Any] | None, at: Place
+    first: Sequence[Agent[Any]], build: Build, output: AnswerType[Any] | None, at: SourceLine
 ) -> Placed:
     """These agents and all that they can hand off to. Whichever answers is held to `output`."""
     agents: dict[str, Agent[Any]] = {}
@@ -189,7 +189,7 @@ def defined(name: str, nodes: Placed, output: AnswerType[Any] | None) -> Definit
 def _as_subagent(work: Agent[Any] | Graph[Any], build: Build) -> dict[str, Any]:
     node: dict[str, Any] = work._as_node(build) | {"id": work.name}
     if isinstance(work, Graph):
-        return node | {"input_schema": work._shape.schema_of_inputs()}
+        return node | {"input_schema": work._state_class.schema_of_inputs()}
     if work._handoffs:
         node["workflow"]["description"] = work.description
     return node

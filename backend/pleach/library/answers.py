@@ -34,7 +34,7 @@ class AnswerType(Generic[S]):
         return self._adapter.validate_json(to_json(value), by_name=True)
 
     def _checked(self, value: Any) -> Any:
-        """A class's own validators are beyond its schema."""
+        """Runs the class's own validators, which its schema cannot express."""
         try:
             return as_json(self.typed(value))
         except ValidationError as invalid:

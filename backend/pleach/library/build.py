@@ -31,7 +31,7 @@ class Build:
         return handler
 
     def function(self, function: Callable[..., Any], name: str = "") -> str:
-        """The handler ends in `name`, or else in the function's own."""
+        """Registers a function, and gives its handler, which ends in `name` or else its own."""
         for handler, known in self.program.functions.items():
             if known is function:
                 return handler
@@ -45,7 +45,7 @@ class Build:
         return handler
 
     def check(self, check: Callable[[Any], Any]) -> str:
-        """For a function of Pleach's own, which has no source to show."""
+        """Registers a check of Pleach's own, which has no source to show."""
         names = (f"pleach:check_{number}" for number in count(1))
         return next(n for n in names if self.program.functions.setdefault(n, check) == check)
 

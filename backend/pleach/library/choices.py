@@ -58,7 +58,7 @@ def require_known(choices: Mapping[str, Any], known: type) -> None:
 
 
 def require_name(option: str, name: object) -> str | None:
-    """An empty name is most likely a mistake, which would put different people together."""
+    """Refuses an empty name, which is likely a mistake and would put different people together."""
     if name is None or (isinstance(name, str) and name):
         return name
     raise TypeError(f"`{option}` is {name!r:.60}: give a string that is not empty, or None")

@@ -103,7 +103,7 @@ class Context:
         raise PleachError(f"there is no `context.{part}` in this run", hint)
 
     def _on_the_loop(self, work: Callable[[], T]) -> T:
-        """A plain function runs in a thread, and only the loop may touch the run."""
+        """Calls `work` on the run's loop, which alone may touch the run, from any thread."""
         outcome = Future[T]()
 
         def attempt() -> None:

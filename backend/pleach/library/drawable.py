@@ -10,7 +10,7 @@ from pleach.graph.pictures.picture import Picture
 Format = Literal["svg", "html", "mermaid", "dot"]
 
 
-class Drawn(ABC):
+class Drawable(ABC):
     """The base of whatever can draw itself as a picture of a graph."""
 
     def draw(self, format: Format = "svg") -> str:

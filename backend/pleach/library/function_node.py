@@ -22,7 +22,7 @@ from pleach.library.introspection.returns import (
     signal_name,
 )
 from pleach.library.introspection.source_locations import name_of, place_of
-from pleach.library.introspection.state_class import Field, Shape, faults_in, item_type
+from pleach.library.introspection.state_class import Field, StateClass, faults_in, item_type
 from pleach.nodes.support.handlers import guarded
 from pleach.steps.context import Result, StepContext
 from pleach.steps.real_values import real_scope
@@ -38,17 +38,19 @@ def is_for_context(parameter: inspect.Parameter) -> bool:
     return parameter.annotation in (Context, "Context", "pleach.Context")
 
 
-class Call:
+class FunctionCall:
     """A node's function, with the code that passes it the state and reads what it returns."""
 
-    def __init__(self, function: Callable[..., Any], shape: Shape[Any], over: Field | None) -> None:
+    def __init__(
+        self, function: Callable[..., Any], state_class: StateClass[Any], over: Field | None
+    ) -> None:
         """With `over`, it is called for each item of that field."""
         self.function, self.name, self.place = function, name_of(function), place_of(function)
         self.returns = returns_of(function)
         self.routed: dict[str, None] = {}
         """The signals that have edges."""
         self.goes_on_anyway = False
-        self._shape = shape
+        self._state_class = state_class
         self._item = TypeAdapter(item_type(over.type)) if over else None
         self._signature = inspect.signature(function)
         self._given = list(self._parameters(["item", "state"] if over else ["state"]))
@@ -72,7 +74,7 @@ class Call:
                 raise self.place.refusal(cause, f"it takes {takes}, and a `pleach.Context`")
 
     def _faults_of(self, write: Write) -> Iterator[Diagnostic]:
-        fields, given = self._shape.fields, write.value
+        fields, given = self._state_class.fields, write.value
         if write.key not in fields:
             cause = f"`{self.name}` updates `{write.key}`, which is no field of its state"
             yield write.place.fault(Code.UNKNOWN_STATE_KEY, cause, suggest(write.key, fields))
@@ -117,7 +119,7 @@ class Call:
         try:
             if what == "item" and self._item:
                 return self._item.validate_json(to_json(scope["item"].value), by_name=True)
-            return self._shape.typed(scope["state"]) if what == "state" else Context(context)
+            return self._state_class.typed(scope["state"]) if what == "state" else Context(context)
         except ValidationError as invalid:
             cause = f"the {what} that `{self.name}` is to be given is not valid"
             hint = "correct the node that wrote it, or the field's type"
@@ -141,7 +143,7 @@ class Call:
             raise self._misuse("gave a signal that leads nowhere", hint, f"it gave {signal!r:.200}")
 
     def _checked(self, patch: Mapping[str, Any], context: StepContext) -> Values:
-        fields, values = self._shape.fields, {}
+        fields, values = self._state_class.fields, {}
         for key, value in patch.items():
             if key not in fields:
                 cause = f"updates `{key!s:.60}`, which is no field of its state"
@@ -151,11 +153,11 @@ class Call:
             except ValueError as error:
                 cause = f"gives `{key}` a value of the wrong type"
                 raise self._misuse(cause, "correct it, then resume the run", str(error)) from None
-        if not self._shape.unconstrained.issuperset(values):
+        if not self._state_class.unconstrained.issuperset(values):
             reducers = context.active.outline.reducers
             after = patched(context.graph.keys, context.scope["state"], [values], reducers)
             try:
-                self._shape.typed(after)
+                self._state_class.typed(after)
             except ValidationError as invalid:
                 hint = "correct it, then resume the run"
                 raise self._misuse("makes the state invalid", hint, faults_in(invalid)) from None

@@ -10,10 +10,10 @@ from pleach.graph.diagnostics import Code, InvalidGraph
 from pleach.graph.pictures.labels import SIGNAL
 from pleach.graph.state import Values
 from pleach.library.build import Build
-from pleach.library.function_node import Call
+from pleach.library.function_node import FunctionCall
 from pleach.library.introspection.returns import signal_name
-from pleach.library.introspection.source_locations import Place, caller, name_of
-from pleach.library.introspection.state_class import Field, S, Shape, as_json
+from pleach.library.introspection.source_locations import SourceLine, caller, name_of
+from pleach.library.introspection.state_class import Field, S, StateClass, as_json
 from pleach.library.runnable import Definition, Runnable
 
 Work = Callable[..., Any] | Runnable[Any]
@@ -27,9 +27,9 @@ _OF_AN_ITEM = ("input", "prompt", "model", "updates")
 
 @dataclass(frozen=True)
 class _Node:
-    place: Place
+    place: SourceLine
     options: dict[str, Any]
-    work: Call | Runnable[Any] | None = None
+    work: FunctionCall | Runnable[Any] | None = None
     over: str | None = None
 
 
@@ -39,12 +39,12 @@ class Graph(Runnable[S]):
     def __init__(
         self, state: type[S], name: str | None = None, *, lockstep: bool = False, **options: Any
     ) -> None:
-        self._shape = Shape(state)
+        self._state_class = StateClass(state)
         super().__init__(name or state.__name__)
         self._options = options | ({"schedule": "lockstep"} if lockstep else {})
         self._nodes: dict[str, _Node] = {}
         self._ids: dict[Work, list[str]] = {}
-        self._edges: list[tuple[Place, Ref, Ref, str | None, str | None]] = []
+        self._edges: list[tuple[SourceLine, Ref, Ref, str | None, str | None]] = []
 
     @overload
     def node(self, work: W, /, id: str | None = None, **options: Any) -> W: ...
@@ -64,8 +64,11 @@ class Graph(Runnable[S]):
         """Adds a node that does the work for each item of a field, side by side."""
         if work is None:
             return lambda work: self.map(work, over=over, id=id, **options)
-        if over not in self._shape.fields:
-            cause, hint = f"the state has no field `{over}`", suggest(over, self._shape.fields)
+        if over not in self._state_class.fields:
+            cause, hint = (
+                f"the state has no field `{over}`",
+                suggest(over, self._state_class.fields),
+            )
             raise caller().refusal(cause, hint, Code.UNKNOWN_STATE_KEY)
         return self._add(work, id, options, over)
 
@@ -96,7 +99,9 @@ class Graph(Runnable[S]):
         if isinstance(work, Runnable):
             id, node = id or work.name, _Node(place, options, work, over)
         elif callable(work):
-            call = Call(work, self._shape, self._shape.fields[over] if over else None)
+            call = FunctionCall(
+                work, self._state_class, self._state_class.fields[over] if over else None
+            )
             id, node = id or call.name, _Node(place, options, call, over)
         else:
             hint = "give a function, an agent or a graph; for a workflow's node, use `add`"
@@ -113,7 +118,7 @@ class Graph(Runnable[S]):
             raise node.place.refusal(cause, 'give one of them `id="NAME"`', Code.REPEATED_ID)
         self._nodes[id] = node
 
-    def _id(self, ref: Ref, place: Place) -> str:
+    def _id(self, ref: Ref, place: SourceLine) -> str:
         if isinstance(ref, str):
             return ref
         if len(ids := self._ids.get(ref, [])) == 1:
@@ -132,7 +137,7 @@ class Graph(Runnable[S]):
         data = {
             "name": self.name,
             **self._options,
-            "state": {name: _key(field, build) for name, field in self._shape.fields.items()},
+            "state": {name: _key(field, build) for name, field in self._state_class.fields.items()},
             "nodes": [self._written(id, node, build) for id, node in nodes],
             "edges": edges,
         }
@@ -141,20 +146,20 @@ class Graph(Runnable[S]):
         written = Definition(data)
         for index, (_, node) in enumerate(nodes):
             written.places["nodes", index] = node.place
-            if isinstance(node.work, Call):
+            if isinstance(node.work, FunctionCall):
                 at = ("nodes", index, "node") if node.over else ("nodes", index)
                 written.writes[at] = sorted(node.work.returns.always_written)
         written.places |= {("edges", index): each[0] for index, each in enumerate(self._edges)}
         return written
 
     def _edge(
-        self, place: Place, source: Ref, target: Ref, signal: str | None, when: str | None
+        self, place: SourceLine, source: Ref, target: Ref, signal: str | None, when: str | None
     ) -> dict[str, Any]:
         edge = {"from": self._id(source, place), "to": self._id(target, place), "when": when}
         node = self._nodes.get(str(edge["from"]))
         if signal is None or node is None:
             return edge
-        if not isinstance(node.work, Call) or node.over:
+        if not isinstance(node.work, FunctionCall) or node.over:
             cause, hint = f"`{edge['from']}` gives no signals", "use `when=` with a condition"
             raise place.refusal(cause, hint, Code.UNKNOWN_SIGNAL)
         if (returns := node.work.returns).complete and signal not in returns.signals:
@@ -164,7 +169,9 @@ class Graph(Runnable[S]):
         return {**edge, "when": {"pointer": SIGNAL, "op": "eq", "value": signal}}
 
     def _route(self, edges: list[dict[str, Any]]) -> None:
-        calls = {id: node.work for id, node in self._nodes.items() if isinstance(node.work, Call)}
+        calls = {
+            id: node.work for id, node in self._nodes.items() if isinstance(node.work, FunctionCall)
+        }
         for edge, (*_, signal, _) in zip(edges, self._edges, strict=True):
             if (call := calls.get(edge["from"])) and signal is None:
                 call.goes_on_anyway = True
@@ -185,7 +192,7 @@ class Graph(Runnable[S]):
         }
         if options.get("model"):
             options["model"] = build.model(options["model"])
-        if isinstance(node.work, Call):
+        if isinstance(node.work, FunctionCall):
             own = {"type": "function", "handler": build.step(id, node.work.function, node.work)}
         elif node.work:
             own = node.work._as_node(build)
@@ -195,10 +202,10 @@ class Graph(Runnable[S]):
         return {**own, **options, "id": id}
 
     def _starting(self, inputs: Mapping[str, Any] | S | None) -> Values:
-        return self._shape.starting(inputs)
+        return self._state_class.starting(inputs)
 
     def _typed(self, values: Values) -> S:
-        return self._shape.typed(values)
+        return self._state_class.typed(values)
 
 
 def _each(refs: Any) -> list[Ref]:

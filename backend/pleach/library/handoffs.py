@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from pleach.library.introspection.source_locations import Place
+from pleach.library.introspection.source_locations import SourceLine
 
 _MOST_SEATS = 500
 
@@ -18,8 +18,12 @@ class Seat:
     handoffs: list[str] = field(default_factory=list)
 
 
-def seats_for(handoffs: Mapping[str, Sequence[str]], first: Sequence[str], at: Place) -> list[Seat]:
-    """A loop has one entrance. So where agents can hand to each other and be reached in several
+def seats_for(
+    handoffs: Mapping[str, Sequence[str]], first: Sequence[str], at: SourceLine
+) -> list[Seat]:
+    """The nodes for these agents, of whom one may need several.
+
+    A loop has one entrance. So where agents can hand to each other and be reached in several
     ways, each has a seat for every such way.
     """
     import networkx as nx

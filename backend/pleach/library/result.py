@@ -12,7 +12,7 @@ from pleach.graph.pictures.picture import Picture
 from pleach.graph.state import Values
 from pleach.library.build import Build
 from pleach.library.choices import Going, options_from
-from pleach.library.drawable import Drawn
+from pleach.library.drawable import Drawable
 from pleach.library.events import Event, event_of
 from pleach.library.in_process import blocking, follow, host
 from pleach.library.introspection.state_class import S
@@ -31,7 +31,7 @@ from pleach.steps.program import imported, stop_if_importing
 from pleach.store.run import Run
 
 
-class Result(Drawn, Generic[S]):
+class Result(Drawable, Generic[S]):
     """How a run stood when it stopped. It stays as it is: carrying the run on gives another."""
 
     def __init__(

@@ -15,9 +15,9 @@ from pleach.graph.pictures.picture import Picture
 from pleach.graph.state import Values
 from pleach.library.build import Build
 from pleach.library.choices import Starting, handle_for, options_from
-from pleach.library.drawable import Drawn
+from pleach.library.drawable import Drawable
 from pleach.library.in_process import blocking, host
-from pleach.library.introspection.source_locations import Place, caller, origin
+from pleach.library.introspection.source_locations import SourceLine, caller, origin
 from pleach.library.introspection.state_class import S
 from pleach.library.result import Result
 from pleach.reports.pictures import file_picture
@@ -31,11 +31,11 @@ class Definition:
     """A workflow, with the place in the program that each part of it comes from."""
 
     data: dict[str, Any]
-    places: dict[Location, Place] = field(default_factory=dict)
+    places: dict[Location, SourceLine] = field(default_factory=dict)
     writes: dict[Location, list[str]] = field(default_factory=dict)
 
 
-class Runnable(Drawn, Generic[S]):
+class Runnable(Drawable, Generic[S]):
     """The base of graphs, agents and routers, which validates and runs them."""
 
     def __init__(self, name: str) -> None:
@@ -86,7 +86,7 @@ class Runnable(Drawn, Generic[S]):
     def _typed(self, values: Values) -> S: ...
 
     def _as_node(self, build: Build) -> dict[str, Any]:
-        """For another graph, less the id."""
+        """Its definition as a node of another graph, without the id."""
         return {"type": "subworkflow", "workflow": self._compile(build).graph.as_written()}
 
     async def _start(
@@ -138,7 +138,7 @@ class Runnable(Drawn, Generic[S]):
 
 
 def _hashes(script: Script) -> dict[str, str]:
-    """Of the files, since a function calls others beside it; in a notebook, of its text."""
+    """Hashes whole files, since a function calls others beside it; in a notebook, its text."""
     texts: dict[str, bytes] = {}
     for source in script.sources.values():
         texts[source.file] = texts.get(source.file, b"") + source.text.encode(errors="replace")

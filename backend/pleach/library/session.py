@@ -123,7 +123,7 @@ class Session(Generic[S]):
     def _on_top_of(
         self, last: Result[S] | None, inputs: Mapping[str, Any] | S | None
     ) -> Mapping[str, Any] | S | None:
-        """An agent's state is no more than its notes for one run."""
+        """A graph's turn starts from the last one's state. An agent's state lasts one run."""
         graph = self._runnable
         if last is None or not isinstance(graph, Graph) or not isinstance(inputs, Mapping | None):
             return inputs
@@ -132,7 +132,9 @@ class Session(Generic[S]):
         except ValidationError as invalid:
             cause = f"the state that run {last.id} left no longer fits: {faults_in(invalid)}"
             raise InputError(cause, "give a whole state as `inputs`") from None
-        return {name: getattr(state, name) for name in graph._shape.fields} | dict(inputs or {})
+        return {name: getattr(state, name) for name in graph._state_class.fields} | dict(
+            inputs or {}
+        )
 
     def _finished(self, handle: ProjectHandle, build: Build) -> Iterator[Result[S]]:
         return (each for each in self._latest_first(handle, build) if each.status == "finished")

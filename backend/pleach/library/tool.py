@@ -50,7 +50,7 @@ def tool(
 
 
 def checked_tools(functions: object) -> dict[str, Function]:
-    """By name."""
+    """The functions as tools, by name. Refuses any that a model could not call."""
     if callable(functions) or not hasattr(functions, "__iter__"):
         raise caller().refusal("`tools` is not a list", "write `tools=[function]`")
     tools: dict[str, Function] = {}
@@ -76,7 +76,7 @@ def entries_for(tools: Mapping[str, Function], build: Build) -> list[dict[str, s
 
 
 def _wrapped(function: Function) -> Function:
-    """A bound method takes no mark, and one function may be two tools."""
+    """A wrapper to mark, since a bound method takes no mark and a function may be two tools."""
 
     async def awaited(*args: Any, **named: Any) -> Any:
         return await function(*args, **named)

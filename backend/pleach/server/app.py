@@ -24,7 +24,7 @@ from pleach.projects.handle import ProjectHandle
 from pleach.projects.registry import NotFound
 from pleach.server.guard import Guard
 from pleach.server.hosted import Hosted
-from pleach.server.responses import AnyText
+from pleach.server.responses import StrictJson
 from pleach.server.routes import (
     actions,
     agents,
@@ -124,4 +124,4 @@ def _refuse(_: Request, error: Exception) -> JSONResponse:
         case _:
             trouble = storage_trouble(error)
             status, failure = 500, Failure(cause=trouble.cause, hint=trouble.hint)
-    return AnyText(masked(failure.model_dump()), status)
+    return StrictJson(masked(failure.model_dump()), status)

@@ -36,7 +36,7 @@ _HEADERS = {
 
 
 def token() -> str:
-    """It is kept, so that an open page is still signed in after a restart."""
+    """The server's bearer token. It is stored, so an open page stays signed in after a restart."""
     if given := os.environ.get("PLEACH_TOKEN"):
         return given
     file = home() / "token"

@@ -14,7 +14,7 @@ from pleach.projects.handle import ProjectHandle
 from pleach.reports.detail import detail
 from pleach.runs.background import Opened, then_in_background
 from pleach.server.hosted import Hosted, hosted_by
-from pleach.server.responses import AnyText
+from pleach.server.responses import StrictJson
 from pleach.store.run import Run
 
 
@@ -24,7 +24,7 @@ def handle_for(request: HTTPConnection, project: str | None = None) -> ProjectHa
 
 
 @dataclass(frozen=True)
-class Found:
+class FoundRun:
     """The project and the run that a request's path names."""
 
     handle: ProjectHandle
@@ -35,17 +35,19 @@ class Found:
     def run(self) -> Run:
         return Run(self.handle.store, self.id)
 
-    def carrying(self, opening: AbstractContextManager[Opened]) -> AbstractContextManager[Opened]:
-        """For this run or a fork of it, which goes on once the request is answered."""
+    def then_in_background(
+        self, opening: AbstractContextManager[Opened]
+    ) -> AbstractContextManager[Opened]:
+        """Hands this run, or a fork of it, to an owner that outlives the request."""
         take = self.hosted.take if self.hosted else None
         return then_in_background(self.handle, opening, take, can_ask=True)
 
-    def described(self, status: int = 200) -> AnyText:
-        return AnyText(detail(self.handle, self.run), status)
+    def response(self, status: int = 200) -> StrictJson:
+        return StrictJson(detail(self.handle, self.run), status)
 
 
-def find_run(request: HTTPConnection, id: str) -> Found:
-    """A whole id in any project; or a prefix, or `last`, in the server's own."""
+def find_run(request: HTTPConnection, id: str) -> FoundRun:
+    """A whole id is looked for in every project; a prefix, or `last`, only in the server's own."""
     try:
         handle = registry.holding(id)
     except registry.NotFound as missing:
@@ -54,10 +56,12 @@ def find_run(request: HTTPConnection, id: str) -> Found:
             id = handle.find(id)
         except InputError:
             raise missing from None
-    return Found(handle, id, hosted_by(request) if handle.root == request.app.state.root else None)
+    return FoundRun(
+        handle, id, hosted_by(request) if handle.root == request.app.state.root else None
+    )
 
 
-def inside(handle: ProjectHandle, path: str) -> Path:
+def path_in_project(handle: ProjectHandle, path: str) -> Path:
     with suppress(ValueError):  # It has a NUL in it, or leads out.
         found = (handle.root / path).resolve()
         if ".git" not in found.relative_to(handle.root).parts:
@@ -66,4 +70,4 @@ def inside(handle: ProjectHandle, path: str) -> Path:
 
 
 InProject = Annotated[ProjectHandle, Depends(handle_for)]
-TheRun = Annotated[Found, Depends(find_run)]
+TheRun = Annotated[FoundRun, Depends(find_run)]

@@ -1,4 +1,4 @@
-"""JSON that any text can be put in."""
+"""The JSON response for reports, which may hold any value that a step gave."""
 
 from typing import Any
 
@@ -8,7 +8,7 @@ from msgspec import to_builtins
 from pleach.text.strict_json import strict_json
 
 
-class AnyText(JSONResponse):
+class StrictJson(JSONResponse):
     """A JSON response that can hold any value of a run's.
 
     The usual encoder refuses it all for one infinity, or one name that is not UTF-8.

@@ -22,12 +22,12 @@ from pleach.tui import threads, workflow
 from pleach.tui.dialogs import Dialog
 from pleach.tui.keys.runs import PAUSING
 from pleach.tui.keys.table import KEYS, in_the_bar
+from pleach.tui.local import LocalSetup
 from pleach.tui.panes import GraphPane, KeyBar, TextPane
 from pleach.tui.paragraphs import failure
 from pleach.tui.run_scene import run_scene, spotlight
-from pleach.tui.runs import Followed, Runs
+from pleach.tui.runs import FollowedRun, Runs
 from pleach.tui.scene import WHOLE, Scene, empty_scene, file_scene
-from pleach.tui.setup import Local
 
 T = TypeVar("T")
 
@@ -49,9 +49,9 @@ class PleachApp(App[None]):
     def __init__(
         self,
         runs: Runs,
-        local: Local | None = None,
+        local: LocalSetup | None = None,
         file: Path | None = None,
-        followed: Followed | None = None,
+        followed: FollowedRun | None = None,
     ) -> None:
         """Without `local`, it is attached to a server, and has no files."""
         super().__init__(ansi_color=True)
@@ -138,7 +138,7 @@ class PleachApp(App[None]):
         graph = self.workflow.compiled.graph
         return self.workflow.path, graph, self.node if self.node in graph.node else WHOLE
 
-    def follow(self, followed: Followed | None) -> None:
+    def follow(self, followed: FollowedRun | None) -> None:
         if self.followed:
             self.run_worker(threads.reading(self.followed.close))
         self.followed, self.run_detail, self._drawn = followed, None, None
@@ -186,14 +186,14 @@ class PleachApp(App[None]):
         if self._noted == PAUSING and self.run_detail and self.run_detail.status != "running":
             self.note("")
         assert followed is not None
-        if (sight := await threads.reading(followed.look, node)) is None:
+        if (view := await threads.reading(followed.look, node)) is None:
             return
-        scene = await threads.reading(run_scene, sight)
+        scene = await threads.reading(run_scene, view)
         if followed is not self.followed:
             return
-        self.run_detail = sight.detail
+        self.run_detail = view.detail
         if not self._chosen:
-            self.node = spotlight(sight.detail, node)
+            self.node = spotlight(view.detail, node)
         elif self.node == node:
             self.node = scene.node
         if self.node != node:

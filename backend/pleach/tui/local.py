@@ -1,14 +1,33 @@
-"""The runs in this machine's store. Their work goes on in processes of their own."""
+"""This machine's folder and its runs, whose work goes on in processes of their own."""
 
 import time
+from dataclasses import dataclass
 from pathlib import Path
 
+from pleach.config.options import Options
 from pleach.projects.handle import ProjectHandle
 from pleach.reports.conversations import conversation
 from pleach.reports.headlines import Headline
 from pleach.reports.listing import headlines
 from pleach.runs.commands import RunCommand
-from pleach.tui.runs import MOST_LISTED, STALE_SECONDS, Followed, Sight, last_step
+from pleach.tui.runs import MOST_LISTED, STALE_SECONDS, FollowedRun, RunView, last_step
+
+
+@dataclass(frozen=True)
+class LocalSetup:
+    """The folder and the options with which the terminal UI works on this machine."""
+
+    folder: Path
+    """New files go here."""
+    options: Options
+    agentic: bool = False
+
+    def handle(self) -> ProjectHandle:
+        """A new one each time, because threads must not share a connection to the store."""
+        return ProjectHandle(self.folder)
+
+    def path(self, typed: str) -> Path:
+        return self.folder / Path(typed).expanduser()
 
 
 class LocalRuns:
@@ -23,7 +42,7 @@ class LocalRuns:
     def headlines(self) -> list[Headline]:
         return headlines(ProjectHandle(self._root), MOST_LISTED)
 
-    def follow(self, name: str) -> Followed:
+    def follow(self, name: str) -> FollowedRun:
         return _LocalRun(ProjectHandle(self._root), name)
 
 
@@ -33,7 +52,7 @@ class _LocalRun:
         self.id = self._run.id
         self._seen: object = None
 
-    def look(self, node: str) -> Sight | None:
+    def look(self, node: str) -> RunView | None:
         from pleach.reports.detail import detail
 
         run = self._run
@@ -47,7 +66,7 @@ class _LocalRun:
         found = detail(self._handle, run)
         output = run.output(run.state.steps[step]) if (step := last_step(found, node)) else {}
         self._seen = seen
-        return Sight(found, live, node, turns, output)
+        return RunView(found, live, node, turns, output)
 
     def send(self, command: RunCommand) -> None:
         from pleach.runs.background import then_in_background

@@ -22,7 +22,7 @@ from pleach.text.formats import (
 )
 from pleach.text.styled import line
 from pleach.tui.paragraphs import lines, paragraphs, section, trouble
-from pleach.tui.runs import Sight
+from pleach.tui.runs import RunView
 
 # The log is laid out again with each word that streams in, so its size is bounded.
 _MOST_TURNS = 60
@@ -31,22 +31,21 @@ _MOST_LINES = 200
 _LINE_WIDTH = 200
 
 
-def node_log(sight: Sight, node: NodeReport) -> Text:
-    run, id, turns = sight.detail, sight.node, sight.turns
+def node_log(view: RunView, node: NodeReport) -> Text:
+    run, id, turns = view.detail, view.node, view.turns
     parts: list[Text | None] = []
     if (earlier := len(turns) - _MOST_TURNS) > 0:
         whole = f"`pleach show {run.id} --node {id}`"
         parts.append(line((f"… {count(earlier, 'earlier turn')}: {whole}", "dim")))
     parts += map(_turn, turns[-_MOST_TURNS:])
-    parts += _output(
-        sight.output or node.output or {}, said=any(turn.kind == "agent" for turn in turns)
-    )
+    has_spoken = any(turn.kind == "agent" for turn in turns)
+    parts += _output(view.output or node.output or {}, has_spoken)
     parts += (trouble(each, kind="retried") for each in node.attempts)
     parts += map(_check, node.checks[-5:])
     parts += _problems(run, id)
     parts += (question(gate) for gate in run.gates if gate.node == id)
     if node.status == "running":
-        activity, streamed = sight.live.get(id, ("", ""))
+        activity, streamed = view.live.get(id, ("", ""))
         now = line(MARKS["running"], (f" {first_line(activity, 200) or 'starting'}", "cyan"))
         parts.append(lines([now, line(streamed[-_MOST_LINES * _LINE_WIDTH :])]))
     nothing = "It has printed nothing." if node.steps else "It has not run."
@@ -94,9 +93,9 @@ def _arguments(text: str) -> str:
     return first_line(text, _LINE_WIDTH)
 
 
-def _output(output: dict[str, Any], said: bool) -> Iterator[Text | None]:
+def _output(output: dict[str, Any], has_spoken: bool) -> Iterator[Text | None]:
     streams = ("stdout", "stderr", "text")
-    for name in streams[:2] if said else streams:
+    for name in streams[:2] if has_spoken else streams:
         yield section(name, _cut(as_json_or_text(output.get(name) or ""), keep_end=True))
     empty: tuple[object, ...] = (None, "", [], {})
     rest = {k: v for k, v in output.items() if k not in streams and v not in empty}

@@ -17,7 +17,7 @@ from pleach.errors import InputError, PleachError
 from pleach.reports.headlines import Headline
 from pleach.reports.schema import Diff, RunDetail, StepDetail, Turn
 from pleach.runs import commands
-from pleach.tui.runs import MOST_LISTED, STALE_SECONDS, Followed, Sight, last_step
+from pleach.tui.runs import MOST_LISTED, STALE_SECONDS, FollowedRun, RunView, last_step
 
 T = TypeVar("T")
 
@@ -51,7 +51,7 @@ class Server:
     def headlines(self) -> list[Headline]:
         return self.get("/runs", list[Headline], limit=MOST_LISTED, **self._project)
 
-    def follow(self, name: str) -> Followed:
+    def follow(self, name: str) -> FollowedRun:
         found = self.get(f"/runs/{quote(name, safe='')}", RunDetail)
         self._project = {"project": found.project}
         return _RemoteRun(self, found.id)
@@ -123,10 +123,10 @@ class _RemoteRun:
         self._open = ExitStack()
         self._socket: ClientConnection | None = None
         self._live: dict[str, tuple[str, str]] = {}
-        self._last: Sight | None = None
+        self._last: RunView | None = None
         self._read_at = self._tried_at = float("-inf")
 
-    def look(self, node: str) -> Sight | None:
+    def look(self, node: str) -> RunView | None:
         last, now = self._last, time.monotonic()
         if not self._heard() and last and last.node == node:
             settled = self._socket and last.detail.status != "running"
@@ -161,7 +161,7 @@ class _RemoteRun:
         self._socket, self._live = None, {}
         self._open.close()
 
-    def _read(self, node: str) -> Sight:
+    def _read(self, node: str) -> RunView:
         detail = self._server.get(self._path, RunDetail)
         path = f"{self._path}/nodes/{quote(node, safe='')}/conversation"
         turns = self._server.get(path, list[Turn]) if node else []
@@ -169,7 +169,7 @@ class _RemoteRun:
         if step := last_step(detail, node):
             path = f"{self._path}/steps/{quote(step, safe='')}"
             output = self._server.get(path, StepDetail).output
-        return Sight(detail, live, node, turns, output)
+        return RunView(detail, live, node, turns, output)
 
     def _heard(self) -> bool:
         heard = False

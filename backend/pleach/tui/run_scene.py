@@ -27,35 +27,36 @@ from pleach.text.graph_view import annotations, graph_rows
 from pleach.text.styled import line
 from pleach.tui.logs import node_log, run_log
 from pleach.tui.paragraphs import as_yaml, lines
-from pleach.tui.runs import Sight
+from pleach.tui.runs import RunView
 from pleach.tui.scene import WHOLE, Row, Scene
 
 
-def run_scene(sight: Sight) -> Scene:
-    run = sight.detail
-    reports = every_node(run)
-    node = sight.node if sight.node in reports else WHOLE
+def run_scene(view: RunView) -> Scene:
+    run = view.detail
+    reports = listed_nodes(run)
+    node = view.node if view.node in reports else WHOLE
     mark, style = MARKS[run.status]
     title = line(
         (f"{mark} Run {run.id} {'undone' if run.undone else run.status}", f"bold {style}"),
         f"  {first_line(run.goal)}",
     )
     if node:
-        detail, log = _node_detail(run, node), node_log(sight, reports[node])
+        detail, log = _node_detail(run, node), node_log(view, reports[node])
     else:
         detail, log = _run_detail(run), run_log(run)
     name = "Log" if node else "Result"
-    return Scene(title, list(_rows(sight)), node, detail, name, log, bool(node), _alert(run))
+    return Scene(title, list(_rows(view)), node, detail, name, log, bool(node), _alert(run))
 
 
-def every_node(run: RunDetail) -> dict[str, NodeReport]:
+def listed_nodes(run: RunDetail) -> dict[str, NodeReport]:
+    """All but those of Pleach's own stages that have not begun."""
     begun = {id: node for id, node in run.stages.items() if node.steps}
     return run.children | run.nodes | begun
 
 
 def spotlight(run: RunDetail, now: str) -> str:
     """What to show until the person chooses: what is at work, or else why the run stopped."""
-    reports = every_node(run)
+    reports = listed_nodes(run)
     if run.status == "running":
         busy = [id for id, node in reports.items() if node.status == "running"]
         return now if now in busy or not busy else busy[0]
@@ -82,9 +83,9 @@ def _compiled(definition: str, plan: bool) -> CompiledGraph | None:
         return None
 
 
-def _rows(sight: Sight) -> Iterator[Row]:
-    run, compiled = sight.detail, graph_of(sight.detail)
-    reports = every_node(run)
+def _rows(view: RunView) -> Iterator[Row]:
+    run, compiled = view.detail, graph_of(view.detail)
+    reports = listed_nodes(run)
     inside: dict[str, Counter[str]] = defaultdict(Counter)
     for id, child in run.children.items():
         inside[outermost(id)][child.status] += 1
@@ -96,7 +97,7 @@ def _rows(sight: Sight) -> Iterator[Row]:
             f"{done['finished']} of {done.total()}" if done else "",
             duration(node.seconds) if node.steps else "",
             count(node.steps, "step") if node.steps > 1 else "",
-            first_line(sight.live[id][0]) if id in sight.live and node.status == "running" else "",
+            first_line(view.live[id][0]) if id in view.live and node.status == "running" else "",
         )
         return node.status, line((said, "cyan" if node.status == "running" else "dim"))
 
@@ -119,7 +120,7 @@ def _rows(sight: Sight) -> Iterator[Row]:
 
 
 def _node_detail(run: RunDetail, id: str) -> Text:
-    node = every_node(run)[id]
+    node = listed_nodes(run)[id]
     said = facts(
         node.status,
         *([count(node.steps, "step"), duration(node.seconds)] if node.steps else []),
@@ -149,7 +150,7 @@ def _run_detail(run: RunDetail) -> Text:
 
 
 def _time_taken(run: RunDetail) -> str:
-    """It counts up to the last event, so while the run goes on it would seem to be stuck."""
+    """Empty while the run goes on: it counts up to the last event, and would seem to be stuck."""
     return "" if run.status == "running" else duration(run.seconds)
 
 

@@ -13,7 +13,7 @@ STALE_SECONDS = 1.0
 
 
 @dataclass(frozen=True)
-class Sight:
+class RunView:
     """One look at a run: its report, its live activity and the chosen node's conversation."""
 
     detail: RunDetail
@@ -27,19 +27,19 @@ class Sight:
 
 
 def last_step(detail: RunDetail, node: str) -> str | None:
-    """The one that gave the node its output, if it has any."""
+    """The id of the step that gave the node its output, if it has any."""
     report = detail.all_nodes.get(node)
     done = (step for step in reversed(detail.steps) if step.status == "finished")
     steps = (step.id for step in done if step.node == node)
     return next(steps, None) if report and report.output else None
 
 
-class Followed(Protocol):
+class FollowedRun(Protocol):
     """The interface to one run that is being watched, whether local or remote."""
 
     id: str
 
-    def look(self, node: str) -> Sight | None:
+    def look(self, node: str) -> RunView | None:
         """None if nothing has changed since the last look that succeeded."""
 
     def send(self, command: RunCommand) -> None:
@@ -56,5 +56,5 @@ class Runs(Protocol):
 
     def headlines(self) -> list[Headline]: ...
 
-    def follow(self, name: str) -> Followed:
+    def follow(self, name: str) -> FollowedRun:
         """`name` is an id, a unique prefix of one, or `last`."""

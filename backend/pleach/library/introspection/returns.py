@@ -12,7 +12,7 @@ from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 from typing_extensions import is_typeddict
 
-from pleach.library.introspection.source_locations import Place, excerpt_of, underlying
+from pleach.library.introspection.source_locations import SourceLine, excerpt_of, underlying
 from pleach.store.request import Excerpt
 
 UNKNOWN = object()
@@ -29,7 +29,7 @@ class Write:
     key: str
     value: object
     """The value itself, `UNKNOWN`, or else its type."""
-    place: Place
+    place: SourceLine
 
 
 @dataclass
@@ -38,7 +38,7 @@ class Returns:
 
     writes: list[Write] = field(default_factory=list)
     always_written: set[str] = field(default_factory=set)
-    signals: dict[str, Place] = field(default_factory=dict)
+    signals: dict[str, SourceLine] = field(default_factory=dict)
     complete: bool = False
     """It can give no other signal."""
 
@@ -54,7 +54,7 @@ def returns_of(function: Callable[..., Any]) -> Returns:
     # A decorator may return something other than what it wraps.
     if hasattr(function, "__wrapped__"):
         return Returns()
-    seen, place = _from_source(excerpt, plain.__name__), Place(excerpt.file, excerpt.line)
+    seen, place = _from_source(excerpt, plain.__name__), SourceLine(excerpt.file, excerpt.line)
     found = Returns([*seen.writes], seen.always_written, {**seen.signals}, seen.complete)
     for part in _parts(_hints(plain).get("return")):
         if get_origin(part) is Literal or (inspect.isclass(part) and issubclass(part, Enum)):
@@ -94,7 +94,10 @@ def _from_source(excerpt: Excerpt, name: str) -> Returns:
         return Returns()
     found, patches = Returns(complete=True), []
     for statement in _returns_in(function):
-        value, place = statement.value, Place(excerpt.file, excerpt.line + statement.lineno - 2)
+        value, place = (
+            statement.value,
+            SourceLine(excerpt.file, excerpt.line + statement.lineno - 2),
+        )
         patches += _read(value, place, found)
     if patches and isinstance(function.body[-1], ast.Return):
         found.always_written = set.intersection(*patches)
@@ -109,7 +112,7 @@ def _returns_in(node: ast.AST) -> Iterator[ast.Return]:
             yield from _returns_in(child)
 
 
-def _read(value: ast.expr | None, place: Place, found: Returns) -> list[set[str]]:
+def _read(value: ast.expr | None, place: SourceLine, found: Returns) -> list[set[str]]:
     """Notes what the expression shows, and gives the keys of each patch that it may be."""
     match value:
         case ast.IfExp(body=one, orelse=other):

@@ -17,7 +17,7 @@ _OWN = str(Path(__file__).parents[2])
 
 
 @dataclass(frozen=True)
-class Place:
+class SourceLine:
     """A file and a line in the user's program, at which a diagnostic can point."""
 
     file: str
@@ -41,9 +41,9 @@ class Origin:
     module: str | None
 
 
-def caller() -> Place:
+def caller() -> SourceLine:
     frame = next(_outside_frames())
-    return Place(frame.f_code.co_filename, frame.f_lineno)
+    return SourceLine(frame.f_code.co_filename, frame.f_lineno)
 
 
 def origin() -> Origin:
@@ -84,9 +84,9 @@ def name_of(function: Callable[..., Any]) -> str:
     return type(function).__name__ if name == "__call__" else name
 
 
-def place_of(function: Callable[..., Any]) -> Place:
+def place_of(function: Callable[..., Any]) -> SourceLine:
     code = code_of(function)
-    return Place(code.co_filename, code.co_firstlineno) if code else caller()
+    return SourceLine(code.co_filename, code.co_firstlineno) if code else caller()
 
 
 def excerpt_of(function: Callable[..., Any]) -> Excerpt:

@@ -71,7 +71,7 @@ class Field:
                 self.update_type = _second_parameter(mark, self.name)
 
     def update(self, value: object) -> Any:
-        """As the log holds it. Raises `ValueError` if it is of the wrong type."""
+        """Gives an update as JSON, or raises `ValueError` if it is of the wrong type."""
         try:
             # Through JSON, where a tuple is a list and a mapping can be a model, but "3" is no 3.
             text = to_json(as_json(value))
@@ -99,7 +99,7 @@ class Field:
         return as_json(reduced)
 
 
-class Shape(Generic[S]):
+class StateClass(Generic[S]):
     """Converts between a user's state class and the plain values that the log holds."""
 
     def __init__(self, kind: type[S]) -> None:
@@ -123,12 +123,12 @@ class Shape(Generic[S]):
         return {name for name, field in self.fields.items() if field.is_all_of(asked[name])}
 
     def typed(self, values: Values) -> S:
-        """A copy throughout, so that nothing done to it can reach another step."""
+        """Builds the state as a deep copy, so that nothing done to it can reach another step."""
         known = {name: values[name] for name in self.fields if name in values}
         return self._adapter.validate_json(to_json(known), by_name=True)
 
     def schema_of_inputs(self) -> dict[str, Any] | None:
-        """Of the fields that have no default."""
+        """The JSON Schema of the fields that have no default."""
         needed: dict[str, Any] = {n: (f.type, ...) for n, f in self.fields.items() if not f.default}
         return create_model(self.kind.__name__, **needed).model_json_schema() if needed else None
 

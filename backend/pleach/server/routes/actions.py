@@ -1,5 +1,8 @@
 """What a person does to a run. Whatever then has to run, runs apart from the request."""
 
+# A body is frozen, so one can be a default.
+# ruff: noqa: B008
+
 import asyncio
 from functools import partial
 from typing import Any
@@ -13,95 +16,88 @@ from pleach.runs import commands, comments, preview
 from pleach.runs.dispatch import forward_from_owner, reach
 from pleach.runs.undo import undo
 from pleach.server import bodies, views
-from pleach.server.lookup import Found, TheRun
-from pleach.server.responses import AnyText
+from pleach.server.lookup import FoundRun, TheRun
+from pleach.server.responses import StrictJson
 
 router = APIRouter(prefix="/runs/{id}")
 action = partial(router.post, response_model=RunDetail)
 
-_WHATEVER_WAITS = bodies.Approve()
-_AS_IT_IS = bodies.Decision()
-_WHOLE_RUN = bodies.Target()
-_NO_CHANGES = bodies.Resume()
-_AS_SET = bodies.Publish()
-_IF_CERTAIN = bodies.Undo()
 
-
-def _act(found: Found, command: commands.RunCommand) -> AnyText:
-    with found.carrying(reach(found.handle, found.id, command)):
+def _act(found: FoundRun, command: commands.RunCommand) -> StrictJson:
+    with found.then_in_background(reach(found.handle, found.id, command)):
         pass
-    return found.described()
+    return found.response()
 
 
 @action("/approve")
-def approve(found: TheRun, body: bodies.Approve = _WHATEVER_WAITS) -> AnyText:
+def approve(found: TheRun, body: bodies.Approve = bodies.Approve()) -> StrictJson:
     return _act(found, commands.Approve(body.node, body.version))
 
 
 @action("/reject")
-def reject(found: TheRun, body: bodies.Decision = _AS_IT_IS) -> AnyText:
+def reject(found: TheRun, body: bodies.Decision = bodies.Decision()) -> StrictJson:
     return _act(found, commands.Reject(body.version))
 
 
 @action("/host")
-def answer_host(found: TheRun, body: bodies.HostAnswer) -> AnyText:
+def answer_host(found: TheRun, body: bodies.HostAnswer) -> StrictJson:
     return _act(found, commands.AnswerHost(body.host, body.decision))
 
 
 @action("/replan")
-def replan(found: TheRun, body: bodies.Replan) -> AnyText:
+def replan(found: TheRun, body: bodies.Replan) -> StrictJson:
     return _act(found, commands.Replan(body.text, body.version))
 
 
 @action("/revise")
-def revise(found: TheRun, body: bodies.Revision) -> AnyText:
+def revise(found: TheRun, body: bodies.Revision) -> StrictJson:
     return _act(found, commands.Revise(body.graph, body.graph_version))
 
 
 @action("/pause")
-def pause(found: TheRun, body: bodies.Target = _WHOLE_RUN) -> AnyText:
+def pause(found: TheRun, body: bodies.Target = bodies.Target()) -> StrictJson:
     return _act(found, commands.Pause(body.node))
 
 
 @action("/cancel")
-def cancel(found: TheRun, body: bodies.Target = _WHOLE_RUN) -> AnyText:
+def cancel(found: TheRun, body: bodies.Target = bodies.Target()) -> StrictJson:
     return _act(found, commands.Cancel(body.node))
 
 
 @action("/resume")
-def resume(found: TheRun, body: bodies.Resume = _NO_CHANGES) -> AnyText:
+def resume(found: TheRun, body: bodies.Resume = bodies.Resume()) -> StrictJson:
     settings = tuning(**body.model_dump(exclude={"node", "yes", "answer", "step"}))
     options = Options(settings, yes=body.yes)
     return _act(found, commands.to_resume(options, body.node, body.answer, body.step))
 
 
 @action("/steer")
-def steer(found: TheRun, body: bodies.Message) -> AnyText:
+def steer(found: TheRun, body: bodies.Message) -> StrictJson:
     return _act(found, commands.Steer({body.node: body.text}))
 
 
 @action("/retry")
-def retry(found: TheRun, body: bodies.Retry) -> AnyText:
+def retry(found: TheRun, body: bodies.Retry) -> StrictJson:
     return _act(found, commands.Retry(body.node))
 
 
 @action("/configure")
-def configure(found: TheRun, body: bodies.Changes) -> AnyText:
+def configure(found: TheRun, body: bodies.Changes) -> StrictJson:
     return _act(found, commands.Configure(options=Options(tuning(**body.model_dump()))))
 
 
 @action("/publish")
-def publish(found: TheRun, body: bodies.Publish = _AS_SET) -> AnyText:
+def publish(found: TheRun, body: bodies.Publish = bodies.Publish()) -> StrictJson:
     options = Options(given({"publish": body.mode}), **body.model_dump(exclude={"mode", "version"}))
     return _act(found, commands.Publish(body.version, options=options))
 
 
 @action("/undo")
-def take_back(found: TheRun, body: bodies.Undo = _IF_CERTAIN) -> AnyText:
+def take_back(found: TheRun, body: bodies.Undo = bodies.Undo()) -> StrictJson:
     with found.handle.store.own(found.id) as run:
         require_decision(run, body.version)
         undo(found.handle, run, body.yes)
-    return found.described()
+    return found.response()
 
 
 @router.post("/comments")
@@ -115,9 +111,8 @@ def comment(found: TheRun, body: bodies.Comments) -> views.Delivered:
 async def forward(request: Request, found: TheRun, body: bodies.Forward) -> views.Forwarded:
     if not body.command:
         command = commands.Forward(body.node, body.port)
-        return views.Forwarded(
-            url=await asyncio.to_thread(forward_from_owner, found.handle, found.id, command)
-        )
+        url = await asyncio.to_thread(forward_from_owner, found.handle, found.id, command)
+        return views.Forwarded(url=url)
 
     address: asyncio.Future[str] = asyncio.get_running_loop().create_future()
 

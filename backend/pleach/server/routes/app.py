@@ -8,8 +8,8 @@ from pleach.projects.registry import NotFound
 from pleach.reports.schema import RunDetail
 from pleach.server import bodies, views
 from pleach.server.hosted import Hosted, hosted_by
-from pleach.server.lookup import Found, handle_for
-from pleach.server.responses import AnyText
+from pleach.server.lookup import FoundRun, handle_for
+from pleach.server.responses import StrictJson
 
 router = APIRouter(prefix="/app")
 
@@ -26,24 +26,24 @@ TheApp = Annotated[Hosted, Depends(_the_app)]
 
 
 @router.post("/messages", response_model=RunDetail, status_code=201)
-def send_message(request: Request, app: TheApp, body: bodies.AppMessage) -> AnyText:
-    return Found(handle_for(request), app.send(body.text, body.after)).described(201)
+def send_message(request: Request, app: TheApp, body: bodies.AppMessage) -> StrictJson:
+    return FoundRun(handle_for(request), app.send(body.text, body.after)).response(201)
 
 
 @router.get("/settings", response_model=views.Held)
-def read_app_settings(app: TheApp) -> AnyText:
-    return AnyText({"values": app.settings()})
+def read_app_settings(app: TheApp) -> StrictJson:
+    return StrictJson({"values": app.settings()})
 
 
 @router.patch("/settings", response_model=views.Held, responses=_BY_FIELD)
-def change_app_settings(app: TheApp, body: bodies.Filled) -> AnyText:
+def change_app_settings(app: TheApp, body: bodies.Filled) -> StrictJson:
     app.adjust(body.values)
     return read_app_settings(app)
 
 
 @router.get("/domain", response_model=views.Held)
-def read_domain(app: TheApp) -> AnyText:
-    return AnyText({"values": app.domain()})
+def read_domain(app: TheApp) -> StrictJson:
+    return StrictJson({"values": app.domain()})
 
 
 @router.post("/actions/{name}", responses=_BY_FIELD)

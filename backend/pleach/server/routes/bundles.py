@@ -13,8 +13,8 @@ from fastapi.responses import StreamingResponse
 from pleach.integrations.bundles.archive import CHUNK
 from pleach.integrations.bundles.restore import Restored, Terms, restore
 from pleach.integrations.bundles.save import SUFFIX, Contents, save
-from pleach.server.lookup import InProject, TheRun, inside
-from pleach.server.responses import AnyText
+from pleach.server.lookup import InProject, TheRun, path_in_project
+from pleach.server.responses import StrictJson
 
 router = APIRouter()
 
@@ -52,12 +52,12 @@ async def restore_bundle(
     force: bool = False,
     copy: bool = False,
     workflow: str | None = None,
-) -> AnyText:
-    terms = Terms(trust, force, copy, inside(handle, workflow) if workflow else None)
+) -> StrictJson:
+    terms = Terms(trust, force, copy, path_in_project(handle, workflow) if workflow else None)
     with tempfile.TemporaryFile(dir=handle.store.folder) as file:
         async for chunk in request.stream():
             await asyncio.to_thread(file.write, chunk)
-        return AnyText(await asyncio.to_thread(restore, handle, file, terms), 201)
+        return StrictJson(await asyncio.to_thread(restore, handle, file, terms), 201)
 
 
 def _chunks(file: IO[bytes]) -> Iterator[bytes]:

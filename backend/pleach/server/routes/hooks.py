@@ -27,7 +27,7 @@ async def call_webhook(path: str, request: Request, response: Response) -> Recei
 
 
 def _begin(admitted: Admitted) -> Future[Receipt]:
-    """On a thread of its own, so that deliveries which queue leave the page its threads."""
+    """Delivers on a thread of its own, so that a queue of deliveries cannot starve the page."""
     outcome: Future[Receipt] = Future()
     outcome.set_running_or_notify_cancel()
 

@@ -23,8 +23,8 @@ from pleach.runs import comments, forks, start
 from pleach.runs.background import then_in_background
 from pleach.server import bodies, views
 from pleach.server.hosted import hosted_by
-from pleach.server.lookup import Found, InProject, TheRun, handle_for, inside
-from pleach.server.responses import AnyText
+from pleach.server.lookup import FoundRun, InProject, TheRun, handle_for, path_in_project
+from pleach.server.responses import StrictJson
 from pleach.steps.active_run import ActiveRun
 
 router = APIRouter()
@@ -37,14 +37,14 @@ _SETTINGS = {"mode", "model", "agent", "approve", "review", "check", "publish", 
 @router.get("/runs", response_model=list[Headline])
 def list_runs(
     request: Request, handle: InProject, q: str = "", limit: int = Query(200, ge=1)
-) -> AnyText:
+) -> StrictJson:
     if (app := hosted_by(request)) and handle.root == request.app.state.root:
-        return AnyText(app.turns(limit, q))
-    return AnyText(headlines(handle, limit, q))
+        return StrictJson(app.turns(limit, q))
+    return StrictJson(headlines(handle, limit, q))
 
 
 @router.post("/runs", response_model=RunDetail, status_code=201)
-def start_run(request: Request, body: bodies.NewRun) -> AnyText:
+def start_run(request: Request, body: bodies.NewRun) -> StrictJson:
     if (body.goal is None) == (body.workflow is None):
         raise InputError("a run needs a `goal` or a `workflow`", "give one of the two")
     follows = body.after and not body.project
@@ -60,7 +60,7 @@ def start_run(request: Request, body: bodies.NewRun) -> AnyText:
     if body.workflow is None:
         opening = start.from_goal(handle, body.goal or "", options)
     else:
-        file = inside(handle, body.workflow)
+        file = path_in_project(handle, body.workflow)
         name, compiled = file.relative_to(handle.root), compile_file(file)
         require_trust(handle, file, compiled.graph, body.trust)
         opening = start.from_file(
@@ -70,55 +70,55 @@ def start_run(request: Request, body: bodies.NewRun) -> AnyText:
 
 
 @router.post("/runs/{id}/fork", response_model=RunDetail, status_code=201)
-def fork_run(found: TheRun, body: bodies.Fork) -> AnyText:
+def fork_run(found: TheRun, body: bodies.Fork) -> StrictJson:
     options = Options(body.model_dump(include=_SETTINGS, exclude_none=True))
     change = forks.Change(body.node, body.text, body.message, body.after)
-    with found.carrying(forks.fork(found.handle, found.id, change, options)) as active:
-        fork = Found(found.handle, active.run.id)
-    return fork.described(201)
+    with found.then_in_background(forks.fork(found.handle, found.id, change, options)) as active:
+        fork = FoundRun(found.handle, active.run.id)
+    return fork.response(201)
 
 
 @router.post("/demo", response_model=RunDetail, status_code=201)
-def start_demo() -> AnyText:
+def start_demo() -> StrictJson:
     handle = ProjectHandle(demo.make_project(None))
     return _started(handle, start.from_goal(handle, demo.GOAL, demo.options(handle)))
 
 
-def _started(handle: ProjectHandle, opening: AbstractContextManager[ActiveRun]) -> AnyText:
+def _started(handle: ProjectHandle, opening: AbstractContextManager[ActiveRun]) -> StrictJson:
     with then_in_background(handle, opening, can_ask=True) as active:
-        found = Found(handle, active.run.id)
-    return found.described(201)
+        found = FoundRun(handle, active.run.id)
+    return found.response(201)
 
 
 @router.get("/runs/{id}", response_model=RunDetail)
-def read_run(found: TheRun) -> AnyText:
-    return found.described()
+def read_run(found: TheRun) -> StrictJson:
+    return found.response()
 
 
 @router.get("/runs/{id}/nodes/{node}/conversation", response_model=list[Turn])
-def read_conversation(found: TheRun, node: str, skip: int = Query(0, ge=0)) -> AnyText:
+def read_conversation(found: TheRun, node: str, skip: int = Query(0, ge=0)) -> StrictJson:
     run = found.run
-    return AnyText(list(conversation(run, node))[skip:] if node in run.state.nodes else [])
+    return StrictJson(list(conversation(run, node))[skip:] if node in run.state.nodes else [])
 
 
 @router.get("/runs/{id}/steps/{step}", response_model=StepDetail)
-def read_step(found: TheRun, step: str) -> AnyText:
-    return AnyText(step_detail(found.run, step))
+def read_step(found: TheRun, step: str) -> StrictJson:
+    return StrictJson(step_detail(found.run, step))
 
 
 @router.get("/runs/{id}/sources", response_model=dict[str, views.Source])
-def read_sources(found: TheRun) -> AnyText:
+def read_sources(found: TheRun) -> StrictJson:
     script = found.run.request.script
     sources = script.sources.items() if script else ()
-    return AnyText({name: each for name, each in sources if not each.file.startswith(_PACKAGE)})
+    return StrictJson({name: each for name, each in sources if not each.file.startswith(_PACKAGE)})
 
 
 @router.get("/runs/{id}/diff", response_model=Diff)
-def read_diff(found: TheRun, node: str | None = None, step: str | None = None) -> AnyText:
+def read_diff(found: TheRun, node: str | None = None, step: str | None = None) -> StrictJson:
     run = found.run
     patch = diffs.patch(found.handle, run, step or node, binary=False).decode(errors="replace")
     version = None if step or node else comments.version_of(found.handle, run)
-    return AnyText(Diff(diffs.changed_files(found.handle, run, step or node), patch, version))
+    return StrictJson(Diff(diffs.changed_files(found.handle, run, step or node), patch, version))
 
 
 @router.post("/runs/{id}/comments/locate")
@@ -127,12 +127,12 @@ def locate_comments(found: TheRun, body: bodies.Comments) -> views.Located:
 
 
 @router.post("/runs/{id}/validate", response_model=GraphReport)
-def validate_graph(found: TheRun, body: bodies.Definition) -> AnyText:
-    return AnyText(plans.describe(found.run, body.graph))
+def validate_graph(found: TheRun, body: bodies.Definition) -> StrictJson:
+    return StrictJson(plans.describe(found.run, body.graph))
 
 
 @router.post("/runs/{id}/save")
 def save_graph(found: TheRun, body: bodies.SaveAs) -> views.Saved:
-    file = inside(found.handle, body.path)
+    file = path_in_project(found.handle, body.path)
     plans.save(found.run, file)
     return views.Saved(path=str(file.relative_to(found.handle.root)))

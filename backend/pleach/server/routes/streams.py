@@ -14,7 +14,7 @@ from pleach.errors import InputError
 from pleach.graph.credentials import masked
 from pleach.projects.registry import Watcher
 from pleach.server import views
-from pleach.server.lookup import Found, TheRun, find_run
+from pleach.server.lookup import FoundRun, TheRun, find_run
 
 router = APIRouter()
 
@@ -49,19 +49,20 @@ async def socket(connection: WebSocket) -> None:
             while not sending.done():
                 # A page may remember a run whose project is gone; it still hears of the others.
                 with suppress(ValidationError, InputError):
-                    feed.follow(
-                        views.Subscribe.model_validate_json(await connection.receive_text())
-                    )
+                    said = await connection.receive_text()
+                    feed.follow(views.Subscribe.model_validate_json(said))
     finally:
         sending.cancel()
         await asyncio.gather(sending, return_exceptions=True)
 
 
 class _Feed:
+    """Sends one socket the events of the run that it follows, and changes to any project."""
+
     def __init__(self, connection: WebSocket) -> None:
         self._connection = connection
         self._watcher = Watcher()
-        self._found: Found | None = None
+        self._found: FoundRun | None = None
         self._seq = 0
         self._live: dict[str, list[str]] | None = None
         self._owned = False
@@ -106,7 +107,7 @@ class _Feed:
             frames.append(views.LiveFrame(run=id, nodes=nodes))
         return frames
 
-    def _of_the_projects(self, found: Found | None) -> list[views.View]:
+    def _of_the_projects(self, found: FoundRun | None) -> list[views.View]:
         changed = self._watcher.changed()
         if found:
             # A process that is killed logs nothing, but its lock goes.

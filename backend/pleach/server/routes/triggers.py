@@ -6,7 +6,7 @@ from pydantic import Field
 from pleach.extras.automation.triggers import consent
 from pleach.extras.automation.triggers.listing import EnabledWorkflow, enabled_workflows
 from pleach.server.bodies import Body
-from pleach.server.lookup import InProject, handle_for, inside
+from pleach.server.lookup import InProject, handle_for, path_in_project
 from pleach.settings.sources import environment
 
 router = APIRouter()
@@ -33,7 +33,7 @@ def list_triggers(handle: InProject) -> list[EnabledWorkflow]:
 @router.post("/triggers/enable")
 def enable_workflow(request: Request, body: Enable) -> list[EnabledWorkflow]:
     handle = handle_for(request, body.project)
-    consent.enable(handle, inside(handle, body.workflow), body.trust, environment())
+    consent.enable(handle, path_in_project(handle, body.workflow), body.trust, environment())
     return enabled_workflows(handle)
 
 

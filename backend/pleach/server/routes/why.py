@@ -3,12 +3,12 @@
 from fastapi import APIRouter, Query
 
 from pleach.extras.blame.why import LineOrigin, why
-from pleach.server.lookup import InProject, inside
-from pleach.server.responses import AnyText
+from pleach.server.lookup import InProject, path_in_project
+from pleach.server.responses import StrictJson
 
 router = APIRouter()
 
 
 @router.get("/why", response_model=LineOrigin)
-def read_line_origin(handle: InProject, path: str, line: int = Query(ge=1)) -> AnyText:
-    return AnyText(why(handle, inside(handle, path), line))
+def read_line_origin(handle: InProject, path: str, line: int = Query(ge=1)) -> StrictJson:
+    return StrictJson(why(handle, path_in_project(handle, path), line))

@@ -17,7 +17,7 @@ from pleach.tui.dialogs import Choice, Field, Form, Values, described
 from pleach.tui.logs import question
 from pleach.tui.paragraphs import as_yaml, lines, paragraphs, section, trouble
 from pleach.tui.run_scene import graph_of
-from pleach.tui.runs import Followed
+from pleach.tui.runs import FollowedRun
 
 if TYPE_CHECKING:
     from pleach.tui.app import PleachApp
@@ -65,7 +65,7 @@ def _yes_or_no(yes: str, run: RunDetail) -> Ways:
 
 
 async def _decide(
-    app: "PleachApp", followed: Followed, title: str, text: Text, ways: Ways
+    app: "PleachApp", followed: FollowedRun, title: str, text: Text, ways: Ways
 ) -> str | None:
     """Sends the command of the way that is chosen, and gives that way's name."""
 
@@ -77,14 +77,14 @@ async def _decide(
     return await app.ask(Choice(title, [(name, line(name)) for name in ways], take, text))
 
 
-async def _host(app: "PleachApp", followed: Followed, asked: HostQuestion) -> None:
+async def _host(app: "PleachApp", followed: FollowedRun, asked: HostQuestion) -> None:
     ways: Ways = {name: commands.AnswerHost(asked.host, to) for to, name in _HOST_ANSWERS.items()}
     wanted = asks_for(asked.node, asked.host, asked.port)
     text = line(f"{wanted}. Steps could send it anything that they can read.")
     await _decide(app, followed, "Allow this host?", text, ways)
 
 
-async def _plan(app: "PleachApp", followed: Followed, run: RunDetail) -> None:
+async def _plan(app: "PleachApp", followed: FollowedRun, run: RunDetail) -> None:
     ways = _yes_or_no("Approve it", run)
     if run.kind == "graph":
         ways[_REPLAN] = None
@@ -110,7 +110,7 @@ def _in_full(run: RunDetail) -> Text:
     return paragraphs([lines(rows), *each, as_yaml(definition)])
 
 
-async def _gate(app: "PleachApp", followed: Followed, gate: Gate) -> None:
+async def _gate(app: "PleachApp", followed: FollowedRun, gate: Gate) -> None:
     title, text = f"{gate.node} asks", question(gate)
 
     def say(words: str) -> None:

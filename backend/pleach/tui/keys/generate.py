@@ -14,8 +14,8 @@ from pleach.text.formats import MARKS, first_line, spending
 from pleach.text.styled import line, patch_rows
 from pleach.tui import threads
 from pleach.tui.dialogs import Choice, Dialog, Field, Form, Values, Waiting
+from pleach.tui.local import LocalSetup
 from pleach.tui.paragraphs import diagnostic, lines, outside, paragraphs, trouble
-from pleach.tui.setup import Local
 
 if TYPE_CHECKING:
     from pleach.extras.authoring.generator import Draft
@@ -52,7 +52,7 @@ def _checked(values: Values) -> Values:
 
 
 async def _while_waiting(
-    app: "PleachApp", local: Local, instruction: str, path: Path | None
+    app: "PleachApp", local: LocalSetup, instruction: str, path: Path | None
 ) -> "tuple[Draft, Document | None] | None":
     waiting = Waiting("Generate", line(MARKS["running"], " starting"))
     loop = asyncio.get_running_loop()
@@ -79,7 +79,7 @@ async def _while_waiting(
 
 
 async def _write(
-    local: Local, instruction: str, path: Path | None, watch: Callable[[str], None]
+    local: LocalSetup, instruction: str, path: Path | None, watch: Callable[[str], None]
 ) -> "tuple[Draft, Document | None]":
     from pleach.extras.authoring import generator
 

@@ -21,17 +21,17 @@ from pleach.text.formats import MARKS, cost, count, duration, facts, first_line
 from pleach.text.styled import line, patch_rows
 from pleach.tui import threads
 from pleach.tui.dialogs import Choice, Dialog, Field, Form, Values
+from pleach.tui.local import LocalSetup
 from pleach.tui.paragraphs import lines, outside
-from pleach.tui.runs import Followed
+from pleach.tui.runs import FollowedRun
 from pleach.tui.scene import WHOLE
-from pleach.tui.setup import Local
 
 if TYPE_CHECKING:
     from pleach.tui.app import PleachApp
 
 PAUSING = "It pauses once its tools and commands have finished."
 _TEXT = "<input.text>"
-"""The name of its field, which no state key can have."""
+"""The name of the field for a run's text, which no state key can have."""
 _MOST_ROWS = 2000
 
 
@@ -42,7 +42,7 @@ async def run(app: "PleachApp") -> None:
     try:
         compiled, version, reach = await threads.reading(_read, local, path)
 
-        def start(values: Values) -> Followed:
+        def start(values: Values) -> FollowedRun:
             app.typed[path] = values
             return app.runs.follow(_start(local, path, compiled, version, values))
 
@@ -62,8 +62,8 @@ async def run(app: "PleachApp") -> None:
         app.follow(followed)
 
 
-def _read(local: Local, path: Path) -> tuple[CompiledGraph, str, list[str]]:
-    """With its version, and whatever it does outside the sandbox that is yet to be agreed to."""
+def _read(local: LocalSetup, path: Path) -> tuple[CompiledGraph, str, list[str]]:
+    """The file's graph, its version, and what it does outside the sandbox if it is untrusted."""
     from pleach.projects import trust
 
     handle, compiled = local.handle(), compile_file(path)
@@ -72,7 +72,9 @@ def _read(local: Local, path: Path) -> tuple[CompiledGraph, str, list[str]]:
     return compiled, version, [] if trusted else reach_of(compiled.graph).lines()
 
 
-def _start(local: Local, path: Path, compiled: CompiledGraph, version: str, values: Values) -> str:
+def _start(
+    local: LocalSetup, path: Path, compiled: CompiledGraph, version: str, values: Values
+) -> str:
     from pleach.projects.trust import require_trust
     from pleach.runs.background import then_in_background
     from pleach.runs.start import from_file
@@ -105,9 +107,9 @@ async def browse(app: "PleachApp") -> None:
     found = await threads.reading(app.runs.headlines)
     if not found:
         app.note("This project has no runs yet.")
-    elif followed := await app.ask(
-        Choice("Past runs", [(each.id, _headline(each)) for each in found], app.runs.follow)
-    ):
+        return
+    options = [(each.id, _headline(each)) for each in found]
+    if followed := await app.ask(Choice("Past runs", options, app.runs.follow)):
         app.follow(followed)
 
 

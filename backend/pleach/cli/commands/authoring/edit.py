@@ -17,7 +17,7 @@ def edit(
     yes: Annotated[bool, Option("--yes", help="Save it without asking.")] = False,
 ) -> None:
     """Have a model change a workflow. The diff is shown before anything is saved."""
-    from pleach.cli.draft_output import drafted, print_findings
+    from pleach.cli.output.drafts import drafted, print_findings
     from pleach.cli.terminal import print_patch, say
     from pleach.extras.authoring import generator
     from pleach.graph.diagnostics import InvalidGraph

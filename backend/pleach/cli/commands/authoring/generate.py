@@ -17,7 +17,7 @@ def generate(
     ] = None,
 ) -> None:
     """Have a model write a workflow. Nothing is run."""
-    from pleach.cli.draft_output import drafted, print_findings
+    from pleach.cli.output.drafts import drafted, print_findings
     from pleach.cli.terminal import say
     from pleach.extras.authoring import generator
     from pleach.graph.diagnostics import InvalidGraph

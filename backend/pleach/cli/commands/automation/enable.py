@@ -11,8 +11,8 @@ def enable(
     place: Place, file: Annotated[Path, Argument(help="A workflow that has triggers.")]
 ) -> None:
     """Let `pleach serve` fire a workflow's triggers, until the file changes."""
+    from pleach.cli.output.triggers import print_enabled
     from pleach.cli.terminal import print_problem, say
-    from pleach.cli.triggers import print_enabled
     from pleach.extras.automation.triggers import consent
     from pleach.extras.automation.triggers.listing import enabled_workflows
     from pleach.graph.reach import reach_of, secrets_of

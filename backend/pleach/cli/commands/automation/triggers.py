@@ -3,8 +3,8 @@ from pleach.cli.flags import AsJson, Place
 
 def triggers(place: Place, as_json: AsJson = False) -> None:
     """List the project's enabled workflows, with their next and last firings."""
+    from pleach.cli.output.triggers import print_enabled
     from pleach.cli.terminal import print_json, say
-    from pleach.cli.triggers import print_enabled
     from pleach.extras.automation.triggers.listing import enabled_workflows
 
     found = enabled_workflows(place.handle())

@@ -13,7 +13,7 @@ def events(
     as_json: AsJson = False,
 ) -> None:
     """Print a run's trace. It holds no prompt, output or credential, so it is safe to share."""
-    from pleach.cli.narration import narrate
+    from pleach.cli.output.narration import narrate
     from pleach.cli.terminal import print_json, say
 
     for record in place.handle().events(name, follow):

@@ -24,7 +24,7 @@ def show(
     """Show where a run stands."""
     from msgspec import to_builtins
 
-    from pleach.cli.summary import print_plan, print_summary
+    from pleach.cli.output.summary import print_plan, print_summary
     from pleach.cli.terminal import print_json, print_problem, say
     from pleach.reports.run_report import report
 

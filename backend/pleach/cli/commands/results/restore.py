@@ -3,7 +3,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from pleach.cli.flags import AsJson, Place
+from pleach.cli.flags import AsJson, Place, require_file
 from pleach.cli.run_flags import Copy, LocalWorkflow, NoSandbox, Trust
 
 
@@ -18,11 +18,11 @@ def restore(
     as_json: AsJson = False,
 ) -> None:
     """Open a bundle in this project, to inspect, resume or publish its run."""
-    from pleach.cli.restore_output import print_restored
+    from pleach.cli.output.restored import print_restored
     from pleach.integrations.bundles.restore import Terms, restore
 
-    handle, file = place.handle(starting=True), place.file(file)
-    workflow = workflow and place.file(workflow).absolute()
+    handle, file = place.handle(starting=True), require_file(place.path(file))
+    workflow = workflow and require_file(place.path(workflow).absolute())
     with file.open("rb") as opened:
         restored = restore(handle, opened, Terms(trust, force, copy, workflow, not no_sandbox))
     print_restored(handle, restored, as_json)

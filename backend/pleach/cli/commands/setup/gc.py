@@ -48,7 +48,5 @@ def gc(
         held = "it cannot be read" if missing.unpublished is None else "no unpublished work"
         if missing.unpublished:
             held = f"keep it: it has {count(missing.unpublished, 'run')} with unpublished work"
-        say(
-            (f"  {missing.project}", "bold"),
-            f"  {in_bytes(after.abandoned[store])} in {store}; {held}",
-        )
+        where = f"  {in_bytes(after.abandoned[store])} in {store}; {held}"
+        say((f"  {missing.project}", "bold"), where)

@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option, Typer
 
-from pleach.cli.flags import AsJson, Place
+from pleach.cli.flags import AsJson, Place, require_file
 from pleach.cli.run_flags import Copy, LocalWorkflow, NoSandbox, Trust
 from pleach.errors import PleachError
 
@@ -89,13 +89,13 @@ def restore(
     as_json: AsJson = False,
 ) -> None:
     """Bring a run from a mirror into this project, to inspect or resume it."""
-    from pleach.cli.restore_output import print_restored
+    from pleach.cli.output.restored import print_restored
     from pleach.integrations.bundles.restore import Terms
     from pleach.integrations.mirrors import fetch
     from pleach.integrations.mirrors.addresses import chosen
 
     handle = place.handle(starting=True)
-    workflow = workflow and place.file(workflow).absolute()
+    workflow = workflow and require_file(place.path(workflow).absolute())
     terms = Terms(trust=trust, copy=copy, workflow=workflow, confined=not no_sandbox)
     restored = fetch.restore(handle, chosen(handle, urls or (), place.env_path), name, terms)
     print_restored(handle, restored, as_json)

@@ -33,10 +33,8 @@ def add(
         added = providers.add(url, name, api_key_env, protocol == "anthropic", env, replace)
     except NeedsPerson as taken:
         raise InputError(taken.cause, "give another --name, or add --replace") from None
-    say(
-        (f"Added {added.name}", "bold"),
-        f" at {added.base_url}, with {listed(added.models, most=20)}.",
-    )
+    models = listed(added.models, most=20)
+    say((f"Added {added.name}", "bold"), f" at {added.base_url}, with {models}.")
     say(f"Choose one with --model {added.name}/{added.models[0]}, or with PLEACH_MODEL.")
 
 
@@ -92,11 +90,10 @@ def scan(
     models = [f"{name}/{model}" for name, listing in found.items() for model in listing]
     if as_json:
         print_json(models)
+    elif models:
+        say("\n".join(models))
     else:
-        say(
-            "\n".join(models)
-            or "No model server answers. Name yours with `pleach providers add URL`."
-        )
+        say("No model server answers. Name yours with `pleach providers add URL`.")
 
 
 def _scan_lan(cidr: str, ports: list[int], as_json: bool) -> None:

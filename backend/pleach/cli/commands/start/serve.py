@@ -22,8 +22,8 @@ def serve(
     ] = False,
 ) -> None:
     """Open the web workbench, and fire enabled triggers. `pleach` alone does the same."""
+    from pleach.cli.output.triggers import narrate_firings
     from pleach.cli.terminal import say
-    from pleach.cli.triggers import narrate_firings
     from pleach.server import launch
     from pleach.settings.sources import environment
 

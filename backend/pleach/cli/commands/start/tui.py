@@ -35,12 +35,11 @@ def tui(
 
     from pleach.cli.terminal import say
     from pleach.tui.app import PleachApp
-    from pleach.tui.local import LocalRuns
-    from pleach.tui.setup import Local
+    from pleach.tui.local import LocalRuns, LocalSetup
 
     if attach is None:
         options = flags.options(place, no_sandbox, approve=approve)
-        local = Local(place.here, options, flags.agentic)
+        local = LocalSetup(place.here, options, flags.agentic)
         runs = LocalRuns(local.handle().root)
         app = PleachApp(runs, local, path, runs.follow(run) if run else None)
     else:

@@ -20,7 +20,7 @@ def eval(
 
     --model and --agent replace those that nodes name. --json prints one object.
     """
-    from pleach.cli.eval_output import print_totals, print_trial
+    from pleach.cli.output.evals import print_totals, print_trial
     from pleach.cli.terminal import print_json, say
     from pleach.extras.evals.compare import totals_of
     from pleach.extras.evals.trials import Evaluation

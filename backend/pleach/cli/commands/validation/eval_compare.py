@@ -23,7 +23,7 @@ def eval_compare(
 
     It exits with 1 if a case passes with --a and fails with --b. --json prints one object.
     """
-    from pleach.cli.eval_output import print_totals, print_traces, print_trial
+    from pleach.cli.output.evals import print_totals, print_traces, print_trial
     from pleach.cli.terminal import print_json, say
     from pleach.extras.evals.compare import paired, totals_of
     from pleach.extras.evals.trials import Evaluation

@@ -36,22 +36,17 @@ def validate(
         raise Exit(2) from None
     reach = reach_of(compiled.graph).lines()
     if as_json:
-        shape = {
-            name: getattr(compiled, name) for name in ("batches", "critical_path", "most_steps")
-        }
-        print_json(
-            {"valid": True, "diagnostics": _described(compiled.warnings), **shape, "reach": reach}
-        )
+        shape = ("batches", "critical_path", "most_steps")
+        found = {"valid": True, "diagnostics": _described(compiled.warnings)}
+        print_json({**found, **{name: getattr(compiled, name) for name in shape}, "reach": reach})
         return
     for warning in compiled.warnings:
         print_diagnostic(warning)
     for row in plan_rows(compiled.graph, compiled.topology):
         say(row)
     size = f"{count(len(compiled.graph.nodes), 'node')}, {len(compiled.batches)} deep"
-    say(
-        (f"\n{file} is valid", "bold green"),
-        f": {size}, at most {count(compiled.most_steps, 'step')}.",
-    )
+    most = count(compiled.most_steps, "step")
+    say((f"\n{file} is valid", "bold green"), f": {size}, at most {most}.")
     say(f"Critical path: {' → '.join(compiled.critical_path)}")
     if reach:
         say(("\nOutside the sandbox, it:", "bold"), "".join(f"\n  {each}" for each in reach))

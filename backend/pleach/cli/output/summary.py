@@ -6,7 +6,7 @@ from collections import defaultdict
 
 from rich.text import Text
 
-from pleach.cli.publication import print_publication
+from pleach.cli.output.publication import print_publication
 from pleach.cli.terminal import print_problem, say
 from pleach.engine.steps import Stage, stage_of
 from pleach.errors import listed
