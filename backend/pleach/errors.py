@@ -71,18 +71,31 @@ class AwaitsHost(NeedsPerson):
 
 
 class SignInNotShared(NeedsPerson):
-    """An outside agent can work only with a real credential, and the user has not agreed to it."""
+    """An outside agent can work only with real secrets, and the user has not agreed to it."""
 
-    def __init__(self, agent: str, title: str, shared: Iterable[str], declined: bool) -> None:
+    def __init__(
+        self, agent: str, title: str, shared: list[str], exposed: list[str] | None, declined: bool
+    ) -> None:
+        """`exposed` are the project's files of secrets, or None if its requests are masked."""
+        what = "holds your real sign-in" if shared else "sees the project's secrets unmasked"
+        risks = []
+        if shared:
+            risks += [
+                f"It would get a copy of {', '.join(shared)}.",
+                "Its model, and every command that it runs, could read that and pass it on.",
+                "A token that it renews is not saved, so you may have to sign in to it again.",
+            ]
+        if exposed is not None:
+            here = f" Here, those are in {listed(exposed)}." if exposed else ""
+            risks += [
+                "Pleach cannot mask its requests, so in any project, the secrets that it reads "
+                f"would reach its model's provider.{here}"
+            ]
         how = "you have said no to that" if declined else "you have not agreed to that"
         super().__init__(
-            f"{title} can work only if it holds your real sign-in, and {how}",
+            f"{title} can work only if it {what}, and {how}",
             f"to agree, run `pleach agents share {quote(agent)}`; or choose another with --agent",
-            detail=(
-                f"It would get a copy of {', '.join(shared)}.\n"
-                "Its model, and every command that it runs, could read that and pass it on.\n"
-                "A token that it renews is not saved, so you may have to sign in to it again."
-            ),
+            detail="\n".join(risks),
         )
         self.agent = agent
         self.declined = declined

@@ -102,7 +102,7 @@ class Sandbox:
                 proxy.services = sandbox._services.by_greeting
                 stack.push_async_callback(proxy.close)
                 *forwards, listener = await sandbox._listeners(launch)
-                sandbox._env = variables_for(listener)
+                sandbox._env = variables_for(listener, policy.env)
                 sandbox._service_port = listener.getsockname()[1]
                 await proxy.serve(listener, forwards)
             yield sandbox
@@ -211,7 +211,7 @@ class Sandbox:
         proxy.interceptor = interceptor
         try:
             await proxy.serve(listener, [])
-            yield variables_for(listener)
+            yield variables_for(listener, self._policy.env)
         finally:
             await proxy.close()
 

@@ -128,6 +128,7 @@ def test_a_sign_in_that_can_have_no_placeholder_is_needed_only_for_its_own_model
     entries = {"groq": {"key": "a-key-for-groq"}, "amazon-bedrock": aws, "odd": {"key": "odd-key"}}
     sign_in = given("pi", {PI: entries}, model)
     assert (bool(sign_in.shared), SECRET in inside(sign_in)) == (shared, shared)
+    assert sign_in.is_direct == shared
     assert "a-key-for-groq" not in inside(sign_in)
     assert "odd-key" not in inside(sign_in)
 

@@ -40,7 +40,7 @@ def test_a_check_that_needs_one_nodes_work_is_bisected_on_top_of_it(user):
 def test_a_check_with_a_projects_secret_in_it_is_reported_masked_and_bisected_as_written(user):
     user.write({".env": f"API_KEY={(key := 'q7Zr2LmX9vTb4KdW8sYh3NcP')}"})
     check = f"grep -q {key} .env && test ! -f bad"
-    user.run(*touching("fine", "bad"), flags=["--check", check], expect=1)
+    user.run(*touching("fine", "bad"), check=check, expect=1)
     shown = user.show()
     assert (shown["culprits"]["nodes"], key in str(shown)) == (["bad"], False)
 

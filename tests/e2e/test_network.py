@@ -103,6 +103,20 @@ def test_package_managers_that_nobody_has_configured_install_without_a_question(
     assert user.seen == [("cdn.example", "/")]
 
 
+def test_maven_fetches_from_its_own_registry_without_a_question(user):
+    names = "<groupId>g</groupId><artifactId>{}</artifactId><version>1</version>".format
+    pom = "<project><modelVersion>4.0.0</modelVersion>{}<packaging>pom</packaging></project>".format
+    user.pages["/g/top/1/top-1.pom"] = pom(names("top"))
+    user.commit({"pom.xml": pom(f"<parent>{names('top')}</parent>{names('own')}")})
+    # Java has its own list of authorities, which lacks the test's.
+    trusting = "-Dmaven.wagon.http.ssl.insecure=true -Daether.connector.https.securityMode=insecure"
+    build = shell("build", f"mvn -B -Dmaven.repo.local=/tmp/m2 {trusting} validate")
+
+    user.pleach("run", workflow(user, build))
+
+    assert any(path.endswith("/top-1.pom") for _, path in user.seen)
+
+
 def test_with_nobody_to_ask_a_step_is_told_why_and_yes_opens_nothing(user):
     user.write({"pleach.toml": 'sandbox.network = "public"'})
     user.model.on("do think", bash(fetch("docs.example")))

@@ -129,3 +129,11 @@ def test_a_project_cannot_name_data_outside_itself(user):
 def test_docker_in_a_step_gets_the_way_round(user):
     # With an empty PATH it is never found, whatever this machine has.
     assert "--allow-host" in user.run(shell("a", "PATH=/none docker ps"), expect=1).err
+
+
+def test_tests_that_are_all_in_one_file_are_found(user, model):
+    case = "import unittest\nclass One(unittest.TestCase):\n    def test_it(self): open('made')\n"
+    user.commit({"tests.py": case})
+    model.on("the job", bash("touch made"))
+    done = user.pleach("do", "the job", "--mode", "serial", "--no-review")
+    assert "✓ python3 -m unittest" in done.out

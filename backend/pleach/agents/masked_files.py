@@ -15,7 +15,8 @@ from pleach.graph.reach import MASKED
 from pleach.settings.masks import MASK
 from pleach.settings.redactor import Redactor
 from pleach.workspace.backends.interface import Workspace
-from pleach_sandbox import FileError, Sandbox
+from pleach.workspace.secret_files import learn_secrets
+from pleach_sandbox import FileError
 
 _STAYS = (
     "[{mask} is only a mask in this file, and it will hold up publishing. "
@@ -24,23 +25,25 @@ _STAYS = (
 
 
 def keeping_secrets(tool: Tool[Any], workspace: Workspace, redact: Redactor) -> Tool[Any]:
-    """Returns one of the coding tools, changed so that it writes no mask over a secret."""
-    wrapper = {"write": _change_file, "edit": _change_file, "bash": _run_command}.get(tool.name)
-    return replace(tool, run=partial(wrapper, tool, workspace, redact)) if wrapper else tool
+    """Returns one of the coding tools, changed to show no secret and write no mask over one."""
+    wrapper = _change_file if tool.name in ("write", "edit") else _show_output
+    return replace(tool, run=partial(wrapper, tool, workspace, redact))
 
 
-async def restore_secrets(sandbox: Sandbox, redact: Redactor) -> None:
-    """In the files that hold secrets, after anything that may have written masks there."""
+async def settle_secrets(workspace: Workspace, redact: Redactor) -> None:
+    """After commands have run: undoes masks in the files that hold secrets, and learns new ones."""
+    sandbox = await workspace.sandbox()
     for path in redact.project.files:
         with suppress(FileError):
             if (real := redact.restore_file(path, data := await sandbox.read(path))) != data:
                 await sandbox.write(path, real)
+    await learn_secrets(workspace, redact)
 
 
-async def _run_command(tool: Tool[Any], workspace: Workspace, redact: Redactor, call: Any) -> str:
+async def _show_output(tool: Tool[Any], workspace: Workspace, redact: Redactor, call: Any) -> str:
     # Never in the command itself, where a secret could be syntax, or be on its way to a host.
     result = await tool.run(call)
-    await restore_secrets(await workspace.sandbox(), redact)
+    await settle_secrets(workspace, redact)
     return result
 
 

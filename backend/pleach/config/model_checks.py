@@ -2,7 +2,7 @@
 
 An outside agent is not asked beforehand. Only its provider knows whether its sign-in is good, so
 what it lacks fails its node, and the rest of the run goes on. But one that would have to hold a
-real sign-in needs the user's consent before anything starts.
+real sign-in, or whose requests cannot be masked, needs the user's consent before anything starts.
 """
 
 from typing import get_args
@@ -12,6 +12,7 @@ from pleach.agents.outside.auth.sign_in_formats import require_consent, sign_in_
 from pleach.agents.outside.installation import find
 from pleach.agents.outside.programs import KNOWN, program_for
 from pleach.agents.outside.roster import Assignment
+from pleach.config.requirements import refuse_typed_keys
 from pleach.errors import InputError
 from pleach.graph.schema.nodes import TaskNode
 from pleach.graph.schema.workflow import Graph
@@ -51,8 +52,10 @@ def require_role(
 
 def _require_consent(config: RunConfig, chosen: Assignment) -> None:
     if chosen.is_outside:
+        refuse_typed_keys({"agent": chosen.agent}, config.redact)
         program = program_for(chosen.agent, config.settings.agents)
-        require_consent(sign_in_for(program, config.env, chosen.model))
+        sign_in = sign_in_for(program, config.env, chosen.model)
+        require_consent(sign_in, config.sandbox, config.redact.project)
 
 
 def choose_model(config: RunConfig, role: Role, model: str | None) -> Choice:

@@ -15,8 +15,13 @@ from pleach.graph.references import fill_text
 from pleach.graph.schema.agent_names import BUILTIN
 from pleach.graph.schema.workflow import Graph, Provider
 from pleach.nodes.support.handlers import can_be_found
+from pleach.settings.redactor import Redactor
 from pleach.settings.schema import Settings
+from pleach.settings.secret_values import has_a_key
 from pleach.store.request import Request
+
+_SHORTEST_KEY = 12
+"""A local server's key may be an ordinary word."""
 
 
 def with_needs_of(reach: Reach, request: Request) -> Request:
@@ -35,6 +40,18 @@ def require_secrets(reach: Reach, env: Mapping[str, str]) -> None:
     if missing := [name for name in dict.fromkeys(reach.variables) if name not in env]:
         hint = f"export it, give it in an --env-file, or run `pleach secret set {missing[0]}`"
         raise InputError(f"the workflow reads a variable that is not set: {listed(missing)}", hint)
+
+
+def refuse_typed_keys(flags: Mapping[str, Any], redact: Redactor) -> None:
+    """These commands are shown, and are stored as they are so that the run can be resumed."""
+    for name in ("check", "agent"):
+        text = flags.get(name) or ""
+        is_given = any(len(key) >= _SHORTEST_KEY for key in redact.given_in(text))
+        if is_given or redact.project.found_in(text) or has_a_key(text):
+            raise InputError(
+                f"the {name}'s command holds a secret, which would be shown and stored",
+                "have it read the secret from a file, or from a variable that --allow-env grants",
+            )
 
 
 def require_handlers(reach: Reach, project: Path) -> None:

@@ -7,6 +7,7 @@ from pleach.engine.events import Problem
 from pleach.steps.context import StepContext
 from pleach.workspace.backends.interface import Workspace
 from pleach.workspace.project_commands import detect_setup
+from pleach.workspace.secret_files import learn_secrets
 from pleach.workspace.snapshots.join import Joined
 from pleach_sandbox import FileError
 
@@ -22,6 +23,7 @@ async def set_up(context: StepContext, workspace: Workspace, joined: Joined) -> 
         context.doing(f"setting up: {command}")
         setup = partial(sandbox.run, command, timeout=context.settings.limits.check_time, keep=8000)
         done = await context.hosts.patiently(setup)
+        await learn_secrets(workspace, context.redact)
         if done.returncode:
             return f"$ {command}\n{context.redact(done.stdout)}"
     for path in joined.locks:

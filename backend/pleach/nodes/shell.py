@@ -11,6 +11,7 @@ from pleach.graph.shell.template import CommandTemplate
 from pleach.steps.checks import failures, grant_hint, run_checks
 from pleach.steps.context import Result, StepContext
 from pleach.steps.real_values import real_scope
+from pleach.workspace.secret_files import learn_secrets
 from pleach.workspace.shared.pending_changes import Collision
 from pleach_sandbox.folders import remove_tree
 
@@ -37,6 +38,7 @@ async def run(context: StepContext, node: ShellNode) -> Result:
                 merge=False,
                 watch=partial(context.printing, node.summary),
             )
+            await learn_secrets(workspace, context.redact)
             try:
                 await workspace.end_command()
                 break

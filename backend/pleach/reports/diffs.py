@@ -8,7 +8,7 @@ from pleach.workspace.git.diffstat import diffstat
 from pleach.workspace.git.merge import merge
 from pleach.workspace.git.objects import Objects
 from pleach.workspace.project import Project
-from pleach.workspace.secret_files import find_secrets, secrets_as_of
+from pleach.workspace.secret_files import find_secrets, secrets_of_run
 
 
 def has_a_diff(run: Run) -> bool:
@@ -21,7 +21,7 @@ def patch(
     """As `git apply` takes it, but with the project's secrets masked."""
     project, options = Project(handle.root, handle.folder), ["--binary"] if binary else []
     patches = (project.objects.patch(*span, *options) for span in spans(project.objects, run, part))
-    masks = find_secrets(project) | secrets_as_of(project, run.state.base, run.id)
+    masks = find_secrets(project) | secrets_of_run(project, run)
     text = masks.hide(b"".join(patches).decode(errors="surrogateescape"))
     return text.encode(errors="surrogateescape")
 

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from pleach.config.destination_checks import require_a_message, require_destination, with_checkout
 from pleach.config.model_checks import require_role
 from pleach.config.options import Options
-from pleach.config.requirements import needs_a_sandbox, require_secrets
+from pleach.config.requirements import needs_a_sandbox, refuse_typed_keys, require_secrets
 from pleach.config.run_config import load_run_config, remember, require_sandbox
 from pleach.engine import events as e
 from pleach.engine.expansion import outermost, parent_step
@@ -364,6 +364,7 @@ def reconfigured(
         message=options.message or earlier.message,
     )
     config = load_run_config(handle, request)
+    refuse_typed_keys(options.settings, config.redact)
     if options.settings.keys() & {"model", "agent"}:
         require_role(config, "node")
     if policy.isolated and "publish" in options.settings:

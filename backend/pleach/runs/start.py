@@ -14,6 +14,7 @@ from pleach.config.model_checks import require_staff
 from pleach.config.options import Options
 from pleach.config.requirements import (
     needs_a_sandbox,
+    refuse_typed_keys,
     require_handlers,
     require_secrets,
     with_needs_of,
@@ -139,6 +140,7 @@ def _start(
     compiled: CompiledGraph | None,
     progress: Progress,
 ) -> Iterator[ActiveRun]:
+    refuse_typed_keys(options.settings, config.redact)
     settings = config.settings
     coding = compiled is None or compiled.graph.has_coding_tasks
     isolated = (settings.workspace or ("isolated" if coding else "shared")) == "isolated"

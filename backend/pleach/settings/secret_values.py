@@ -107,6 +107,13 @@ def secret_values(text: str, kind: Kind, file_name: str = "") -> set[Value]:
     return found
 
 
+def has_a_key(command: str) -> bool:
+    """Whether a command line holds a random key. A test's `PASSWORD=letmein` is none."""
+    assigned = re.sub(r"(?i)\bbearer +", "token=", re.sub(r"(--[\w-]+) +(?!-)", r"\1=", command))
+    values = secret_values("\n".join(assigned.split()), "settings")
+    return bool(re.search(TOKEN, command)) or any(_is_random(value.text) for value in values)
+
+
 def is_made_of_words(text: str) -> bool:
     """Whether source code or prose could hold it by chance."""
     return all(map(_WORD.fullmatch, re.split(r"[^A-Za-z0-9]+", text)))

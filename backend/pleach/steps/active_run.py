@@ -23,7 +23,7 @@ from pleach.store.request import Backend
 from pleach.store.run import Run
 from pleach.workspace.backends.interface import Site
 from pleach.workspace.project import Project
-from pleach.workspace.secret_files import secrets_as_of
+from pleach.workspace.secret_files import secrets_of_run
 from pleach_sandbox import Policy
 
 if TYPE_CHECKING:
@@ -75,8 +75,7 @@ class ActiveRun:
 
     def __post_init__(self) -> None:
         # The user may have changed their files, but the run still has the old ones.
-        config = self.config
-        config.redact.project |= secrets_as_of(config.project, self.run.state.base, self.run.id)
+        self.config.redact.project |= secrets_of_run(self.config.project, self.run)
 
     @property
     def outline(self) -> Outline:

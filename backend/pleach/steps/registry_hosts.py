@@ -16,6 +16,7 @@ import time
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from html import unescape
 from pathlib import Path
 from typing import Literal
@@ -30,7 +31,7 @@ from pleach_sandbox import Policy, Sandbox, SandboxError, Workdir
 from pleach_sandbox.network_rules import Host, NetworkRules
 from pleach_sandbox.system import PYTHON
 
-_TOOL_SECONDS = 30
+_TOOL_SECONDS = 60
 _REQUEST_SECONDS = 5
 _KEPT_SECONDS = 24 * 3600
 _KEPT_SECONDS_AFTER_A_FAULT = 60
@@ -38,7 +39,7 @@ _READ_BYTES = 200_000
 _BRIEF = {"Accept": "text/html, application/vnd.npm.install-v1+json, */*;q=0.1"}
 _URL = r"(https?://[^\s\"'`,|]+)"
 
-IndexKind = Literal["python", "npm", "cargo", "go", "ruby"]
+IndexKind = Literal["python", "npm", "cargo", "go", "ruby", "java"]
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,8 @@ class _Tool:
     script: str
     pattern: str
     """Finds the address of each index in what the script prints."""
+    needs: tuple[str, ...] = ()
+    """If it is slow to start, it is asked only for a project that has one of these files."""
 
 
 _TOOLS = (
@@ -90,6 +93,25 @@ _TOOLS = (
         BUNDLE_RETRY=0 bundle lock --verbose""",
         rf'^(?:source "|HTTP GET ){_URL}',
     ),
+    _Tool(
+        "mvn",
+        "java",
+        "MAVEN_OPTS=$MAVEN_OPTS' -XX:TieredStopAtLevel=1' mvn -B -Dmaven.repo.local=. a:a:1:a",
+        rf"Downloading from \S+ {_URL}/a/a/1/",
+        needs=(
+            "pom.xml",
+            "build.gradle*",
+        ),  # Gradle is often only a wrapper, which is the project's.
+    ),
+    _Tool(
+        "gradle",
+        "java",
+        """echo 'repositories { println mavenCentral().url; println gradlePluginPortal().url }' \\
+            > build.gradle
+        JAVA_TOOL_OPTIONS=-XX:TieredStopAtLevel=1 gradle -g home --offline --no-daemon -q help""",
+        rf"^{_URL}$",
+        needs=("build.gradle*",),
+    ),
 )
 
 
@@ -106,6 +128,7 @@ class RegistryHosts:
         own = [p for p in places if p.is_absolute() and not p.resolve().is_relative_to(project)]
         env = {**policy.env, "PATH": os.pathsep.join(map(str, own)), "PYTHON": PYTHON}
         self._policy = replace(policy, env=env)
+        self._project = project
         self._cache = Cache(folders.home() / "registries")
         self._learnt: _Learnt | None = None
         self._learning = asyncio.Lock()
@@ -122,11 +145,19 @@ class RegistryHosts:
                         self._cache.put(self._key, msgspec.to_builtins(self._learnt))
         return (name, port) in self._learnt.hosts
 
+    @cached_property
+    def _tools(self) -> list[_Tool]:
+        def is_needed(tool: _Tool) -> bool:
+            near = (f"{'*/' * depth}{name}" for depth in range(3) for name in tool.needs)
+            return not tool.needs or any(any(self._project.glob(each)) for each in near)
+
+        return list(filter(is_needed, _TOOLS))
+
     @property
     def _key(self) -> str:
         """It holds all that the answer depends on, so that a changed setting counts at once."""
         policy = self._policy
-        programs = [shutil.which(tool.program, path=policy.env["PATH"]) for tool in _TOOLS]
+        programs = [shutil.which(tool.program, path=policy.env["PATH"]) for tool in self._tools]
         granted = [(host.name, host.port) for host in policy.network.granted]
         return digest([dict(policy.env), dict(policy.home_files), programs, granted])
 
@@ -135,9 +166,11 @@ class RegistryHosts:
         return kept if kept.expires > time.time() else _Learnt()
 
     async def _learn(self) -> _Learnt:
-        told = await asyncio.gather(*map(self._indexes_of, _TOOLS))
+        told = await asyncio.gather(*map(self._indexes_of, self._tools))
         indexes = {
-            (tool.kind, url) for tool, urls in zip(_TOOLS, told, strict=True) for url in urls or ()
+            (tool.kind, url)
+            for tool, urls in zip(self._tools, told, strict=True)
+            for url in urls or ()
         }
         settings = "\n".join([*self._policy.env.values(), *self._policy.home_files.values()])
         indexes |= {("cargo", url) for url in re.findall(rf"sparse\+{_URL}", settings)}
@@ -192,6 +225,9 @@ async def _downloads(
         case "cargo":
             _, text = await _read(client, f"{index}/config.json", seen)
             return [_crate(json.loads(dl)) for dl in re.findall(r'"dl"\s*:\s*("[^"]+")', text)]
+        case "java":  # Gradle's portal sends a request for one of its plugins to another host.
+            plugin = "plugin-publish-plugin"
+            return [f"{index}/com/gradle/publish/{plugin}/1.2.1/{plugin}-1.2.1.jar"]
     return []
 
 

@@ -102,13 +102,15 @@ def _python_package(package: _Package) -> str | None:
 
 def _python_tests(package: _Package) -> str | None:
     tests = package.files(_PYTHON_TEST)
-    if not tests:
+    if not tests and "unittest" not in package.text("tests.py"):
         return None
     python = "python3"
     if package.virtualenv:
         python = f"{package.virtualenv}/bin/python"
     elif package.has("uv.lock") or package.has("poetry.lock"):
         python = "uv run python" if package.has("uv.lock") else "poetry run python"
+    if not tests:  # Only unittest finds a file of that name.
+        return f"{python} -m unittest"
     configured = package.has("pytest.ini") or "pytest" in "".join(
         map(package.text, _PYTHON_MANIFESTS)
     )

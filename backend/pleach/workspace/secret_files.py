@@ -4,6 +4,7 @@ The values are read afresh each time, and never written down. What is remembered
 held some, and which values were found to be in a commit.
 """
 
+import asyncio
 import codecs
 import hmac
 import json
@@ -11,7 +12,7 @@ import os
 import re
 import secrets
 from collections import Counter, deque
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cache
 from hashlib import sha256
@@ -26,12 +27,17 @@ from pleach.decoding import decode
 from pleach.engine.events import Snapshot
 from pleach.settings.folders import home
 from pleach.settings.masks import ID_LENGTH, Masks, Secret
+from pleach.settings.redactor import Redactor
 from pleach.settings.secret_values import Kind, secret_values
 from pleach.store.blobs import write_whole
+from pleach.store.run import Run
+from pleach.workspace.backends.interface import Workspace
 from pleach.workspace.files.paths import CACHES, DEPENDENCIES, join
 from pleach.workspace.files.stack import Stack
+from pleach.workspace.files.step_folder import StepFolder
 from pleach.workspace.project import Project
 from pleach.workspace.shared.backups import Backups
+from pleach.workspace.snapshots.tracked_files import ignored_among
 from pleach_sandbox import Policy
 
 _QUICK_LOOK = 20_000
@@ -74,6 +80,15 @@ class _Record(msgspec.Struct):
     """By the id of a value, whether `head` has it."""
 
 
+class _LiveStack(Stack):
+    """Layers that a step may be writing, and so may swap a file for a link while it is read."""
+
+    def read(self, path: str) -> bytes | None:
+        if not (found := self.file(path)):
+            return None
+        return StepFolder(Path(found).parents[path.count("/")]).read(path, _MOST_BYTES["secrets"])
+
+
 def find_secrets(
     project: Project, paths: Collection[str] | None = None, policy: Policy | None = None
 ) -> Masks:
@@ -91,10 +106,25 @@ def find_secrets(
     return _masks(project, record, _texts(view, _nearest(files, record.files), policy))
 
 
-def secrets_as_of(project: Project, base: Snapshot | None, run: str | None = None) -> Masks:
-    """Those that were in `base`, and in the files that `run` replaced, whatever has come since."""
-    record, masks = _recalled(project), Masks()
-    if not record.files:
+def secrets_of_run(project: Project, run: Run) -> Masks:
+    """All that the run's files have held, whatever the project has now."""
+    state = run.state
+    results = [state.files_of(None), *(step.snapshot for step in state.steps.values())]
+    return secrets_as_of(project, state.base, results, run.id)
+
+
+def secrets_as_of(
+    project: Project, base: Snapshot | None, results: Iterable[Snapshot | None], run: str = ""
+) -> Masks:
+    """Those in `base`, those made on the way to `results`, and those in what `run` replaced."""
+    masks, layers, history = Masks(), project.layers, dict[str, None]()
+    for result in filter(None, results):
+        with suppress(OSError, ValueError):  # It may be damaged, or collected.
+            history |= dict.fromkeys(layers.get(result.layer).history)
+    for id in history:
+        with suppress(OSError, ValueError):
+            masks = _made(project, layers.stack(id), set(layers.get(id).ignored), masks)
+    if not (record := _recalled(project)).files:
         return masks
     views = [project.stack(base)] if base and project.layers.is_whole(base.layer) else []
     for backup in Backups(project, run).all().values() if run else ():
@@ -104,6 +134,51 @@ def secrets_as_of(project: Project, base: Snapshot | None, run: str | None = Non
     for view in views:
         masks |= _masks(project, record, _texts(view, files))
     return masks
+
+
+def secrets_so_far(workspace: Workspace, known: Masks) -> Masks:
+    """`known`, and those that a step at work has made, as in a new `.env`."""
+    if layers := workspace.layers:
+        with suppress(OSError):  # A folder may go while it is read.
+            written = set(islice(listing(layers[-1]), _QUICK_LOOK))
+            return _made(workspace.site.project, Stack(layers), written, known)
+    return known
+
+
+async def learn_secrets(workspace: Workspace, redact: Redactor) -> None:
+    """Call it after a command, before anything that the command printed is passed on."""
+    known = redact.project
+    if (found := await asyncio.to_thread(secrets_so_far, workspace, known)) is not known:
+        redact.project = found | redact.project
+
+
+def _made(project: Project, view: Stack, written: Collection[str], known: Masks) -> Masks:
+    """`known`, and the secrets in those of the `written` paths that are for secrets and ignored.
+
+    A value is none if a file beside it that Git would track has it too, as `.env.example` may.
+    """
+    view = _LiveStack(view.layers, view.in_place)
+
+    def text_of(path: str) -> str:
+        return decode(view.read(path) or b"")
+
+    texts = {path: text_of(path) for path, k in _likely_files(written).items() if k == "secrets"}
+    new = {
+        path: text
+        for path, text in texts.items()
+        if text not in known.files.get(path, ())
+        and "\0" not in text
+        and secret_values(text, "secrets", path.rpartition("/")[2])
+    }
+    if not new:
+        return known
+    folders = {path.rpartition("/")[0] for path in new}
+    near = {*filter(_kind, (join(at, name) for at in folders for name in view.children(at)))}
+    record = _recalled(project)
+    private = record.files | ignored_among(project, view, near)
+    public = "\n".join(map(text_of, near - private))
+    found = _masks(project, record, ((p, "secrets", new[p]) for p in new.keys() & private), public)
+    return found | known if found else known
 
 
 def listing(root: Path) -> Iterator[str]:
@@ -175,7 +250,9 @@ def _followed(view: Stack, path: str, policy: Policy | None) -> Path | None:
     return Path(found.path) if found else None
 
 
-def _masks(project: Project, record: _Record, texts: Iterator[tuple[str, Kind, str]]) -> Masks:
+def _masks(
+    project: Project, record: _Record, texts: Iterator[tuple[str, Kind, str]], public: str = ""
+) -> Masks:
     found = {
         (path, text): values
         for path, kind, text in texts
@@ -188,7 +265,8 @@ def _masks(project: Project, record: _Record, texts: Iterator[tuple[str, Kind, s
     ids = {value.text: id_of(value.text) for values in found.values() for value in values}
     head, committed = _look_in_commits(project, record, ids)
     for (path, text), values in found.items():
-        if own := {Secret(ids[v.text], *v) for v in values if not committed[ids[v.text]]}:
+        unseen = (v for v in values if not committed[ids[v.text]] and v.text not in public)
+        if own := {Secret(ids[v.text], *v) for v in unseen}:
             kept |= own
             files[path] = [text]
     if (now := _Record({*files}, head, committed)) != record:

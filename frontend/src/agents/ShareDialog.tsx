@@ -5,7 +5,7 @@ import { Button } from "../ui/Button";
 import { Dialog } from "../ui/Dialog";
 import { visible } from "../ui/format";
 
-/** Asks whether an agent may hold the real sign-in, whichever request has led to that. */
+/** Asks whether an agent may have real secrets, whichever request has led to that. */
 export function ShareDialog() {
   const question = useStore(signInQuestion);
   return question && <Question key={question.failure.agent} {...question} />;
@@ -18,7 +18,7 @@ function Question({ failure, settle }: SignInQuestion) {
   });
   return (
     <Dialog
-      title="Share your real sign-in?"
+      title="Share real secrets with this agent?"
       action="Share it from now on"
       alternative={
         <Button data-first onClick={() => answer.mutate(false)}>
@@ -30,8 +30,8 @@ function Question({ failure, settle }: SignInQuestion) {
       onClose={() => settle(false)}
     >
       <p>
-        Agents usually get a placeholder, but <code>{visible(failure.agent)}</code> cannot work with
-        one.
+        Agents usually get placeholders and masks, but <code>{visible(failure.agent)}</code> cannot
+        work that way.
       </p>
       <ul className="bullets">
         {failure.detail.split("\n").map((line) => (

@@ -87,6 +87,17 @@ def test_a_terminal_asks_once_whether_to_share_a_sign_in(user, answer, status):
     assert saved == {"sign_in": [".own/key"], "share_sign_in": answer == "y"}
 
 
+def test_an_agent_whose_requests_cannot_be_masked_waits_for_a_yes_where_there_are_secrets(user):
+    user.write({".env": "API_KEY=q7Zr2LmX9vTb4KdW8sYh3NcP\n", ".gitignore": ".env"})
+    refused = user.run(job("touch a"), expect=3).err
+    assert "sees the project's secrets unmasked" in refused
+    assert "Here, those are in `.env`" in refused
+
+    user.pleach("agents", "share", OWN)
+    user.run(job("echo TOKEN=Zx81Kq0pLm4Tn7Vb2Wc$((2+3)) >> .env; cat .env"))
+    assert "TOKEN=REDACTED_" in user.pleach("show", "last", "--node", "job").out
+
+
 def test_a_read_only_agent_changes_nothing_even_in_the_project_itself(user):
     user.run(job("echo a > a", access="read-only"), workspace="shared")
     assert not user.has("a")

@@ -29,6 +29,7 @@ from pleach.agents.recap import GO_ON, content_of, parts_of, recap
 from pleach.agents.tool import Tool, ToolError
 from pleach.errors import PleachError, listed
 from pleach.graph.schema import output_schema
+from pleach.workspace.secret_files import secrets_so_far
 
 # By name, since the JSON-RPC library is slow to import.
 _DIALOGUES = {"codex": "codex:Codex", "pi": "pi:Pi", "acp": "acp:Acp"}
@@ -127,9 +128,11 @@ class OutsideAgent(BaseAgent):
                 raise Refusal("It ended its turn without a word or a tool call.")
             return finished
 
-        recorder = Recorder(
-            post.program.name, self._conversation, self._host, home.learn_secrets, mark
-        )
+        def learn_secrets() -> None:
+            home.learn_secrets()
+            post.redact.project = secrets_so_far(post.workspace, post.redact.project)
+
+        recorder = Recorder(post.program.name, self._conversation, self._host, learn_secrets, mark)
         tools = ToolServer(self._tools, recorder, post.redact)
         turn_request = TurnRequest(
             *(self._system, post.model, post.role.reasoning, post.codes),

@@ -16,9 +16,9 @@ from filelock import FileLock, Timeout
 from pleach.agents.outside import sessions
 from pleach.agents.outside.auth.config_files import secrets_in
 from pleach.agents.outside.auth.sign_in import SignIn
-from pleach.agents.outside.step_folder import StepFolder
 from pleach.settings import folders
 from pleach.settings.redactor import Redactor
+from pleach.workspace.files.step_folder import StepFolder
 from pleach_sandbox.folders import remove_tree
 
 _DAYS_TO_BE_RESUMED = 7

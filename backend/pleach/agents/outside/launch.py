@@ -14,6 +14,7 @@ from pleach.agents.outside.auth.sign_in_formats import require_consent, sign_in_
 from pleach.agents.outside.home import Home
 from pleach.agents.outside.installation import Installation, require
 from pleach.agents.outside.programs import OPENCODE, Program
+from pleach.settings.masks import Masks
 from pleach.settings.redactor import Redactor
 from pleach.settings.schema import RoleSettings
 from pleach.workspace.backends.interface import Workspace
@@ -67,7 +68,7 @@ async def launch(post: Post, installation: Installation, home: Home) -> AsyncIte
     program, site = post.program, post.workspace.site
     post.redact.add(secrets_of(program, post.env))
     sign_in = await asyncio.to_thread(sign_in_for, program, post.env, post.model, installation.argv)
-    require_consent(sign_in)
+    require_consent(sign_in, site.policy, post.redact.project if post.codes else Masks())
     home.furnish(sign_in)
     gateway = Gateway(sign_in, site.policy, site.on_contact)
     inside = site.seen_at(home.files.root, "agent")
@@ -95,8 +96,7 @@ async def launch(post: Post, installation: Installation, home: Home) -> AsyncIte
         post.workspace.hosting(readable, {inside: home.files.root}) as sandbox,
         sandbox.intercepting(gateway.service_for) as proxies,
     ):
-        if post.redact.project:
-            gateway.masking = RequestMasking(sandbox, post.redact)
+        gateway.masking = RequestMasking(post.workspace, post.redact)
         yield Launch(
             sandbox, argv, {**program.env, **env, **sign_in.env, **proxies}, inside, gateway
         )

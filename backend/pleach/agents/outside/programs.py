@@ -26,7 +26,7 @@ class Program:
     sign_in: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """Its credential files, each with the keys that it is told of. With none, that is all."""
     share_sign_in: bool | None = None
-    """The user's answer to whether it may hold a real credential. None until they are asked."""
+    """The user's answer to whether it may have real secrets. None until they are asked."""
     config: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """Likewise its settings. A user's hooks, plugins and MCP servers are left out."""
     overrides: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
@@ -42,6 +42,8 @@ class Program:
     """Programs that it would fetch at every start, if it could not read the user's copy."""
     token_variable: str = ""
     """A variable that holds a sign-in for it."""
+    rerouted_by: tuple[str, ...] = ()
+    """How the variables start that, once granted, send its requests to another provider."""
     login: tuple[str, ...] = ()
     """The arguments that start its sign-in."""
     login_by_code: tuple[str, ...] = ()
@@ -169,6 +171,7 @@ GEMINI = Program(
     env={"GEMINI_SANDBOX": "false", "GEMINI_CLI_TRUST_WORKSPACE": "true", "NO_BROWSER": "true"},
     calls_home=("play.googleapis.com", "www.googleapis.com"),
     token_variable="GEMINI_API_KEY",
+    rerouted_by=("GOOGLE_GENAI_USE_", "GOOGLE_GEMINI_BASE_URL"),
     login_note=(
         "Choose to sign in with Google, and leave with /quit. To use a key instead, give it to "
         "`pleach secret set GEMINI_API_KEY`."
@@ -200,6 +203,7 @@ CLAUDE = Program(
     },
     calls_home=("api.anthropic.com", "platform.claude.com"),
     token_variable="CLAUDE_CODE_OAUTH_TOKEN",
+    rerouted_by=("CLAUDE_CODE_USE_", "ANTHROPIC_BASE_URL"),
     login=("--cli", "auth", "login", "--claudeai"),
     login_note=(
         "On macOS it signs in to the Keychain, which a step cannot open. There, give the token "

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import msgspec
 
-from pleach.agents.outside.step_folder import StepFolder
 from pleach.settings.redactor import Redactor
 from pleach.store.blobs import write_whole
+from pleach.workspace.files.step_folder import StepFolder
 from pleach_sandbox.folders import remove_tree
 
 BOOKMARK = "bookmark.json"

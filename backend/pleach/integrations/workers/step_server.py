@@ -197,8 +197,8 @@ class StepServer:
             left = await asyncio.to_thread(unfinished.save, *where)
             context.transcript.mark(self._step.id)
         env = context.active.config.env
-        base = self._site.base if self._stacks else None
-        masks = await asyncio.to_thread(secrets_as_of, self._project, base)
+        base, source = (self._site.base, self._site.source) if self._stacks else (None, None)
+        masks = await asyncio.to_thread(secrets_as_of, self._project, base, [source])
         return protocol.Briefing(
             run=run.id,
             step=self._step.id,

@@ -64,6 +64,8 @@ class Workspace(ABC):
         self._open = AsyncExitStack()
         self._starting = asyncio.Lock()
         self._sandbox: Sandbox | None = None
+        self.layers: list[Path] = []
+        """What the latest sandbox shows, bottom first. The top one takes its writes."""
         site.scratch.mkdir(parents=True, exist_ok=True)
 
     async def sandbox(self) -> Sandbox:
@@ -137,6 +139,8 @@ class Workspace(ABC):
         self, prepare: Callable[[], Workdir], readable: Sequence[Path] = ()
     ) -> AsyncIterator[Sandbox]:
         site, workdir = self.site, await asyncio.to_thread(prepare)
+        top = workdir.upper if workdir.lower else workdir.source or workdir.path
+        self.layers = [*workdir.lower, top] if top else []
         # As if the project's virtualenv were activated, so that a plain `pytest` is its own.
         own = [folder for folder in _VIRTUALENVS if (site.project.root / folder).is_dir()]
         path = [*(str(workdir.path / folder) for folder in own), site.policy.env["PATH"]]

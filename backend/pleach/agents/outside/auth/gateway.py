@@ -73,7 +73,6 @@ class Gateway:
         self.trouble = ""
         """Why the last request for a model could not be sent, which agents seldom pass on."""
         self.masking: RequestMasking | None = None
-        """For a project that has secrets."""
         self._sign_in, self._policy, self._on_contact = sign_in, policy, on_contact
         self._authority = Authority()
         self._trust = trust_of(sign_in.users_env)

@@ -12,24 +12,25 @@ from typing import Any
 
 import zstandard
 
-from pleach.agents.masked_files import restore_secrets
+from pleach.agents.masked_files import settle_secrets
 from pleach.settings.masks import Masks
 from pleach.settings.redactor import Redactor
-from pleach_sandbox import Sandbox
+from pleach.workspace.backends.interface import Workspace
 
 
 class RequestMasking:
     """Keeps secrets from the model and masks out of their files, for one turn of an agent."""
 
-    def __init__(self, sandbox: Sandbox, redact: Redactor) -> None:
-        self._sandbox, self._redact = sandbox, redact
+    def __init__(self, workspace: Workspace, redact: Redactor) -> None:
+        self._workspace, self._redact = workspace, redact
         self._restoring = asyncio.Lock()
 
     async def body_for(self, body: bytes, content_encoding: str, most: int) -> bytes | None:
         """As `masked_body`. The agent's tools have ended, so first it mends what they wrote."""
         async with self._restoring:
-            await restore_secrets(self._sandbox, self._redact)
-        masks = self._redact.project
+            await settle_secrets(self._workspace, self._redact)
+        if not (masks := self._redact.project):
+            return None
         return await asyncio.to_thread(masked_body, body, content_encoding, masks, most)
 
 

@@ -48,6 +48,8 @@ class SignIn:
     """Names each real credential that is among all this, in words for the user."""
     granted: list[str] = field(default_factory=list)
     """The hosts at which the agent uses those."""
+    is_direct: bool = False
+    """Its requests for a model do not pass through the gateway, so nothing in them is masked."""
 
     def read(self, name: str) -> Document:
         """The part of one of the user's files that the agent may be told of."""

@@ -26,6 +26,8 @@ from pleach.agents.outside.auth.token_refresh import (
 )
 from pleach.agents.outside.programs import CLAUDE, CODEX, GEMINI, OPENCODE, PI, Program
 from pleach.errors import SignInNotShared
+from pleach.settings.masks import Masks
+from pleach_sandbox import Policy
 
 _OPENAI = OAuthClient("https://auth.openai.com/oauth/token", "app_EMoamEEZ73f0CkXaXp7hrann")
 _XAI = OAuthClient("https://auth.x.ai/oauth2/token", "b1a00492-073a-47ea-816f-4c329264a828")
@@ -51,11 +53,16 @@ def sign_in_for(
     return sign_in
 
 
-def require_consent(sign_in: SignIn) -> None:
+def require_consent(sign_in: SignIn, policy: Policy, masks: Masks) -> None:
+    """Before an agent holds a real sign-in, or can send the secrets in `masks` as they are."""
     program = sign_in.program
-    if sign_in.shared and not program.share_sign_in:
+    is_direct = sign_in.is_direct or any(
+        name.startswith(program.rerouted_by) for name in policy.env
+    )
+    if not program.share_sign_in and (sign_in.shared or (is_direct and masks)):
+        exposed = sorted(filter(masks.files.get, masks.files)) if is_direct else None
         declined = program.share_sign_in is False
-        raise SignInNotShared(program.name, program.title, sign_in.shared, declined)
+        raise SignInNotShared(program.name, program.title, sign_in.shared, exposed, declined)
 
 
 def _codex(sign_in: SignIn) -> None:
@@ -63,6 +70,7 @@ def _codex(sign_in: SignIn) -> None:
     stored, config, account = sign_in.read(auth), sign_in.read(settings), Account(sign_in)
     chosen = str(config.get("model_provider", "openai"))
     own = table(table(config, "model_providers"), chosen)
+    sign_in.is_direct = chosen.startswith(_SIGNING)
     config.pop("model_providers", None)
     if key := env.get(str(own.get("env_key"))):
         own["experimental_bearer_token"] = key
@@ -235,6 +243,7 @@ def _providers(
     usable = [name for name in names if name not in others]
     is_served = chosen in (*usable, *urls) if chosen else bool(usable)
     needed = [chosen] if chosen in others else [] if is_served else others
+    sign_in.is_direct = bool(needed or (chosen and (not is_served or chosen.startswith(_SIGNING))))
     for name in others:
         if name in needed:
             inside |= {name: stored[name]} if name in stored else {}
@@ -274,7 +283,9 @@ def _claude(sign_in: SignIn) -> None:
 def _gemini(sign_in: SignIn) -> None:
     sign_in.documents |= {name: sign_in.read(name) for name in GEMINI.config}
     security = table(sign_in.documents[".gemini/settings.json"], "security")
-    if table(security, "auth").get("selectedType") != "oauth-personal":
+    chosen = table(security, "auth").get("selectedType")
+    sign_in.is_direct = chosen not in (None, "gemini-api-key", "oauth-personal")
+    if chosen != "oauth-personal":
         _variable(Account(sign_in), apis.GOOGLE)
     elif stored := sign_in.read(auth := ".gemini/oauth_creds.json"):
         # It shows this token to Google's account services too, and it is good for all of Cloud.
@@ -294,7 +305,7 @@ def _variable(account: Account, url: str) -> None:
 
 def _any_command(sign_in: SignIn) -> None:
     """Pleach knows neither its files' format nor its provider, so it can only copy them."""
-    program = sign_in.program
+    program, sign_in.is_direct = sign_in.program, True
     for name in {**program.sign_in, **program.config}:
         file = program.users_file(name, sign_in.users_env)
         if content := content_of(file):

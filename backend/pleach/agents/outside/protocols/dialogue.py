@@ -6,8 +6,8 @@ from pathlib import Path
 
 from pleach.agents.outside.protocols.wire import Wire
 from pleach.agents.outside.recorder import Recorder
-from pleach.agents.outside.step_folder import StepFolder
 from pleach.settings.schema import Reasoning
+from pleach.workspace.files.step_folder import StepFolder
 
 TOOL_SECONDS = 3600
 """How long an agent is told to wait for one of Pleach's tools."""
