@@ -152,4 +152,7 @@ def test_a_node_gets_a_free_id_typed_arguments_and_the_condition_that_ends_the_w
     ):
         with pytest.raises(InputError, match=words):
             add_connector(path, "webhook", {"body": "1"}, **more)
+    for both in (["body=a", "body.said=b"], ["body.said=b", "body=a"]):
+        with pytest.raises(InputError, match="`body` is given twice"):
+            add_connector(path, "webhook", pairs(both))
     assert path.read_text() == before

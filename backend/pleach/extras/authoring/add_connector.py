@@ -45,6 +45,8 @@ def add_connector(
     args: dict[str, Any] = {}
     for key, text in given.items():
         outer, dot, inner = key.partition(".")
+        if key in args:  # A key of it came first.
+            raise InputError(f"`{key}` is given twice", f"keep `{key}` or its keys")
         if not dot:
             args[key] = _typed(connector.argument.get(key), text)
         elif isinstance(args.setdefault(outer, {}), dict):
