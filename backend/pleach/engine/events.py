@@ -344,6 +344,10 @@ class StepYielded(StepEvent, frozen=True, tag="step.yielded"):
     """A step was asked to stop before it had a result, so its node is due again."""
 
 
+StepEnded = StepFinished | StepFailed | StepSuspended | StepYielded
+"""The events after which a step is not at work, until it starts again."""
+
+
 class ModelCalled(StepEvent, frozen=True, tag="model.called"):
     """A step has made a request to a model, at this cost."""
 

@@ -21,7 +21,7 @@ from pleach.graph.escaping import encodable
 from pleach.integrations.mirrors.addresses import Address
 from pleach.projects.handle import ProjectHandle
 from pleach.store.log import Store
-from pleach.store.run import Record, Run
+from pleach.store.run import Run, iso_time
 
 Row = dict[str, Any]
 Values = tuple[object, ...]
@@ -35,11 +35,10 @@ _READING = (
     *(sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ),
     *(sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE),
 )
-_ENDINGS = (e.StepFinished, e.StepFailed, e.StepSuspended, e.StepYielded)
 
 
 def sql(handle: ProjectHandle, text: str) -> list[Row]:
-    store = handle.store if Store.exists(handle.folder) else None
+    store = handle.store if handle.has_store else None
     with closing(sqlite3.connect(":memory:", isolation_level=None)) as database:
         _fill(database, store, text)
         database.create_function("blob", 1, lambda id: _blob(store, id))
@@ -101,47 +100,41 @@ def cypher(addresses: Sequence[Address], text: str) -> list[Row]:
 def _runs(run: Run) -> Iterator[Values]:
     request, usage = run.request, run.state.usage
     about = run.id, request.title, request.file, run.status()
-    yield *about, _when(run.records[0]), run.seconds, usage.tokens, usage.cost_usd
+    yield *about, iso_time(run.records[0].time), run.seconds, usage.tokens, usage.cost_usd
 
 
 def _steps(run: Run) -> Iterator[Values]:
-    began: dict[e.StepId, Record] = {}
-    latest: dict[e.StepId, Record] = {}
-    for record in run.records:
-        if isinstance(record.event, (e.StepStarted, *_ENDINGS)):
-            began.setdefault(record.event.step, record)
-            latest[record.event.step] = record
-    going = run.status() == "running"
-    for id, first in began.items():
-        step, last = run.state.steps[id], latest[id]
+    going, endings = run.status() == "running", run.endings()
+    for id, began in run.began.items():
+        step, ending = run.state.steps[id], endings.get(id)
         status, error = "running" if going and not step.stale else "interrupted", None
-        match last.event:
+        match ending.event if ending else None:
             case e.StepFinished():
                 status = "finished"
             case e.StepFailed(problem=problem):
                 status, error = "failed", problem.cause
-            case e.StepSuspended():
-                status = last.event.status
+            case e.StepSuspended(status=suspended):
+                status = suspended
             case e.StepYielded():
                 status = "interrupted"
-        seconds = round(last.time - first.time, 3) if isinstance(last.event, _ENDINGS) else None
+        seconds = round(ending.time - began, 3) if ending else None
         about = run.id, id, step.node, status, step.outcome, error, step.stale
-        yield *about, _when(first), seconds, step.usage.tokens, step.usage.cost_usd, step.output
+        yield *about, iso_time(began), seconds, step.usage.tokens, step.usage.cost_usd, step.output
 
 
 def _usage(run: Run) -> Iterator[Values]:
     for record in run.records:
         if isinstance(call := record.event, e.ModelCalled):
-            used = call.usage
+            used, when = call.usage, iso_time(record.time)
             tokens = used.input_tokens, used.cached_tokens, used.output_tokens
-            yield run.id, call.node, call.step, _when(record), call.model, *tokens, used.cost_usd
+            yield run.id, call.node, call.step, when, call.model, *tokens, used.cost_usd
 
 
 def _events(run: Run) -> Iterator[Values]:
     for record in run.records:
         body = msgspec.to_builtins(record.event)
         about = body["type"], body.get("node"), body.get("step")
-        yield run.id, record.seq, _when(record), *about, json.dumps(body)
+        yield run.id, record.seq, iso_time(record.time), *about, json.dumps(body)
 
 
 _TABLES: dict[str, tuple[str, Callable[[Run], Iterable[Values]]]] = {
@@ -200,10 +193,6 @@ def _blob(store: Store | None, id: object) -> str | None:
     with suppress(FileNotFoundError):
         return store.blobs.get_json(id).decode() if store and isinstance(id, str) else None
     return None
-
-
-def _when(record: Record) -> str:
-    return str(record.as_json()["time"])
 
 
 def _storable(value: object) -> object:

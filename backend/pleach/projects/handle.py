@@ -42,6 +42,11 @@ class ProjectHandle:
             cause = f"cannot open the store in {self.folder}: {trouble.cause}"
             raise InputError(cause, trouble.hint) from None
 
+    @property
+    def has_store(self) -> bool:
+        """Unlike `store`, it makes none."""
+        return Store.exists(self.folder)
+
     def note_identity(self) -> None:
         """From now on this folder is the store's project, wherever it goes."""
         Identity.of(self.root).keep_in(self.folder)
@@ -49,16 +54,14 @@ class ProjectHandle:
     def with_runs(self) -> "ProjectHandle":
         """A folder with no Git and no runs may lie inside one that has had runs."""
         places = [] if is_repository(self.root) else enclosing(self.root)
-        return next(
-            (each for each in map(ProjectHandle, places) if Store.exists(each.folder)), self
-        )
+        return next((each for each in map(ProjectHandle, places) if each.has_store), self)
 
     def runs(self, most: int) -> list[Run]:
-        ids = self.store.run_ids()[:most] if Store.exists(self.folder) else []
+        ids = self.store.run_ids()[:most] if self.has_store else []
         return [Run(self.store, id) for id in ids]
 
     def find(self, name: str) -> str:
-        if not Store.exists(self.folder):
+        if not self.has_store:
             hint = 'start one with `pleach do "GOAL"`, or name another project with -C'
             raise InputError(f"the project in {self.root} has no runs", hint)
         return self.store.find(name)

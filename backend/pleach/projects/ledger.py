@@ -67,8 +67,7 @@ class Ledger:
         run.append(Emitted(step.node, step.id, self._name_after(after.id if after else None), blob))
 
     def appended_by(self, run: Run, step: Step) -> list[dict[str, Any]]:
-        events = (record.event for record in run.records)
-        own = (each for each in events if isinstance(each, Emitted) and each.step == step.id)
+        own = (each for each in run.events(Emitted) if each.step == step.id)
         return [
             run.store.blobs.get(each.data) for each in own if each.name.startswith(self._prefix)
         ]

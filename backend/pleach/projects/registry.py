@@ -43,7 +43,7 @@ def by_id(id: str) -> ProjectHandle:
 
 def holding(run: str) -> ProjectHandle:
     for handle in known():
-        if Store.exists(handle.folder) and run in handle.store.run_ids():
+        if handle.has_store and run in handle.store.run_ids():
             return handle
     raise NotFound(f"there is no run `{run}`", "give a whole id from the list of runs")
 

@@ -18,7 +18,7 @@ def version_of(handle: ProjectHandle, file: Path, graph: Graph) -> str:
     """It changes with the file, its subworkflows, and the local code that it runs on the host."""
     named = reach_of(graph, file.parent).handlers
     own = [source_of(name, folder, handle.root) for folder, name in named]
-    # Theirs first, once for each handler, so that a version which was recorded still stands.
+    # The order is a stored format: in another, enabled triggers would stop until enabled again.
     sources = own + [path for path in on_the_host(graph, file, handle.root).code if path not in own]
     code = [sha256(source.read_bytes()).hexdigest() for source in sources if source]
     return digest([graph.as_written(), code])

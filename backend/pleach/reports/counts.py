@@ -8,6 +8,8 @@ from pleach.engine import events as e
 from pleach.engine.steps import stage_of
 from pleach.store.run import Run
 
+_ACTS = (e.Steered, e.Answered, e.NodeRetried, e.PauseRequested, e.PlanProposed, e.RunConfigured)
+
 
 @dataclass(frozen=True)
 class Tally:
@@ -49,20 +51,14 @@ def _is_by_a_person(before: e.AnyEvent, event: e.AnyEvent, aborted: bool) -> boo
             return False
         case _, e.RunConfigured(in_passing=True) | e.RunResumed(in_part=True):
             return False
-        case (
-            _,
-            e.Steered() | e.Answered() | e.NodeRetried() | e.PauseRequested() | e.PlanProposed(),
-        ):
-            return True
         case _, e.HostAnswered(decision="refuse"):  # A yes is logged as a setting too.
             return True
-        case _, e.PlanApproved(by="person") | e.RunConfigured() | e.NodesReopened(node=None):
+        case _, e.PlanApproved(by="person") | e.NodesReopened(node=None):
             return True
-        case (e.RunStopped(status="failed"), e.RunResumed()) | (
-            _,
-            e.RunStopped(status="cancelled"),
-        ):
+        case e.RunStopped(status="failed"), e.RunResumed():
             return True
-        case _, e.RunStopped(status="rejected"):
-            return not aborted
-    return isinstance(event, e.StepFailed) and e.code_of(event.problem) == "cancelled"
+        case _, e.RunStopped(status=status):
+            return status == "cancelled" or (status == "rejected" and not aborted)
+        case _, e.StepFailed(problem=problem):
+            return e.code_of(problem) == "cancelled"
+    return isinstance(event, _ACTS)

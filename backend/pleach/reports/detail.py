@@ -36,7 +36,6 @@ def detail(handle: ProjectHandle, run: Run) -> RunDetail:
     usual = settings.roles.node.model or (None if outside else request.default_model)
     model, file = request.settings.get("model") or usual, Path(request.path or "/").resolve()
     in_project = handle.root in file.parents and not request.script
-    has_graph = state.proposal or state.graph
     stopped = found.status != "running"
     passed = state.check is not None and state.check.outcome != "failed"
     shortened: dict[str, Any] = {
@@ -50,7 +49,7 @@ def detail(handle: ProjectHandle, run: Run) -> RunDetail:
         project=handle.id,
         seq=len(run.records),
         kind="workflow" if request.file else "serial" if _is_serial(run) else "graph",
-        graph=plans.describe(run, plans.definition_of(run)) if has_graph else None,
+        graph=plans.describe(run, plans.definition_of(run)) if run.latest_graph else None,
         delegated=dict(_delegated(run)),
         steps=_timeline(run, stopped),
         attachments=[attachment.name for attachment in request.attachments],
@@ -70,9 +69,7 @@ def detail(handle: ProjectHandle, run: Run) -> RunDetail:
         and passed
         and state.policy.isolated
         and not (state.published or state.collected),
-        can_undo=stopped
-        and not (state.collected and state.collected.wholly)
-        and bool(state.published or state.changes_in_place or run.journal.exists()),
+        can_undo=stopped and run.has_work_to_undo and not run.discarded,
         can_fork=state.graph is not None and not (state.collected and state.base),
     )
 
@@ -89,8 +86,7 @@ def step_named(run: Run, name: str) -> str:
 def step_detail(run: Run, id: str) -> StepDetail:
     if id not in run.state.steps:
         raise NotFound(f"run {run.id} has no step `{id}`", "take an id from the run's `steps`")
-    events = (record.event for record in run.records)
-    ran = (event for event in events if isinstance(event, e.CheckRan) and event.step == id)
+    ran = (event for event in run.events(e.CheckRan) if event.step == id)
     checks = [run.store.blobs.get_as(event.detail, Check) for event in ran]
     outline, step = Outline(run), run.state.steps[id]
     place, given = outline.place(step.node), input_of(run, outline, step)
@@ -115,7 +111,7 @@ def _delegated(run: Run) -> Iterator[tuple[str, dict[str, Any]]]:
 
 
 def _is_serial(run: Run) -> bool:
-    proposal = run.state.proposal or run.state.graph
+    proposal = run.latest_graph
     alone = proposal is not None and list(proposal.topology.vertex) == ["main"]
     return alone and not run.state.node(Stage.PLAN).steps
 
@@ -134,18 +130,8 @@ def _masked(checks: list[Check]) -> list[Check]:
 
 
 def _timeline(run: Run, stopped: bool) -> list[StepReport]:
-    started: dict[str, float] = {}
-    ended: dict[str, float] = {}
-    emitted = Counter[str]()
-    for record in run.records:
-        match record.event:
-            case e.StepStarted(step=id):
-                started.setdefault(id, record.time)
-                ended.pop(id, None)
-            case e.StepFinished() | e.StepFailed() | e.StepSuspended() | e.StepYielded():
-                ended[record.event.step] = record.time
-            case e.Emitted(step=id):
-                emitted[id] += 1
+    started, ended = run.began, {id: record.time for id, record in run.endings().items()}
+    emitted = Counter(event.step for event in run.events(e.Emitted))
     if stopped:
         ended = dict.fromkeys(started, run.records[-1].time) | ended
     critical = _critical(run, started, ended)

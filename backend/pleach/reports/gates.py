@@ -33,7 +33,7 @@ def gates(run: Run) -> list[Gate]:
 def time_limits(run: Run) -> dict[StepId, float]:
     """When the time runs out for each open question that has a limit, in seconds since 1970."""
     state = run.state
-    if state.status in ("rejected", "cancelled") or state.collected or state.frontier.aborted:
+    if run.dropped or state.collected or state.frontier.aborted:
         return {}
     return {id: run.records[asked].time + limit for id, (asked, limit) in state.timed.items()}
 

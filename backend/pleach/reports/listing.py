@@ -6,7 +6,7 @@ from pleach.engine.events import Usage
 from pleach.projects.handle import ProjectHandle
 from pleach.reports.counts import tally
 from pleach.reports.headlines import Headline, Spent
-from pleach.store.run import Run
+from pleach.store.run import Run, iso_time
 
 _LONGEST_GOAL = 500
 
@@ -16,8 +16,8 @@ def headlines(handle: ProjectHandle, most: int, query: str = "") -> list[Headlin
     runs = handle.runs(most)
     if words := query.casefold().split():
         texts = ((run, _searchable(run).casefold()) for run in runs)
-        found = {_conversation(run) for run, text in texts if all(word in text for word in words)}
-        runs = [run for run in runs if _conversation(run) in found]
+        found = {run.conversation for run, text in texts if all(word in text for word in words)}
+        runs = [run for run in runs if run.conversation in found]
     return [replace(each, goal=_cut(each.goal)) for each in map(headline, runs)]
 
 
@@ -25,10 +25,10 @@ def headline(run: Run) -> Headline:
     counts = tally(run)
     return Headline(
         id=run.id,
-        conversation=_conversation(run),
+        conversation=run.conversation,
         status=run.status(),
         goal=run.request.title,
-        started=run.records[0].as_json()["time"],
+        started=iso_time(run.records[0].time),
         seconds=round(run.seconds, 3),
         usage=spent(run.state.usage),
         step_count=counts.steps.total(),
@@ -46,10 +46,6 @@ def spent(usage: Usage) -> Spent:
 
 def _cut(goal: str) -> str:
     return goal if len(goal) <= _LONGEST_GOAL else f"{goal[: _LONGEST_GOAL - 1]}…"
-
-
-def _conversation(run: Run) -> str:
-    return run.request.conversation or run.id
 
 
 def _searchable(run: Run) -> str:

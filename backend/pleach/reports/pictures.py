@@ -15,10 +15,7 @@ from pleach.reports.run_report import report, shown_graph
 from pleach.reports.schema import RunReport
 from pleach.store.run import Run
 
-_TURNS = (
-    *(e.StepStarted, e.StepExpanded, e.StepFinished),
-    *(e.StepFailed, e.StepSuspended, e.StepYielded),
-)
+_TURNS = e.StepStarted | e.StepExpanded | e.StepEnded
 
 
 class _Earlier(Run):

@@ -19,7 +19,7 @@ from pleach.store.run import Run
 
 def definition_of(run: Run) -> dict[str, Any]:
     """That of the graph that awaits approval, or else of the approved one."""
-    proposal = run.state.proposal or run.state.graph
+    proposal = run.latest_graph
     if proposal is None:
         raise InputError(f"run {run.id} has no graph yet", "wait for the planner")
     return dict(run.store.blobs.get(proposal.definition))

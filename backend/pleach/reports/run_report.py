@@ -27,12 +27,9 @@ from pleach.store.run import Run
 
 def shown_graph(run: Run) -> tuple[Graph, Topology]:
     """The graph that awaits approval, or else the approved one."""
-    proposal = run.state.proposal or run.state.graph
-    return (
-        (graph_of(run.store.blobs, proposal), proposal.topology)
-        if proposal
-        else (Graph(), Topology())
-    )
+    if proposal := run.latest_graph:
+        return graph_of(run.store.blobs, proposal), proposal.topology
+    return Graph(), Topology()
 
 
 def report(run: Run) -> RunReport:
@@ -43,8 +40,8 @@ def report(run: Run) -> RunReport:
     outline = Outline(run)
     waiting = (node for node in state.nodes.values() if node.status == "waiting")
     reviews = [run.output(step)["text"] for step in state.finished(Stage.REVIEW)]
-    dropped = status in ("rejected", "cancelled")
-    events = [record.event for record in run.records]
+    dropped = run.dropped
+    warned = ((event.node, event.problem) for event in run.events(e.Warned))
     return RunReport(
         **vars(head),
         state=outline.state_now(),
@@ -69,11 +66,7 @@ def report(run: Run) -> RunReport:
         problems=[] if dropped else _problems(run),
         warnings=[
             *(Trouble("", cause, OVERRULED_HINT) for cause in request.overruled),
-            *(
-                Trouble(event.node, event.problem.cause, event.problem.hint)
-                for event in events
-                if isinstance(event, e.Warned)
-            ),
+            *(Trouble(node, problem.cause, problem.hint) for node, problem in warned),
         ],
         left_out=request.left_out,
     )

@@ -17,7 +17,7 @@ _SAVED = "saved.json"
 
 def graph_version(run: Run) -> str | None:
     """The version of the graph that awaits approval, or else of the approved one."""
-    proposal = run.state.proposal or run.state.graph
+    proposal = run.latest_graph
     return proposal.definition[:_LENGTH] if proposal else None
 
 

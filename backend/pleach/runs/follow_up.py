@@ -31,7 +31,7 @@ def inherited_from(run: Run) -> Run | None:
 def inherit(config: RunConfig, earlier: Run | None, base: Snapshot) -> Inherited | None:
     """`base`, with the work of `earlier` and of the runs before it. None if that adds nothing."""
     project = config.project
-    while earlier and (_was_dropped(earlier) or _added_no_commit(earlier)):
+    while earlier and _has_nothing_to_pass_on(earlier):
         earlier = inherited_from(earlier)
     if earlier is None or not _has_unpublished_work(project, earlier):
         return None
@@ -54,15 +54,12 @@ def inherit(config: RunConfig, earlier: Run | None, base: Snapshot) -> Inherited
     return Inherited(files, (*older, (earlier.id, after)))
 
 
-def _was_dropped(run: Run) -> bool:
+def _has_nothing_to_pass_on(run: Run) -> bool:
     state = run.state
-    discarded = bool(state.collected and state.collected.wholly)
-    return state.undone or discarded or state.status in ("rejected", "cancelled")
-
-
-def _added_no_commit(run: Run) -> bool:
-    """As after a question, which leaves the conversation's branch as it was."""
-    summary = run.output(run.state.published) if run.state.published else {}
+    if state.undone or run.discarded or run.dropped:
+        return True
+    # A run that only answered a question leaves the conversation's branch as it was.
+    summary = run.output(state.published) if state.published else {}
     return summary.get("mode") in ("branch", "pr") and "branch" not in summary
 
 

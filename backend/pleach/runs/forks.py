@@ -4,7 +4,7 @@ A fork is thus a revision that leaves the original alone, and the same steps go 
 """
 
 from collections.abc import Collection, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 from dataclasses import replace as with_changes
 from typing import Any
@@ -31,7 +31,7 @@ from pleach.reports.run_report import shown_graph
 from pleach.runs import control, start
 from pleach.runs.rewind import another_version
 from pleach.settings.sources import merged
-from pleach.steps.active_run import ActiveRun, propose
+from pleach.steps.active_run import ActiveRun, RunConfig, propose
 from pleach.steps.children import LoggedChildren
 from pleach.steps.outline import Outline, graph_of
 from pleach.store.request import Request
@@ -39,6 +39,7 @@ from pleach.store.run import Run
 from pleach.store.run_import import INCOMING
 from pleach.workspace.snapshots.base import Progress, unwatched
 
+_STAFF: tuple[str, ...] = ("model", "agent")
 _ABOUT_THE_ORIGINAL = (
     *(e.RunStopped, e.RunUndone, e.RunCollected, e.RunConfigured, e.ProjectChanged),
     *(e.ModelCalled, e.ToolCalled, e.HostContacted, e.HostAsked, e.HostAnswered, e.Warned),
@@ -84,10 +85,9 @@ def fork(
         yield active
 
 
-@contextmanager
 def _with_a_new_goal(
     handle: ProjectHandle, original: Run, change: Change, options: Options, progress: Progress
-) -> Iterator[ActiveRun]:
+) -> AbstractContextManager[ActiveRun]:
     asked = original.request
     if asked.file or change.message:
         raise InputError("this fork needs a node to start at", "name one with --at")
@@ -97,20 +97,16 @@ def _with_a_new_goal(
         env_file=options.env_file or asked.env_file,
         instead_of=original.id,
     )
-    with start.from_goal(handle, change.text or asked.goal, options, progress) as active:
-        yield active
+    return start.from_goal(handle, change.text or asked.goal, options, progress)
 
 
-@contextmanager
 def _at_a_node(
     handle: ProjectHandle, original: Run, id: str, change: Change, options: Options
-) -> Iterator[ActiveRun]:
+) -> AbstractContextManager[ActiveRun]:
     if original.state.base:
         refuse_if_collected(original)
     settings, blobs = dict(options.settings), handle.store.blobs
-    staff: dict[str, str] = {
-        key: settings.pop(key) for key in ("model", "agent") if key in settings
-    }
+    staff = {key: settings.pop(key) for key in _STAFF if key in settings}
     options = with_changes(options, settings=settings)
     request, config, policy = control.reconfigured(handle, original, options)
     text = change.text and encodable(config.redact(change.text))
@@ -127,19 +123,15 @@ def _at_a_node(
     require_staff(config, compiled.graph)
     control.require_means(config, request, policy, compiled.graph)
     remember(handle, options)
-    asked = blobs.put(request)
-    copied = _copied(original, asked, id, change.message)
+    copied = _copied(original, blobs.put(request), id, change.message)
     revision = e.PlanProposed(propose(blobs, compiled)), e.PlanApproved("person")
-    resumption = e.PauseLifted(), e.RunResumed(asked, policy)
     told = [e.Steered(id, blobs.put(text))] if change.message else []
-    with _created(original, *copied, reopened, *revision, *told, *resumption) as run:
-        yield ActiveRun(run, config)
+    return _created(original, config, policy, *copied, reopened, *revision, *told)
 
 
-@contextmanager
 def _after_a_step(
     handle: ProjectHandle, original: Run, change: Change, options: Options
-) -> Iterator[ActiveRun]:
+) -> AbstractContextManager[ActiveRun]:
     if change.node or change.text or change.message:
         raise InputError("a fork after a step changes nothing", "use either --after or --at")
     if original.state.base:
@@ -155,10 +147,7 @@ def _after_a_step(
     request = _of_a_fork(request, original, options)
     control.require_means(config, request, policy, shown_graph(then)[0])
     remember(handle, options)
-    asked = handle.store.blobs.put(request)
-    resumption = e.PauseLifted(), e.RunResumed(asked, policy)
-    with _created(original, *_copied(then, asked), *resumption) as run:
-        yield ActiveRun(run, config)
+    return _created(original, config, policy, *_copied(then, handle.store.blobs.put(request)))
 
 
 def _of_a_fork(request: Request, original: Run, options: Options) -> Request:
@@ -174,14 +163,18 @@ def _of_a_fork(request: Request, original: Run, options: Options) -> Request:
 
 
 @contextmanager
-def _created(original: Run, first: e.AnyEvent, *later: e.AnyEvent) -> Iterator[Run]:
+def _created(
+    original: Run, config: RunConfig, policy: e.Policy, first: e.AnyEvent, *later: e.AnyEvent
+) -> Iterator[ActiveRun]:
+    """A new run with these events, resumed, and with the conversations of the steps it keeps."""
     assert isinstance(first, e.RunCreated)
-    with original.store.create(first, *later) as run:
+    resumed = e.RunResumed(first.request, policy)
+    with original.store.create(first, *later, e.PauseLifted(), resumed) as run:
         for node in run.state.nodes:
             if kept := {step.id: step.id for step in run.state.finished(node)}:
                 run.transcript(node).take_over(original.transcript(node), kept)
             _take_over_if_waiting(run, original, node)
-        yield run
+        yield ActiveRun(run, config)
 
 
 def _take_over_if_waiting(run: Run, original: Run, id: str) -> None:
@@ -238,7 +231,7 @@ def _rewound(original: Run, id: str, message: int | None, text: str | None) -> e
 def _last_before(original: Run, id: str, message: int) -> Step | None:
     """The node's last result from before that message. Files are kept only between steps."""
     live, last = {step.id: step for step in original.state.finished(id)}, None
-    for event in (record.event for record in original.records):
+    for event in original.events(e.StepFinished, e.Steered):
         if isinstance(event, e.StepFinished) and event.step in live:
             last = live[event.step]
         if isinstance(event, e.Steered) and event.node == id and not (message := message - 1):

@@ -79,9 +79,7 @@ async def carry(handle: ProjectHandle, active: ActiveRun) -> None:
 
 def _enlist_workers(active: ActiveRun, resources: AsyncExitStack) -> None:
     if active.config.settings.executor == "temporal" and not active.elsewhere:
-        from pleach.integrations.workers.dispatcher import (
-            Dispatcher,  # One machine needs none of it.
-        )
+        from pleach.integrations.workers.dispatcher import Dispatcher  # Slow, and seldom needed.
 
         active.elsewhere = Dispatcher(resources)
         resources.callback(setattr, active, "elsewhere", None)

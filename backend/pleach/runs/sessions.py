@@ -10,7 +10,6 @@ from filelock import FileLock, Timeout
 from pleach.errors import InputError
 from pleach.projects.handle import ProjectHandle
 from pleach.store.cache import digest
-from pleach.store.log import Store
 from pleach.store.run import Run
 
 _POLL_SECONDS = 0.05
@@ -20,12 +19,12 @@ _within: ContextVar[tuple[FileLock, ...]] = ContextVar("within", default=())
 
 
 def turn_ids(handle: ProjectHandle, user: str | None, session: str) -> list[str]:
-    return handle.store.index.turns(user, session) if Store.exists(handle.folder) else []
+    return handle.store.index.turns(user, session) if handle.has_store else []
 
 
 def first_turns(handle: ProjectHandle, user: str | None) -> list[Run]:
     """Of each of a user's sessions, with the one that was last used first."""
-    sessions = handle.store.index.sessions(user) if Store.exists(handle.folder) else []
+    sessions = handle.store.index.sessions(user) if handle.has_store else []
     return [Run(handle.store, turn_ids(handle, user, session)[0]) for session in sessions]
 
 
@@ -40,19 +39,14 @@ async def taking_a_turn(
         cause = f"a turn of session `{session}` sent to that session, and would wait for itself"
         raise InputError(cause, "send it after the turn, or to another session")
     lock = FileLock(path, thread_local=False)
-    while not _acquired(lock):
-        await asyncio.sleep(_POLL_SECONDS)
+    while not lock.is_locked:
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            await asyncio.sleep(_POLL_SECONDS)
     token = _within.set((*_within.get(), lock))
     try:
         yield
     finally:
         _within.reset(token)
         lock.release()
-
-
-def _acquired(lock: FileLock) -> bool:
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        return False
-    return True

@@ -5,17 +5,19 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 import msgspec
 
 from pleach.engine.events import (
     AnyEvent,
+    Proposal,
     RunCollected,
     RunCreated,
     RunResumed,
     RunStatus,
     RunUndone,
+    StepEnded,
     StepId,
     StepStarted,
 )
@@ -32,6 +34,12 @@ if TYPE_CHECKING:
 
 _AFTER_A_BREAK = (RunResumed, RunUndone, RunCollected)
 
+E = TypeVar("E")
+
+
+def iso_time(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds")
+
 
 class Record(msgspec.Struct, frozen=True):
     """An event as it is stored, with its run, its number in that run and its time."""
@@ -42,7 +50,7 @@ class Record(msgspec.Struct, frozen=True):
     event: AnyEvent
 
     def as_json(self) -> dict[str, Any]:
-        time = datetime.fromtimestamp(self.time, UTC).isoformat(timespec="milliseconds")
+        time = iso_time(self.time)
         return {"seq": self.seq, "time": time, "run": self.run, **msgspec.to_builtins(self.event)}
 
 
@@ -95,6 +103,44 @@ class Run:
             request = self.blobs.get_as(id, Request)
             self._requests[id] = after_moves(request, self.store.folder, self.records[0].time)
         return self._requests[id]
+
+    @property
+    def conversation(self) -> str:
+        """The id of the first run in its conversation."""
+        return self.request.conversation or self.id
+
+    @property
+    def latest_graph(self) -> Proposal | None:
+        """The graph that awaits approval, or else the approved one."""
+        return self.state.proposal or self.state.graph
+
+    @property
+    def dropped(self) -> bool:
+        """It was rejected or cancelled, and so can never go on."""
+        return self.state.status in ("rejected", "cancelled")
+
+    @property
+    def discarded(self) -> bool:
+        """Not even its diff and its undo are kept."""
+        return self.state.collected is not None and self.state.collected.wholly
+
+    @property
+    def has_work_to_undo(self) -> bool:
+        """It is published, has begun to write to the project, or has worked in it directly."""
+        return bool(self.state.published or self.state.changes_in_place or self.journal.exists())
+
+    def events(self, *kinds: type[E]) -> list[E]:
+        return [record.event for record in self.records if isinstance(record.event, kinds)]
+
+    def endings(self) -> dict[StepId, Record]:
+        """For each step that has not started again since, the record of how it last stopped."""
+        endings = {}
+        for record in self.records:
+            if isinstance(record.event, StepEnded):
+                endings[record.event.step] = record
+            elif isinstance(record.event, StepStarted):
+                endings.pop(record.event.step, None)
+        return endings
 
     def worked(self) -> float:
         """`seconds`, up to this moment."""

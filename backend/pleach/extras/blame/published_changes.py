@@ -64,7 +64,7 @@ class Landing:
 
 def landings(project: Project, runs: list[Run]) -> list[Landing]:
     """Newest first."""
-    kept = (run for run in runs if not (run.state.collected and run.state.collected.wholly))
+    kept = (run for run in runs if not run.discarded)
     found = (landing for run in kept for landing in _of_run(project, run))
     return sorted(found, key=lambda each: (each.record.time, each.record.seq), reverse=True)
 

@@ -18,7 +18,7 @@ from pleach.projects.handle import ProjectHandle
 from pleach.reports.authorship import writer
 from pleach.runs.follow_up import inherited_from
 from pleach.steps.outline import Outline
-from pleach.store.run import Run
+from pleach.store.run import Run, iso_time
 from pleach.workspace.git.blame import as_committed
 from pleach.workspace.git.lines import Line, rows_of
 from pleach.workspace.project import Project
@@ -138,7 +138,7 @@ def _described(landing: Landing, line: Line) -> LineAuthor | None:
     return LineAuthor(
         run=run.id,
         goal=run.request.title,
-        time=landing.record.as_json()["time"],
+        time=iso_time(landing.record.time),
         node=step.node,
         step=step.id,
         kind=kind,
@@ -165,11 +165,7 @@ def _reason(runs: list[Run], path: str) -> str:
     if by := next((run for run, summary in published if path in summary.get("ignored", ())), None):
         return f"run {by.id} delivered this file, but Git ignores it, so its lines are not recorded"
     reason = "no run published it as it is now, or the run that did was undone"
-    discarded = [
-        run.id
-        for run, summary in published
-        if run.state.collected and run.state.collected.wholly and path in summary.get("files", ())
-    ]
-    if discarded:
+    writers = (run for run, summary in published if path in summary.get("files", ()))
+    if discarded := [run.id for run in writers if run.discarded]:
         return f"{reason}; but {listed(discarded)} changed this file, and `gc` has discarded how"
     return reason

@@ -1,7 +1,7 @@
 """Fits a case to a workflow: finds what is wrong with it, and puts its stubs in."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -28,12 +28,8 @@ def faults_in(case: Case, graph: Graph | None) -> Iterator[Fault]:
         try:
             reads += [(at, read) for read in conditions.reads(condition)]
         except ValueError as error:
-            yield (
-                Code.BAD_CONDITION,
-                at,
-                f"this cannot be asserted: {error}",
-                "write it as a `when`",
-            )
+            message = f"this cannot be asserted: {error}"
+            yield Code.BAD_CONDITION, at, message, "write it as a `when`"
     if graph is None:
         return
     if judge := case.expect.judge:
@@ -47,27 +43,26 @@ def faults_in(case: Case, graph: Graph | None) -> Iterator[Fault]:
         yield Code.BAD_VALUE, ("input",), error.cause, error.hint
     gates = {node.id: node for _, node in graph.walk() if isinstance(node, HumanNode)}
     for id in case.answers.keys() - gates.keys():
-        yield Code.UNKNOWN_NODE, ("answers", id), f"there is no gate `{id}`", suggest(id, gates)
+        yield _missing("gate", id, ("answers", id), gates)
     for id in set(case.live) - graph.node.keys():
-        yield Code.UNKNOWN_NODE, ("live",), f"there is no node `{id}`", suggest(id, graph.node)
+        yield _missing("node", id, ("live",), graph.node)
     for node in graph.nodes:
         if node.id not in (*case.stubs, *case.live) and _writes_to_a_service(node):
             message = f"in `{case.name}`, `{node.id}` would act on a real service"
             yield Code.BAD_VALUE, (), message, "give it a stub in `stubs`, or list it in `live`"
     for id in case.stubs:
         if id not in graph.node:
-            yield (
-                Code.UNKNOWN_NODE,
-                ("stubs", id),
-                f"there is no node `{id}`",
-                suggest(id, graph.node),
-            )
+            yield _missing("node", id, ("stubs", id), graph.node)
         elif any(graph.node[id].choices()) or getattr(graph.node[id], "feedback", None):
             hint = "stub the nodes before it instead"
             yield Code.BAD_VALUE, ("stubs", id), f"`{id}` decides where the run goes", hint
         else:
             for field in case.stubs[id]:
                 yield from _unknown(("stubs", id, field), Reference(id, (field,)), graph)
+
+
+def _missing(kind: str, id: str, at: Location, known: Iterable[str]) -> Fault:
+    return Code.UNKNOWN_NODE, at, f"there is no {kind} `{id}`", suggest(id, known)
 
 
 def _writes_to_a_service(top: AnyNode) -> bool:

@@ -12,9 +12,8 @@ _BY_THE_WAY = (Stage.JOIN, Stage.BASELINE)
 def normalised_trace(run: Run) -> list[str]:
     """A line for each step, with its tools. Steps that ran side by side are in declared order."""
     state, tools = run.state, defaultdict[str, list[str]](list)
-    for record in run.records:
-        if isinstance(record.event, ToolCalled):
-            tools[record.event.step].append(record.event.tool)
+    for call in run.events(ToolCalled):
+        tools[call.step].append(call.tool)
     steps = [step for step in state.history(state.steps) if stage_of(step.node) not in _BY_THE_WAY]
     steps.sort(key=lambda step: step.node not in (Stage.PARTITION, Stage.PLAN))
     lines = []

@@ -44,8 +44,10 @@ def found_in(value: object, kind: type[T]) -> Iterator[T]:
         yield value
     if isinstance(value, Record):
         yield from found_in(value.event, kind)
-    elif isinstance(value, msgspec.Struct | tuple | list | dict):
-        for part in _parts(value):
+    elif isinstance(value, msgspec.Struct):
+        yield from found_in(astuple(value), kind)
+    elif isinstance(value, tuple | list | dict):
+        for part in value.values() if isinstance(value, dict) else value:
             yield from found_in(part, kind)
 
 
@@ -170,9 +172,3 @@ def followed_by(records: Sequence[Record], *events: e.AnyEvent, run: str = "") -
     timed = [(record.time, record.event) for record in records]
     timed += [(records[-1].time, event) for event in events]
     return [Record(run or records[0].run, seq, *each) for seq, each in enumerate(timed, start=1)]
-
-
-def _parts(value: Any) -> Iterable[object]:
-    if isinstance(value, msgspec.Struct):
-        return astuple(value)
-    return value.values() if isinstance(value, dict) else list(value)

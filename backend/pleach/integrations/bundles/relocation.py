@@ -21,7 +21,6 @@ from pleach.integrations.bundles.manifest import is_safe_name
 from pleach.integrations.bundles.records import found_in
 from pleach.projects.handle import ProjectHandle
 from pleach.settings import folders, sources
-from pleach.steps.active_run import RunConfig
 from pleach.store.request import Backend, Request
 from pleach.store.run import Record
 
@@ -62,7 +61,7 @@ class Arrival:
         self._reader = reader
         self._workflow = str(workflow) if workflow else None
         flags = {} if confined else {"sandbox": {"enabled": False}}
-        self.config: RunConfig = load_run_config(handle, Request(settings=flags))
+        self.config = load_run_config(handle, Request(settings=flags))
         self.backend: Backend = "worktree"
         self._pinned: sources.Table = {}
         abilities = None

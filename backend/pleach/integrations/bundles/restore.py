@@ -11,6 +11,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
@@ -118,11 +119,7 @@ def _admit(
 
 def _require_sound(reader: Reader, log: Sequence[Record], state: RunState) -> None:
     manifest = reader.manifest
-    pairs = manifest.all_items()
-    for path in (
-        *(path for path, _ in pairs),
-        *(p for ps in manifest.ignored.values() for p in ps),
-    ):
+    for path in chain(dict(manifest.all_items()), *manifest.ignored.values()):
         require_safe_path(path)
     for index, files in enumerate(manifest.snapshots):
         if files.below not in (range(index) if index else [None]):

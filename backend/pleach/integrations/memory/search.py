@@ -56,7 +56,7 @@ def _similar(
 
     embedder = _embedder(handle, config, request)
     (wanted,) = embedder.embed([fit(text)])
-    if not Store.exists(handle.folder):
+    if not handle.has_store:
         return
     vectors = _vectors(handle.store, embedder, request.user, len(wanted), fit)
     scores = [(id, round(sum(map(mul, wanted, vector)), 3)) for id, vector in vectors]
@@ -68,8 +68,7 @@ def _similar(
         except Damaged:
             continue
         # Its own conversation is told to a run anyway.
-        is_known = (run.request.conversation or id) == request.conversation
-        if not is_known and run.status() != "running":
+        if run.conversation != request.conversation and run.status() != "running":
             yield memory_of(run, score, config.redact)
 
 

@@ -7,7 +7,6 @@ import zipfile
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
 from typing import IO
 
 import msgspec
@@ -21,6 +20,7 @@ from pleach.integrations.mirrors.addresses import Address
 from pleach.integrations.mirrors.interface import Entry, Mirror
 from pleach.projects.handle import ProjectHandle
 from pleach.store.request import Request
+from pleach.store.run import iso_time
 
 _RUN_ID = re.compile(r"[0-9a-f]{8}")
 _PAGE = 1000
@@ -109,6 +109,5 @@ def _held(mirror: Mirror, id: str) -> Held:
     with suppress(ValueError, LookupError, TypeError, OverflowError):
         (first,) = mirror.read(id, 0, 1)
         request = msgspec.convert(json.loads(first.blobs[first.event["request"]]), Request)
-        started = datetime.fromtimestamp(first.time, UTC).isoformat(timespec="milliseconds")
-        return Held(id, length, started, first.project, request.title)
+        return Held(id, length, iso_time(first.time), first.project, request.title)
     return Held(id, length)

@@ -13,7 +13,7 @@ from pleach.graph.escaping import encodable
 from pleach.graph.schema.workflow import AnyNode, MapNode, SubworkflowNode
 from pleach.reports.conversations import conversation
 from pleach.steps.outline import Outline
-from pleach.store.run import Run
+from pleach.store.run import Run, iso_time
 
 Label = Literal["GOAL", "TASK", "ACTION", "SYNTHESIS", "MESSAGE"]
 Key = tuple[Label, str]
@@ -51,8 +51,8 @@ class Drawer:
     def drawing(self) -> Drawing:
         run, state, drawing = self._run, self._run.state, Drawing()
         goal: Key = ("GOAL", run.id)
-        started = run.records[0].as_json()["time"]
-        about = {"text": run.request.title, "status": state.status, "started": started}
+        started = iso_time(run.records[0].time)
+        about: Properties = {"text": run.request.title, "status": state.status, "started": started}
         drawing.add(goal, about | _spent(state.usage))
 
         outline = Outline(run)

@@ -45,9 +45,6 @@ class Listener:
     expected: dict[str, Arrival]
     """By the claim that a worker must show. Each admits one, once, so a step never has two."""
 
-    async def count_workers(self) -> int:
-        return await temporal.workers_on(self.client, self.token.queue)
-
     async def summon(self, seconds: float, if_none: Callable[[], None]) -> ServerConnection:
         """A worker, for a step that may take so long."""
         ticket = Ticket(secrets.token_hex(16), self.address, self.certificate)
@@ -79,7 +76,7 @@ class Listener:
         try:
             # Again and again, since Temporal lists a worker for minutes after it has stopped.
             while not (arrival.done() or ending.done()):
-                if not await self.count_workers():
+                if not await temporal.workers_on(self.client, self.token.queue):
                     if_none()
                 await asyncio.wait(either, timeout=_RECOUNT_SECONDS, return_when=FIRST_COMPLETED)
             if not arrival.done():
@@ -137,7 +134,7 @@ def count_workers(env: Mapping[str, str]) -> int:
 
     async def trial() -> int:
         async with opened(env) as listener:
-            return await listener.count_workers()
+            return await temporal.workers_on(listener.client, listener.token.queue)
 
     return asyncio.run(trial())
 

@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 import pygit2
@@ -18,14 +17,6 @@ from pleach.workspace.project import Project
 _OBJECTS_IN_A_CALL = 200
 
 
-@dataclass
-class Tally:
-    """How many files and bytes a worker has had to fetch."""
-
-    files: int = 0
-    bytes: int = 0
-
-
 class ProjectCache:
     """One step's use of the folder in which a worker caches a project.
 
@@ -37,7 +28,7 @@ class ProjectCache:
     ):
         self._link, self._turn = link, turn
         self.content_store = content_store.ContentStore(folder / "files")
-        self.fetched = Tally()
+        self.fetched_files = self.fetched_bytes = 0
         # At the owner's path, which virtualenvs name. What this machine has there is another's.
         self.project = Project(Path(told.root), folder, data=tuple(told.settings["data"]))
         self.project.git, self.project.ignore_rules = None, told.ignore_rules
@@ -67,8 +58,8 @@ class ProjectCache:
             self._link.ask(protocol.Want(lacking))
             while parcel := self._link.ask(protocol.NextParcel(), content_store.Parcel):
                 self.content_store.receive(parcel)
-                self.fetched.bytes += sum(len(piece.data) for piece in parcel)
-            self.fetched.files += len(lacking)
+                self.fetched_bytes += sum(len(piece.data) for piece in parcel)
+            self.fetched_files += len(lacking)
 
     def _fetch_layer(self, id: str, below: str | None, is_empty: bool) -> None:
         layers = self.project.layers
@@ -108,4 +99,4 @@ class ProjectCache:
             for id, data in zip(some, raw, strict=True):
                 if str(repository.write(lacking[id], data)) != id:
                     raise ValueError(f"the Git object {id[:12]} does not match its hash")
-                self.fetched.bytes += len(data)
+                self.fetched_bytes += len(data)

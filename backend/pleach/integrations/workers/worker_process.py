@@ -147,7 +147,7 @@ class _Service:
                 runner = StepRunner(self._handle, self._own, link, told, known, cache)
                 ending = runner.carry_out(stop)
             how = "finished" if isinstance(ending, protocol.Finish) else "went back unfinished"
-            fetched = f"{cache.fetched.files:,} files, {in_bytes(cache.fetched.bytes)}"
+            fetched = f"{cache.fetched_files:,} files, {in_bytes(cache.fetched_bytes)}"
             self._tell(f"{title} {how} (fetched {fetched})")
         except ConnectionClosed:
             self._tell(f"{title} was dropped: its owner is gone")
