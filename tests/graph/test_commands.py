@@ -1,4 +1,5 @@
 import json
+import string
 import subprocess
 
 import pytest
@@ -76,6 +77,9 @@ PORTABLE = [
     r"find . -prune -exec sh -c : \; -exec sh -c 'printf %s [@V]' \;",
     "printf x | sed -E -e ':a;s|y|z|;ta' -e 's|x|[@V]|g'",
     "sh <<'END'\nprintf %s '[@V]'\nEND",
+    "printf '%.0s%b' @V [@V]",
+    "awk -v v=[@V] 'BEGIN { printf \"%s\", v }'",
+    "echo | awk '{ printf \"%s\", v }' v=[@V]",
 ]
 IN_BASH = [
     r": $'it\'s'; printf %s $'[@V]'",
@@ -87,6 +91,7 @@ IN_BASH = [
     "[[ a@V == a@V && ( a@V =~ a@V ) ]] && cat <(printf %s [@V])",
     ["bash", "-Ec", "-o", "pipefail", "--", "printf %s [@V] # @V"],
     ["printf", "[@V]"],
+    'env echo -ne "[@V]"',
     ["perl", "-e", "print $ARGV[0]", "[@V]"],
 ]
 
@@ -195,21 +200,96 @@ def test_a_count_is_taken_from_a_log_with_brackets_in_it():
     [
         ('v=@V; echo x | sed "s|x|$v|"', "https://a/b", "a&b"),
         ('v=@V; echo x | sed "s/x/$v/"', "1.2.0-rc 1", "a/b"),
-        ("echo a-b | sed -n '/@V/p'", "a-b", "a/p;/b"),
+        ('v=@V; echo a-b | sed -n "/$v/p"', "a-b", "a.b"),
+        ("echo a | sed -n '/[[:digit:]@V]/p'", "a", "^b"),
+        ("echo a | sed -n '/@V/p'", "a", ""),
+        ('v=@V; echo -e "$v"', "a/b", r"a\nb"),
+        ('v=@V; printf "%b\\n" "$v"', "a/b", r"a\nb"),
+        ("v=@V; awk -v v=\"$v\" 'BEGIN { print v }'", "a/b", r"a\nb"),
+        ("sh -c 'echo @V'", "a/b", r"a\nb"),
+        ("echo @V", "-x", "-n"),
+        ('echo "@V * 1" | bc', "1.5", "1; 2"),
         ("seq 3 | sed -n '@Vp'", "2", "1e echo "),
         ('v=@V; printf "$v\\n"', "all is well", "100%s"),
     ],
 )
-def test_sed_and_printf_take_a_value_that_they_cannot_mistake(script, fit, unfit):
+def test_a_value_that_cannot_be_escaped_must_be_one_that_cannot_be_mistaken(script, fit, unfit):
     compiled(script)
     assert run(script, fit) == f"{fit}\n"
-    with pytest.raises(PleachError, match=r"`<state.v>` reaches the \w+ of `(sed|printf)`"):
+    with pytest.raises(PleachError, match=r"`<state.v>` reaches .*`(sed|printf|echo|awk|sh|bc)"):
         run(script, unfit)
 
 
+@pytest.mark.parametrize("script", ["'s/^@V$/found/'", "-E 's|^@V$|found|'", "'/^@V$/cfound'"])
+@settings(max_examples=10)
+@given(st.text(string.punctuation + "an1 ", min_size=1, max_size=6))
+@example(string.punctuation)
+@example("1.2")
+def test_a_value_in_a_pattern_of_sed_matches_only_itself(script, value):
+    other = value.replace(".", "x") if "." in value else value * 2
+    lines = {"LINES_": f"{value}\n{other}"}
+    assert run(f"printenv LINES_ | sed {script}", value, env=lines) == f"found\n{other}\n"
+
+
 def test_the_script_of_sed_is_found_as_macos_takes_it():
-    with pytest.raises(PleachError, match="that `sed` would obey"):
-        run("sed -i '' '/@V/d' file", "a/b")
+    with pytest.raises(PleachError, match="not a line's number"):
+        run("sed -i '' '@Vd' file", "a/b")
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "echo echo @V > s.sh; sh s.sh",
+        "echo echo @V >> ./s.sh; . ./s.sh",
+        "cat > s.sh <<END\necho @V\nEND\nbash < s.sh",
+        "echo echo @V | tee a s.sh > /dev/null; cat s.sh | sh",
+        "printf 'echo %s' @V > s.sh; chmod +x s.sh; PATH=.:$PATH s.sh",
+        "install /dev/null s; echo echo @V > s; timeout 60 ./s",
+        'f=$(mktemp -p .); { echo echo @V; } > "$f"; sh "$f"',
+        'f=s.sh; echo echo @V > $f; for each in *.sh; do sh "$each"; done',
+        'mkdir d; echo echo @V > d/a; cd d; mv a b; eval "$(< b)"',
+        "echo echo X > s.sh; sed -i 's/X/@V/' s.sh; sh s.sh",
+        "echo echo @V | dd of=s.sh status=none; sh s.sh",
+        "(exec > s.sh; echo echo @V); sh s.sh",
+        "echo echo @V | base64 | base64 -d | sh",
+        "echo echo @V | { sh; }",
+        "echo echo @V > >(sh)",
+        "echo \"'echo @V'\" | xargs sh -c",
+        "echo x | sed 's/x/echo @V/e'",
+        "flock lock -c 'echo @V'",
+        "env -S \"sh -c 'echo @V'\"",
+        "setarch $(uname -m) sh -c 'echo @V'",
+        "prlimit awk 'BEGIN { system(\"echo @V\") }'",
+        "echo echo @V | prlimit sh",
+        "ln -s /bin/sh unknown; ./unknown -ec 'echo @V'",
+        "ln -s /bin/sh unknown; code='echo @V'; ./unknown -c \"$code\"",
+    ],
+)
+def test_a_script_that_the_real_shell_shows_to_run_a_value_is_refused(script, tmp_path):
+    # With the refusal off, the value is passed as any other is.
+    command = CommandTemplate(ShellNode(**written(script)), {"state": {"v": "$((6*7))"}}, str)
+    command._uses.clear()
+    filled = command.filled()
+    env = {"PATH": "/usr/bin:/bin", **filled.env}
+    done = subprocess.run(
+        ["bash", "-c", filled.command], cwd=tmp_path, env=env, capture_output=True
+    )
+    assert done.stdout == b"42\n", done.stderr
+    with pytest.raises(InvalidGraph, match=r"E220.*`<state.v>` would become syntax"):
+        compiled(script)
+
+
+@pytest.mark.parametrize("runs", ["sh ./s.sh", "./s.sh", 'eval "$(cat s.sh)"', ["python", "s.sh"]])
+def test_a_value_is_followed_through_a_file_that_another_node_runs(runs):
+    def graph(command, **more):
+        nodes = [written(command, **more), written(runs) | {"id": "b", "needs": ["a"]}]
+        return compile_graph(Source({"state": {"v": {"type": "str"}}, "nodes": nodes}))
+
+    for command, more in ("echo echo @V > s.sh", {}), ("cat > s.sh", {"stdin": "echo @V"}):
+        with pytest.raises(InvalidGraph, match=r"E220.*syntax in `s.sh`, which `b` runs"):
+            graph(command, **more)
+    assert not graph("echo @V > data.txt").warnings
+    assert not graph("cat > s.sh", stdin="@V").warnings
 
 
 @pytest.mark.parametrize(
@@ -245,6 +325,32 @@ def test_the_script_of_sed_is_found_as_macos_takes_it():
         ("psql db -c \"SELECT '@V'\"", {}),
         ("sqlite3 db 'SELECT @V'", {}),
         (["python", "-c", "print(@V)"], {}),
+        ("sh", {"stdin": "echo @V"}),
+        ("yq '.a = \"@V\"' file", {}),
+        ("yq eval -i .@V file", {}),
+        ("deno eval 'console.log(@V)'", {}),
+        ("watch -n 1 ls @V", {}),
+        ("parallel -j 2 echo @V ::: a b", {}),
+        ("echo @V | parallel", {}),
+        ("echo echo @V | at now", {}),
+        ("git rebase -x 'echo @V' main", {}),
+        ("lxc exec test -- sh -c 'echo @V'", {}),
+        ("retry ssh host ls @V", {}),
+        ("unknown --eval=@V", {}),
+        ('unknown -c"print(@V)"', {}),
+        ("tmux send-keys -t a 'ls @V' Enter", {}),
+        ("adb shell ls @V", {}),
+        ('echo @V > @V.sh; sh "./@V.sh"', {}),
+        ("echo @V > d/a; sh d/*", {}),
+        ('GIT_SSH_COMMAND="ssh -i @V" git fetch', {}),
+        ("echo @V > a.go; go run a.go", {}),
+        ("echo @V > a.py; python -m a", {}),
+        ("echo 'all:; echo @V' > Makefile; make", {}),
+        ("unknown --command A=b/@V", {}),
+        ("ssh host 'sudo bash -s' <<END\necho @V\nEND", {}),
+        ("echo echo @V | sh -c 'cd /; sh'", {}),
+        ("echo 'SELECT @V' > q.sql; psql -f q.sql", {}),
+        ("envsubst < template > s.py; python s.py", {"env": {"X": "@V"}}),
     ],
 )
 def test_a_value_that_would_be_code_is_refused_at_compile_time_unless_it_is_a_number(command, more):
@@ -271,7 +377,7 @@ def test_a_place_that_can_take_no_value_is_refused_at_compile_time(command):
         "python -m tool -c @V",
         "echo @V | python script.py",
         "echo @V | python -m json.tool",
-        "awk -v name=@V '$1 == name' @V",
+        "awk '$1 == 2' @V",
         "jq --arg v @V '.[$v]' @V",
         "echo @V | jq .name",
         "sed -n 1p @V",
@@ -286,6 +392,30 @@ def test_a_place_that_can_take_no_value_is_refused_at_compile_time(command):
         "docker run --name mysql -e MYSQL_DATABASE=@V mysql:8",
         "yarn watch @V",
         "echo @V | python -mjson.tool",
+        'git commit -m "fix @V"',
+        'git -c "user.name=Dr @V" switch -c fix/@V',
+        'git grep -e "def @V("',
+        "grep -e @V -e 'a @V' file",
+        "echo @V | grep python",
+        "curl -d @V -o install.sh @V; sh install.sh",
+        "gcc -c src/@V.c",
+        'a=$(mktemp); b=$(mktemp); echo @V > "$a"; sh "$b"; for t in tests/*; do "$t"; done',
+        "echo @V > VERSION; make @V; tmux new -s @V",
+        "./tool --expression @V",
+        "pip install -e ./@V yq a==@V",
+        'docker run -e "TITLE=about @V" image',
+        'test -e "my files/@V"',
+        'gh issue close 1 -c "fixed in @V"',
+        "env A=b cmake -S @V",
+        "flock lock tar -c @V",
+        "echo run python -c @V",
+        "yq .name @V",
+        "parallel gzip ::: @V",
+        "echo @V | xargs -I{} sh -c 'ls $1' sh {}",
+        "echo @V > data; python script.py data; ./tool < data; chmod 644 data",
+        "python script.py @V > /dev/null; echo @V > out.txt; bash @V",
+        'python "$(dirname @V)/script.py"',
+        "echo @V | while read -r x; do :; done; python --version",
     ],
 )
 def test_a_value_that_is_only_data_to_an_interpreter_is_let_through(command):
@@ -295,8 +425,10 @@ def test_a_value_that_is_only_data_to_an_interpreter_is_let_through(command):
     assert not compiled(command).warnings
 
 
-def test_a_value_is_run_on_purpose_as_the_stdin_of_a_shell():
-    assert run("sh", "echo $((1 + 2))", stdin="@V") == "3\n"
+@pytest.mark.parametrize("command", ["sh", "cat > s.sh; sh s.sh"])
+def test_a_value_is_run_on_purpose_as_the_whole_stdin(command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert run(command, "echo $((1 + 2))", stdin="@V\n") == "3\n"
 
 
 @pytest.mark.parametrize("more", [{}, {"env": {"X": "@V"}}])
@@ -308,7 +440,7 @@ def test_a_value_that_no_command_can_take_is_named_with_the_way_round(more, valu
 
 
 PIECES = [*"'\"`$\\(){}[]<>|&;#=\n ", "$(", "${", "((", "<<", "@V", "a", "case ", "eval ", "sh -c "]
-PIECES += ["{ ", "; }", "f() ", "sed ", "s/"]
+PIECES += ["{ ", "; }", "f() ", "sed ", "s/", "xargs ", "awk ", "printf ", "cp ", "echo ", "env "]
 
 
 @settings(max_examples=300)

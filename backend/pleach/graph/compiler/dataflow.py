@@ -2,7 +2,8 @@
 
 import re
 from collections import ChainMap
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from fnmatch import fnmatchcase
 from itertools import combinations
 from typing import Any
@@ -36,25 +37,38 @@ class Dataflow:
         self._empty_scope: dict[str, Any] = dict.fromkeys(self._roots - {"self"})
 
     def check_references(self) -> None:
+        commands: dict[str, tuple[ShellNode, Location, set[str]]] = {}
         for id, top in self._flow.nodes.items():
             at, items = self._flow.at[id], set[str]()
             for node in through_maps(top):
                 for field in (*node.reference_fields, "updates"):
                     self._check_field_of(node, field, id, (*at, field), items)
                 if isinstance(node, ShellNode):
-                    self._check_command(node, (*at, "command"), items)
+                    commands[id] = node, (*at, "command"), items
                 if isinstance(node, MapNode):
                     at, items = (*at, "node"), items | {"item", node.item_as}
+        self._check_commands(commands)
 
-    def _check_command(self, node: ShellNode, at: Location, items: set[str]) -> None:
-        scope = ChainMap({name: Item(None, name) for name in items}, self._empty_scope)
+    def _check_commands(self, commands: Mapping[str, tuple[ShellNode, Location, set[str]]]) -> None:
+        templates: dict[str, CommandTemplate] = {}
+        for id, (node, at, items) in commands.items():
+            scope = ChainMap({name: Item(None, name) for name in items}, self._empty_scope)
+            with self._reporting(at):
+                templates[id] = CommandTemplate(node, scope, lambda _: "")
+        for id, template in templates.items():
+            with self._reporting(at := commands[id][1]):
+                for refusal in (
+                    *template.refusals(self._is_a_number),
+                    *template.refusals_beside(templates, self._is_a_number),
+                ):
+                    self._report.add(Code.VALUE_AS_SYNTAX, at, refusal.cause, refusal.hint)
+
+    @contextmanager
+    def _reporting(self, at: Location) -> Iterator[None]:
         try:
-            refusals = list(CommandTemplate(node, scope, lambda _: "").refusals(self._is_a_number))
+            yield
         except PleachError as error:
             self._report.add(Code.BAD_VALUE, at, error.cause, error.hint)
-            return
-        for refusal in refusals:
-            self._report.add(Code.VALUE_AS_SYNTAX, at, refusal.cause, refusal.hint)
 
     def _is_a_number(self, hole: Hole) -> bool:
         match hole:

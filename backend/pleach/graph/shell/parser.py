@@ -5,8 +5,8 @@ by hand because tree-sitter's grammar misreads arithmetic and backticks in here-
 
 A word is its text without quotes, in which a mark stands for each thing that is not known yet.
 A mark is a kind and a source between two NULs, which no script can hold. A source is a value's
-number, a variable's name, `|N` for what the Nth command prints, `!NAME` for an array's keys, or `@`
-for the arguments. Those of a function have its name after the `@`.
+number, a variable's name, `|N` for what the Nth command prints, `/N` for the Nth file that is read,
+`!NAME` for an array's keys, or `@` for the arguments. Those of a function have its name after that.
 """
 
 import re
@@ -19,6 +19,8 @@ VALUE, COPY, DERIVED = "<=~"
 """The kinds of mark: a value that is written there; all of a source; something made from one."""
 STDIN = "<stdin"
 """The source that stands for the input of the script, and of any group of commands in it."""
+PIPED = "<piped"
+"""The same, less a node's `stdin` that is nothing but values: its author may mean that to run."""
 
 Quoting = Literal["none", "'", "$'", '"', "`", "<<", "<<'", "arithmetic"]
 
@@ -44,7 +46,9 @@ class Command:
     """The source that `$@` is where it stands."""
     words: list[str] = field(default_factory=list)
     stdin: str = ""
-    """Its here-document or here-string, or a mark for what is piped to it."""
+    """Its here-document or here-string, or a mark for what is piped or redirected to it."""
+    files: list[str] = field(default_factory=list)
+    """Those that its output is redirected to."""
     inside: str = ""
     """If it is the end of a group, such as a loop: marks for what the group prints."""
 
@@ -74,6 +78,15 @@ class Script:
     """Words that are expanded a second time, as a prompt is."""
     unfillable: list[tuple[str, str]] = field(default_factory=list)
     """Text in which no variable can stand for a value, and what that place is."""
+    reads: list[str] = field(default_factory=list)
+    """The names of files."""
+    writes: list[tuple[str, str]] = field(default_factory=list)
+    """The names of files, each with what is written to it."""
+
+    def content(self, file: str) -> str:
+        """A mark for what that file holds."""
+        self.reads.append(file)
+        return mark(DERIVED, f"/{len(self.reads) - 1}")
 
     def read(self, text: str) -> str:
         """Adds a script. Gives marks for what it prints."""
@@ -152,7 +165,7 @@ class _Parser:
     def _open(self, first: Command, end: str, groups: list[_Group]) -> None:
         script = self._script
         groups.append(_Group(end, script.arguments, self._function))
-        script.assignments.append((STDIN, first.stdin))
+        script.assignments.append((PIPED, first.stdin))
         if self._function:
             script.arguments = first.arguments = f"@{self._function}"
         self._function = ""
@@ -189,10 +202,12 @@ class _Parser:
             is_quoted = self._text[start : self._at] != target
             self._script.unfillable.append((target, "the delimiter of a here-document"))
             self._documents.append((command, target, is_quoted, operator == "<<-"))
-        elif operator == "<<<" or (operator == "<" and self._text.startswith("<(", start)):
-            command.stdin = target
+        elif operator in ("<<<", "<"):
+            command.stdin = target if operator == "<<<" else self._script.content(target)
         elif operator == ">&":  # Bash expands what is not a number once more.
             self._script.prompts.append(target)
+        elif operator != "<&":
+            command.files.append(target)
 
     def _read_documents(self) -> None:
         documents, self._documents = self._documents, []
@@ -226,11 +241,19 @@ class _Parser:
                 word += self._literal("'", "'")
             elif apostrophes_quote and self._take(r"\$'"):
                 word += self._literal("'", "$'")
-            elif end == _WORD_END and self._take(r"[<>]\("):
-                word += self.commands()
+            elif end == _WORD_END and (opened := self._take(r"[<>]\(")):
+                word += self._substituted_process(is_read=opened[0] == "<(")
             else:
                 word += self._part("none", escapes="[^\0]")
         return word
+
+    def _substituted_process(self, is_read: bool) -> str:
+        """Gives a name for the file that stands for it."""
+        script, file = self._script, f"(process {len(self._script.commands)})"
+        script.assignments += [] if is_read else [(PIPED, script.content(file))]
+        printed = self.commands()
+        script.writes += [(file, printed)] if is_read else []
+        return file
 
     def _quoted(self, end: str, quoting: Quoting) -> str:
         word = ""
