@@ -145,13 +145,33 @@ def test_undo_with_a_yes_frees_a_half_written_project_whatever_the_user_has_done
 
 
 def test_a_commit_that_a_hook_has_broken_is_taken_back(user):
+    user.git("init", "-q", "--bare", "../remote")
+    user.git("remote", "add", "origin", "../remote")
     user.hook("pre-commit", "echo broken >> new; git add new")
+    user.hook("post-commit", "git push -q origin HEAD:trunk")
     before = standing(user)
 
     failed = user.run(EDIT, check="! grep broken new", flags=COMMIT, expect=1)
 
     assert "once your hooks changed `new`, the result fails its check" in failed.err
     assert (user.show()["publication"], standing(user)) == (None, before)
+    assert user.git("ls-remote", "origin") == ""
+
+    user.hook("pre-commit", 'echo "$0" "$(git config core.hooksPath)" >> new; git add new')
+    user.pleach("publish", "last")
+    assert user.git("ls-remote", "origin").split()[0] == user.git("rev-parse", "HEAD").strip()
+    assert user.git("show", "HEAD:new") == f"new\n{user.project}/.git/hooks/pre-commit \n"
+
+
+def test_a_commit_that_the_last_hook_amends_is_checked_again(user):
+    user.hook("pre-commit", "true")
+    user.hook("post-commit", "rm $0; echo broken >> new; git commit -qa --amend --no-edit")
+    before = standing(user)
+
+    failed = user.run(EDIT, check="! grep broken new", flags=COMMIT, expect=1)
+
+    assert "once your hooks changed `new`, the result fails its check" in failed.err
+    assert standing(user) == before
 
 
 def test_commits_go_to_the_branch_that_the_run_started_on_or_the_user_is_asked(user):

@@ -1,12 +1,14 @@
 """Publishes as a commit: a real `git commit`, through the user's hooks and signing.
 
 It runs on an index of its own, once the journal has written the files, because hooks expect to
-find the project as it is being committed.
+find the project as it is being committed. What `pre-commit` changes is checked before `post-commit`
+runs, since that may push.
 """
 
 import asyncio
 import json
 import os
+import shlex
 import shutil
 import signal
 import subprocess
@@ -15,7 +17,7 @@ import time
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 import psutil
@@ -30,6 +32,11 @@ from pleach.workspace.publication.history import Replay, write_trees
 from pleach.workspace.publication.user_index import Restaging, contains, entries_of, restaging
 
 _POLL_SECONDS = 0.02
+_STAND_IN = """#!/bin/sh
+GIT_CONFIG_PARAMETERS=${{GIT_CONFIG_PARAMETERS% \\'core.hooks[pP]ath*}}
+exec {hook} "$@"
+"""
+"""A hook is run by its own path, and the Git that it calls finds the real hooks."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +55,8 @@ class Intent:
     """Git has said so, whatever the hooks have since made of the commit."""
     commit: str | None = None
     staging: Restaging | None = None
+    post_commit: Literal["held", "started"] | None = None
+    """Set while that hook is kept apart from `git commit`, until it is known what it did."""
 
 
 def intend(
@@ -87,7 +96,7 @@ class Commit:
         """Raises if there is no commit, which leaves the user's refs and index as they were."""
         if self.head_moved():
             raise PleachError("nothing was committed: HEAD moved", "`pleach publish` again")
-        if await self._run_git() == 0:
+        if await self._commit() == 0:
             commit, _ = self._after_parent()
             self._note(succeeded=True, commit=commit)
         elif not self.made():
@@ -98,6 +107,19 @@ class Commit:
                 "or use `--publish files`. The result is kept"
             )
             raise PleachError(cause, hint, detail=said)
+
+    async def release_post_commit(self) -> bool:
+        """Runs that hook if it was held back, at most once. Says whether it amended the commit."""
+        if not self.intent.post_commit:
+            return False
+        if self.intent.post_commit == "held":
+            self._note(post_commit="started")
+            # Git gives an alias the shell and the PATH that it gives a hook. `git hook` needs 2.36.
+            hook = shlex.quote((self._project.git_path("hooks") / "post-commit").as_posix())
+            await self._run_git("post-commit.log", "-c", f"alias.held-hook=!{hook}", "held-hook")
+        before = self.intent.commit
+        self._note(post_commit=None, commit=self._after_parent()[0] or before)
+        return self.intent.commit != before
 
     def head_moved(self) -> bool:
         now = self._project.checked_out(), self._project.head()
@@ -171,7 +193,7 @@ class Commit:
             Repository(self._git).move(intent.ref, intent.commit, intent.parent, "pleach: undo")
         # A later attempt with this journal must not take the commit for made.
         remove_durably(self._folder / "commit.log")
-        self._note(succeeded=False, commit=None, staging=None)
+        self._note(succeeded=False, commit=None, staging=None, post_commit=None)
 
     def sync(self) -> None:
         sync_repository(self._git, self._began)
@@ -191,7 +213,7 @@ class Commit:
         self.intent = replace(self.intent, **known)
         write_durably(self._folder / "commit.json", json.dumps(asdict(self.intent)).encode())
 
-    async def _run_git(self) -> int:
+    async def _commit(self) -> int:
         folder = self._folder
         for stale in (*folder.glob("commit.log"), *folder.glob("commit.index*")):
             stale.unlink()
@@ -200,12 +222,35 @@ class Commit:
             shutil.copy2(self._project.git_path("index"), folder / "commit.index")
         self._apart.run("read-tree", "-i", "--reset", self.intent.tree)
         write_whole(folder / "commit.txt", self.intent.message.encode())
+        options = self._holding_post_commit()
+        if options or self.intent.post_commit:
+            self._note(post_commit="held" if options else None)
+        command = ("commit", "--quiet", "--cleanup=whitespace", f"--file={folder}/commit.txt")
+        return await self._run_git("commit.log", *options, *command)
+
+    def _holding_post_commit(self) -> tuple[str, ...]:
+        """The options with which Git runs every hook but that one, if there is a need."""
+        real, stand_ins = self._project.git_path("hooks"), self._folder / "commit.hooks"
+        if not all(os.access(real / name, os.X_OK) for name in ("pre-commit", "post-commit")):
+            return ()
+        shutil.rmtree(stand_ins, ignore_errors=True)
+        stand_ins.mkdir()
+        for hook in real.iterdir():
+            if hook.name != "post-commit" and os.access(hook, os.X_OK):
+                script = _STAND_IN.format(hook=shlex.quote(hook.as_posix()))
+                (stand_ins / hook.name).write_bytes(os.fsencode(script))
+                (stand_ins / hook.name).chmod(0o700)
+        # On a disk that is mounted `noexec`, Git would pass over them all.
+        can_run = os.access(stand_ins / "pre-commit", os.X_OK)
+        return ("-c", f"core.hooksPath={stand_ins}") if can_run else ()
+
+    async def _run_git(self, log_name: str, *command: str) -> int:
+        folder = self._folder
         # A hook may have stashed the user's work, so it is never killed, not even by a crash.
         # That rules out GitPython: the pipe that it gives Git for errors would close with Pleach,
         # and it ends a process that it loses hold of.
-        with (folder / "commit.log").open("wb") as log:
+        with (folder / log_name).open("wb") as log:
             sync([folder])  # The log's being there says that a commit may have been made.
-            command = ("commit", "--quiet", "--cleanup=whitespace", f"--file={folder}/commit.txt")
             process = subprocess.Popen(
                 ["git", *self._git.options, *command],
                 cwd=self._project.root,

@@ -66,8 +66,10 @@ async def finish(project: Project, journal: Journal, clear: Clearance | None = N
             else:
                 _roll_back_after_hooks(journal, error)
             raise
+    fault = await _judge_hooks_changes(commit, journal, clear)
+    if await commit.release_post_commit():
+        fault = await _judge_hooks_changes(commit, journal, clear)
     made, changed = commit.made() or project.head(), commit.changed_by_hooks()
-    fault = await _judge_hooks_changes(commit, journal, changed, clear) if changed else None
     journal.adopt(changed)
     sync(project.root / place for path in changed for place in (path, *folders_of(path), ""))
     try:
@@ -166,9 +168,11 @@ def _way_out(command: str, run: str) -> str:
 
 
 async def _judge_hooks_changes(
-    commit: Commit, journal: Journal, changed: list[str], clear: Clearance | None
+    commit: Commit, journal: Journal, clear: Clearance | None
 ) -> str | None:
     """Takes the commit back and raises if they will not do. Returns why, if it is too late."""
+    if not (changed := commit.changed_by_hooks()):
+        return None
     try:
         # A hook that formats a file and adds it again adds the user's own edits there too.
         if swept_in := commit.swept_in():
