@@ -69,6 +69,22 @@ def test_neither_a_copy_nor_a_clone_takes_the_runs_of_the_original(stranger):
     assert (runs_in(user, far), runs_in(user, copy)) == (1, 0)
 
 
+def test_the_original_gets_its_runs_back_from_a_copy_that_has_run_since(stranger):
+    user, copy, far = stranger, stranger.home / "copy", stranger.home / "far" / "away"
+    user.commit({"a": "a\n"})
+    user.run(shell("a", "echo work > work"), flags=KEPT)
+    own = user.show()["id"]
+    shutil.copytree(user.project, copy)
+    far.parent.mkdir()
+    user.project.rename(far)
+    user.project = copy
+    user.run(shell("a", "touch other"), flags=KEPT)
+
+    assert [runs_in(user, each) for each in (far, copy, far)] == [2, 0, 2]
+    user.pleach("publish", own, cwd=far)
+    assert (far / "work").read_text() == "work\n"
+
+
 def test_handlers_grants_and_triggers_move_too(stranger):
     user = stranger
     user.env["GRANTED"] = "yes"

@@ -17,6 +17,7 @@ from pleach.store.blobs import write_whole
 from pleach.workspace.files.birth_time import birth_time
 
 _FILE = "identity.json"
+_FORMER = "identity-{}.json"
 _MOST_FILES = 48
 _SELDOM_CHANGED = (".git/description", ".git/info/exclude", ".git/config", ".git/HEAD")
 _SECOND = 10**9
@@ -40,8 +41,17 @@ class Identity:
 
     @classmethod
     def kept_in(cls, store: Path) -> "Identity | None":
+        return cls._read(store / _FILE)
+
+    @classmethod
+    def formerly_in(cls, store: Path) -> "list[Identity]":
+        """The folders that have lost the store to one that only resembled them."""
+        return [*filter(None, map(cls._read, store.glob(_FORMER.format("*"))))]
+
+    @classmethod
+    def _read(cls, file: Path) -> "Identity | None":
         with suppress(OSError, ValueError):
-            return cls(**json.loads((store / _FILE).read_bytes()))
+            return cls(**json.loads(file.read_bytes()))
         return None
 
     @classmethod
@@ -60,6 +70,16 @@ class Identity:
     def keep_in(self, store: Path) -> None:
         if self != self.kept_in(store):
             write_whole(store / _FILE, json.dumps(vars(self)).encode())
+
+    def keep_as_former(self, store: Path) -> None:
+        file = store / _FORMER.format(f"{self.inode}-{self.born}")
+        write_whole(file, json.dumps(vars(self)).encode())
+
+    def keep_alone(self, store: Path) -> None:
+        """No other folder has a claim to the store any more."""
+        self.keep_in(store)
+        for file in store.glob(_FORMER.format("*")):
+            file.unlink(missing_ok=True)
 
     def is_of(self, root: Path) -> bool:
         """Whether that is the very folder."""

@@ -56,7 +56,7 @@ def adopt(root: Path, old: Path) -> None:
         cause = f"the project in {root} has runs or triggers of its own"
         raise InputError(cause, f"move {store_folder(root)} aside first, which takes them away")
     move_store(store_folder(old), root)
-    Identity.of(root).keep_in(store_folder(root))
+    Identity.of(root).keep_alone(store_folder(root))
 
 
 def move_store(store: Path, root: Path) -> None:
@@ -71,6 +71,7 @@ def move_store(store: Path, root: Path) -> None:
             return
         with Store(store).alone():
             old = root_of(store)
+            _note_claims(store, root)
             note_move(store, old, root)
             move_project(old, root)
         remove_tree(new)
@@ -78,19 +79,27 @@ def move_store(store: Path, root: Path) -> None:
         write_whole(new / ROOT_FILE, os.fsencode(root))
 
 
+def _note_claims(store: Path, root: Path) -> None:
+    """A copy cannot be told from a folder that has crossed disks, until the original turns up."""
+    if any(former.is_of(root) for former in Identity.formerly_in(store)):
+        Identity.of(root).keep_alone(store)
+    elif (identity := Identity.kept_in(store)) and not identity.is_of(root):
+        identity.keep_as_former(store)
+
+
 def _is_in_use(store: Path) -> bool:
     return (store / "runs").exists() or (store / SIGN).exists()
 
 
 def _stores_of(root: Path) -> Iterator[Path]:
-    """The likeliest first. A store that a copy took goes back, if the copy has run nothing."""
+    """The likeliest first. A store that a copy took goes back to the original."""
     others = [store for store in stores() if store != store_folder(root)]
     places = {store: root_of(store) for store in others}
     orphans = {store: _identity(store) for store in others if not places[store].exists()}
     for store in others:
-        identity = orphans.get(store) or Identity.kept_in(store)
+        claims = [orphans.get(store) or Identity.kept_in(store), *Identity.formerly_in(store)]
         # Through a bind mount, one folder may be at both paths.
-        if identity and identity.is_of(root) and not identity.is_of(places[store]):
+        if any(each and each.is_of(root) and not each.is_of(places[store]) for each in claims):
             yield store
     for store in sorted(orphans, key=lambda each: -each.stat().st_mtime):
         if orphans[store].resembles(root) and not _beside(orphans[store], places[store], root):
