@@ -116,6 +116,8 @@ def test_all_replaces_every_match():
         ("a\r\nb\nc\r\nd", "a\nx\nb\nc\nd\n", "a\r\nx\nb\nc\r\nd"),
         ("a\nb", "a\nb\n", "a\nb\n"),
         ("a\n", "", ""),
+        ("a\n\n", "", ""),
+        ("\r\n", "", ""),
         ("", "a\r\n", "a\r\n"),
         ("\0\r\n", "a\n", "a\n"),
     ],

@@ -97,10 +97,10 @@ def test_a_secret_or_its_mask_in_a_tracked_file_holds_publication(owner, model, 
     assert leaks(model.requests, diff, *stored(owner)) == []
 
 
-@pytest.mark.parametrize("flag", ["--allow-read=../shared", "--no-sandbox"])
+@pytest.mark.parametrize("flag", ["--allow-read=../vault", "--no-sandbox"])
 def test_a_secret_behind_a_link_that_steps_can_follow_is_masked(owner, model, flag):
-    owner.write({"../shared/values": "MAIL_PASSWORD=behind-a-link-7"})
-    (owner.project / ".env.local").symlink_to("../shared/values")
+    owner.write({"../vault/values": "MAIL_PASSWORD=behind-a-link-7"})
+    (owner.project / ".env.local").symlink_to("../vault/values")
     model.on("do look", bash("cat .env.local"))
 
     owner.run(task("look"), flags=[flag])
