@@ -83,6 +83,14 @@ def test_a_terminal_shows_the_plan_asks_for_approval_and_shows_escapes_as_text(u
     assert "\\x1b]0;owned\\x07[bold]text" in screen
 
 
+def test_a_terminal_asks_again_until_a_gate_takes_the_answer(user):
+    gate = {"id": "pick", "type": "human", "prompt": "Which?", "choices": ["left", "right"]}
+
+    status, screen = on_a_terminal(user, "run", user.workflow(gate), typed="up\nright\n")
+
+    assert (status, screen.count("Your answer")) == (0, 2), screen
+
+
 def test_colour_is_left_out_when_asked_and_off_a_terminal(user):
     colour = re.compile(r"\x1b\[[0-9;]*3[0-9]m")
     assert "\x1b" not in user.run(shell("a", "touch a")).text
