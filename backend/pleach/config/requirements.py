@@ -8,13 +8,12 @@ from typing import Any
 from msgspec.structs import replace
 
 from pleach.errors import InputError, listed
-from pleach.graph.compiler.compile import compile_graph
-from pleach.graph.compiler.loader import load
 from pleach.graph.reach import MASKED, Reach, reach_of, without_keys
 from pleach.graph.references import fill_text
 from pleach.graph.schema.agent_names import BUILTIN
 from pleach.graph.schema.workflow import Graph, Provider
 from pleach.nodes.support.handlers import can_be_found
+from pleach.projects.workflows import compile_file
 from pleach.settings.redactor import Redactor
 from pleach.settings.schema import Settings
 from pleach.settings.secret_values import has_a_key
@@ -87,6 +86,6 @@ def providers_for(request: Request, env: dict[str, str]) -> dict[str, Any]:
 
 def _key_in_the_file(request: Request, name: str) -> str:
     with suppress(InputError, KeyError):
-        graph = compile_graph(load(Path(request.path or ""))).graph
+        graph = compile_file(Path(request.path or "")).graph
         return reach_of(graph).providers[name].api_key or ""
     return ""

@@ -72,6 +72,10 @@ def load_run_config(handle: ProjectHandle, request: Request) -> RunConfig:
     return RunConfig(settings, env, project, policy, catalog, redact, roster, overruled)
 
 
+def config_without_a_run(handle: ProjectHandle, options: Options) -> RunConfig:
+    return load_run_config(handle, Request(settings=options.settings, env_file=options.env_file))
+
+
 def project_of(handle: ProjectHandle, settings: Settings) -> Project:
     for path in settings.data:
         if os.path.isabs(path) or path.startswith(("~", "..", "!")) or not path.strip("./*"):

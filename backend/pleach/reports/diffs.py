@@ -11,10 +11,6 @@ from pleach.workspace.project import Project
 from pleach.workspace.secret_files import find_secrets, secrets_of_run
 
 
-def has_a_diff(run: Run) -> bool:
-    return bool(run.state.base or run.state.changes_in_place)
-
-
 def patch(
     handle: ProjectHandle, run: Run, part: str | None = None, *, binary: bool = True
 ) -> bytes:
@@ -27,7 +23,7 @@ def patch(
 
 
 def changed_files(handle: ProjectHandle, run: Run, part: str | None = None) -> list[FileChange]:
-    if not has_a_diff(run) or (run.state.collected and run.state.collected.wholly):
+    if not (run.state.base or run.state.changes_in_place) or run.discarded:
         return []
     objects = Project(handle.root, handle.folder).objects
     return diffstat(objects, spans(objects, run, part))
@@ -36,7 +32,7 @@ def changed_files(handle: ProjectHandle, run: Run, part: str | None = None) -> l
 def spans(objects: Objects, run: Run, part: str | None = None) -> list[tuple[str, str]]:
     """What lies before and after the changes of a run, or of `part`: a node or a step."""
     state = run.state
-    if state.collected and state.collected.wholly:
+    if run.discarded:
         cause = f"run {run.id} was discarded, or came from a mirror"
         raise InputError(cause, "its changes are not kept here")
     if part in state.steps:

@@ -238,9 +238,7 @@ class Control:
     def make_due(self, node: NodeState, agreed: bool) -> None:
         if node.lost and self._state.nodes[outermost(node.id)].stuck:
             self._run.append(e.NodeRetried(outermost(node.id), agreed, node.id))
-        elif is_retriable(
-            self._run, node
-        ):  # It may have gone on while the command was being checked.
+        elif is_retriable(self._run, node):  # It may have gone on while the command was checked.
             self._run.append(e.NodeRetried(node.id, agreed))
 
 
@@ -298,7 +296,7 @@ def _require_variables(run: Run, names: Iterable[str], config: RunConfig) -> Non
 
 
 def refuse_if_dropped(run: Run) -> None:
-    if run.state.status in ("rejected", "cancelled"):
+    if run.dropped:
         raise InputError(f"run {run.id} was {run.state.status}", "start a new one")
     refuse_if_collected(run)
     if run.state.undone and not run.state.policy.isolated:
@@ -335,9 +333,7 @@ def require_means(
 
 
 def _was_just_undone(run: Run) -> bool:
-    events = (record.event for record in reversed(run.records))
-    turns = (each for each in events if isinstance(each, e.RunUndone | e.RunResumed))
-    return run.state.undone and isinstance(next(turns), e.RunUndone)
+    return run.state.undone and isinstance(run.events(e.RunUndone, e.RunResumed)[-1], e.RunUndone)
 
 
 def reconfigured(

@@ -167,8 +167,7 @@ def _start(
         count_workers(config.env)  # None is no fault, since they may be on their way.
     earlier = handle.run(options.after) if options.after else None
     if earlier:
-        conversation = earlier.request.conversation or earlier.id
-        request = replace(request, conversation=conversation, earlier=recollection(earlier))
+        request = replace(request, conversation=earlier.conversation, earlier=recollection(earlier))
         request = replace(request, user=earlier.request.user)
     attachments = attach(handle.store.blobs, options.attachments, config.redact)
     request = replace(request, attachments=attachments)

@@ -10,7 +10,7 @@ from typing import Any
 
 from pleach.agents.prompt_text import prompt, sections
 from pleach.config.options import Options
-from pleach.config.run_config import load_run_config
+from pleach.config.run_config import config_without_a_run
 from pleach.engine.events import Problem
 from pleach.errors import InputError, PleachError
 from pleach.extras.authoring.consultation import Consultation
@@ -29,7 +29,6 @@ from pleach.projects.handle import ProjectHandle
 from pleach.reports.headlines import Spent
 from pleach.reports.listing import spent
 from pleach.steps.active_run import RunConfig
-from pleach.store.request import Request
 
 FLAG = (
     "# NOT VALID. A model wrote this, and could not mend it. `pleach validate` says what is wrong."
@@ -63,13 +62,9 @@ async def generate(by: Writer, instruction: str, folder: Path, path: Path | None
     if path and path.exists():
         raise InputError(f"{path} already exists", f'change it with `pleach edit {path} "TEXT"`')
     meant = folder / "workflow.yaml" if path is None else path.with_suffix(".yaml")
-    text, consultation = await _ask(
-        by,
-        _run_config(by),
-        meant,
-        {},
-        sections(("Write a workflow that does this", _said(instruction))),
-    )
+    config = config_without_a_run(by.handle, by.options)
+    brief = sections(("Write a workflow that does this", _said(instruction)))
+    text, consultation = await _ask(by, config, meant, {}, brief)
     data = _data_in(meant, text)
     path = path or _free_path(folder, str((data or {}).get("name") or ""))
     if path.suffix.lower() == ".json" and data is not None:
@@ -82,7 +77,7 @@ async def generate(by: Writer, instruction: str, folder: Path, path: Path | None
 
 async def edit(by: Writer, instruction: str, document: Document) -> Draft:
     """Changes the document, and leaves it to the caller to show its diff and save it."""
-    config = _run_config(by)
+    config = config_without_a_run(by.handle, by.options)
     # Each has a mask of its own, so that it can be put back.
     secrets = config.redact.found_in(document.text + as_json(document.data))
     keys = {key: f"hidden-key-{n}-" for n, key in enumerate(_keys_in(document.data) + secrets)}
@@ -103,12 +98,6 @@ async def edit(by: Writer, instruction: str, document: Document) -> Draft:
     if isinstance(outcome, CompiledGraph):
         document.drop_line(FLAG)
     return Draft(document.path, outcome, spent(consultation.usage), consultation.warnings)
-
-
-def _run_config(by: Writer) -> RunConfig:
-    return load_run_config(
-        by.handle, Request(settings=by.options.settings, env_file=by.options.env_file)
-    )
 
 
 async def _ask(

@@ -6,11 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from pleach.config.options import Options
-from pleach.config.run_config import load_run_config, require_sandbox
+from pleach.config.run_config import config_without_a_run, require_sandbox
 from pleach.errors import InputError
 from pleach.models.providers import DEMO
 from pleach.projects.handle import ProjectHandle
-from pleach.store.request import Request
 from pleach.workspace.git.command import Git, git_version
 
 GOAL = "Let the ledger be exported as CSV and as JSON"
@@ -29,7 +28,7 @@ _SETTINGS: dict[str, Any] = {
 def options(handle: ProjectHandle, no_sandbox: bool = False) -> Options:
     """The demo's script is known to be harmless, so it alone may do without a sandbox unasked."""
     try:
-        require_sandbox(load_run_config(handle, Request()).sandbox)
+        require_sandbox(config_without_a_run(handle, Options()).sandbox)
     except InputError:
         no_sandbox = True
     return Options(_SETTINGS | ({"sandbox": {"enabled": False}} if no_sandbox else {}))

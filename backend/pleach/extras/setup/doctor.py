@@ -9,7 +9,7 @@ from typing import get_args
 from pleach.agents.outside.programs import KNOWN, program_for
 from pleach.config.model_checks import choose_model
 from pleach.config.options import Options
-from pleach.config.run_config import choose_backend, load_run_config, require_sandbox
+from pleach.config.run_config import choose_backend, config_without_a_run, require_sandbox
 from pleach.errors import PleachError, in_bytes
 from pleach.extras.setup.agents import describe_all
 from pleach.graph.schema.agent_names import BUILTIN
@@ -20,8 +20,6 @@ from pleach.projects.verify import faults_in, how_to_salvage
 from pleach.settings.folders import config_file
 from pleach.settings.schema import Role
 from pleach.steps.active_run import RunConfig
-from pleach.store.log import Store
-from pleach.store.request import Request
 from pleach.workspace.git.command import git_version
 from pleach.workspace.snapshots.sweep import disk_use
 from pleach_sandbox import audit
@@ -43,9 +41,7 @@ def examine(handle: ProjectHandle, options: Options) -> Iterator[Finding]:
     except PleachError as error:
         yield Finding("git", False, error.cause, error.hint)
     try:
-        config = load_run_config(
-            handle, Request(settings=options.settings, env_file=options.env_file)
-        )
+        config = config_without_a_run(handle, options)
     except PleachError as error:
         yield Finding("settings", False, error.cause, error.hint)
         return
@@ -63,13 +59,11 @@ def examine(handle: ProjectHandle, options: Options) -> Iterator[Finding]:
 
 
 def examine_model(handle: ProjectHandle, model: str) -> list[Finding]:
-    return list(
-        _models(load_run_config(handle, Request(settings={"model": model, "agent": BUILTIN})))
-    )
+    return list(_models(config_without_a_run(handle, Options({"model": model, "agent": BUILTIN}))))
 
 
 def verify(handle: ProjectHandle) -> Iterator[Finding]:
-    faults = list(faults_in(handle)) if Store.exists(handle.folder) else []
+    faults = list(faults_in(handle)) if handle.has_store else []
     for number, fault in enumerate(faults, start=1):
         yield Finding(
             "store", False, fault, how_to_salvage(handle) if number == len(faults) else ""

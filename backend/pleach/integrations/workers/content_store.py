@@ -33,17 +33,6 @@ class Piece(Struct, frozen=True, array_like=True):
 Parcel = list[Piece]
 
 
-class Index:
-    """A record of where contents lie in frozen layers, so that they need not be copied."""
-
-    def __init__(self) -> None:
-        self.paths: dict[str, str] = {}
-
-    def add_content(self, path: str) -> str:
-        self.paths[digest := _digest_of(path)] = path
-        return digest
-
-
 class ContentStore:
     """A folder of contents by hash. One that is there is whole, and matches its name."""
 
@@ -58,7 +47,7 @@ class ContentStore:
         return [digest for digest in contents_of(listed) if not self.path_of(digest).exists()]
 
     def add_content(self, path: str) -> str:
-        if not self.path_of(digest := _digest_of(path)).exists():
+        if not self.path_of(digest := digest_of(path)).exists():
             clone(path, draft := self._draft(digest))
             draft.chmod(0o600)
             draft.replace(self.path_of(digest))
@@ -70,7 +59,7 @@ class ContentStore:
             with draft.open("ab" if piece.offset else "wb") as file:
                 file.write(piece.data)
             if piece.is_last:
-                if _digest_of(draft) != piece.digest:
+                if digest_of(draft) != piece.digest:
                     raise ValueError(f"the file {piece.digest[:12]} does not match its hash")
                 draft.replace(self.path_of(piece.digest))
 
@@ -131,6 +120,6 @@ def require_safe_paths(listed: Items) -> None:
         require_safe_path(path)
 
 
-def _digest_of(path: str | Path) -> str:
+def digest_of(path: str | Path) -> str:
     with open(path, "rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

@@ -40,15 +40,20 @@ _TRAVELLING: dict[str, Any] = {
 
 
 class Listings:
-    """A run's layers, each of which is hashed only when a worker first lacks it."""
+    """What a run's layers hold. Each is hashed only when a worker first lacks it."""
 
     def __init__(self) -> None:
-        self.index = content_store.Index()
+        self.paths: dict[str, str] = {}
+        """By digest, where a content lies in a frozen layer, so that it need not be copied."""
         self._listed: dict[str, asyncio.Task[Items]] = {}
+
+    def add_content(self, path: str) -> str:
+        self.paths[hashed := content_store.digest_of(path)] = path
+        return hashed
 
     async def of(self, id: str, view: Stack, below: Stack) -> Items:
         if id not in self._listed:
-            listing = asyncio.to_thread(content_store.list_layer, self.index, view, below)
+            listing = asyncio.to_thread(content_store.list_layer, self, view, below)
             self._listed[id] = asyncio.create_task(listing)
         return await self._listed[id]
 
@@ -64,7 +69,7 @@ class StepServer:
         self._name = f"{self._site.name}-{secrets.token_hex(4)}"
         self._content_store = content_store.ContentStore(self._project.scratch(self._name))
         sources = (self._site.base, self._site.source) if placement.needs_files(context) else ()
-        self._stacks = [self._layers_of(snapshot) for snapshot in sources if snapshot]
+        self._stacks = [self._project.layers.get(each.layer).stack for each in sources if each]
         self._worker = "a worker"
         self._parcels: Iterator[content_store.Parcel] = iter(())
         self._blobs: set[e.BlobId] = set()
@@ -142,17 +147,17 @@ class StepServer:
             case protocol.GetObjects(ids):
                 return [self._project.objects.raw(id) for id in ids]
             case protocol.Want(digests):
-                paths = self._listings.index.paths
-                found = (
-                    (each, paths.get(each) or self._content_store.path_of(each)) for each in digests
-                )
+                in_layers, in_store = self._listings.paths.get, self._content_store.path_of
+                found = ((each, in_layers(each) or in_store(each)) for each in digests)
                 self._parcels = content_store.parcels(found)
             case protocol.NextParcel():
                 return await asyncio.to_thread(next, self._parcels, content_store.Parcel())
             case protocol.Doing(activity):
                 if activity:
                     context.doing(*activity)
-                return self._orders()
+                return (
+                    "stop" if self._stopping else "pause" if context.pausing.is_set() else "go on"
+                )
             case protocol.GetMessages():
                 return context.messages()
             case protocol.CheckBudget():
@@ -215,16 +220,10 @@ class StepServer:
             secret_files=dict(masks.files),
         )
 
-    def _layers_of(self, snapshot: e.Snapshot) -> list[str]:
-        return self._project.layers.get(snapshot.layer).stack
-
     async def _list_layer(self, id: str) -> Items:
         (stack, *_) = (each for each in self._stacks if id in each)
         *below, top = map(self._project.layers.files, stack[: stack.index(id) + 1])
         return await self._listings.of(id, Stack([*below, top]), Stack(below))
-
-    def _orders(self) -> protocol.Orders:
-        return "stop" if self._stopping else "pause" if self._context.pausing.is_set() else "go on"
 
     def _log(self, call: protocol.Log) -> None:
         context, event = self._context, call.event

@@ -16,7 +16,6 @@ from pleach.graph.editing.document import Document, create
 from pleach.graph.editing.value_text import as_block
 from pleach.graph.schema.workflow import with_inner_nodes
 from pleach.projects.handle import ProjectHandle
-from pleach.store.request import Request
 
 _NAMES = (
     *("blank", "agent", "approval", "pipeline", "review", "fanout", "triage", "inbox", "digest"),
@@ -102,14 +101,14 @@ def _asking(workflow: Document, evaluation: Document) -> list[dict[str, Any]]:
 
 def _users_model(handle: ProjectHandle, options: Options) -> str | None:
     """None leaves it to each run: there is none yet, or an outside agent does the work."""
-    from pleach.config.run_config import load_run_config  # Slow to import.
+    from pleach.config.run_config import config_without_a_run  # Slow to import.
 
-    config = load_run_config(handle, Request(settings=options.settings, env_file=options.env_file))
+    config = config_without_a_run(handle, options)
+    chosen = config.roster.assign("node")
     if named := options.settings.get("model"):
-        if not config.roster.assign("node").is_outside and "/" not in named:
+        if not chosen.is_outside and "/" not in named:
             raise InputError(f"the model `{named}` names no provider", "write it as PROVIDER/NAME")
         return str(named)
-    chosen = config.roster.assign("node")
     with suppress(InputError):
         return None if chosen.is_outside else chosen.model or config.catalog.default
     return None
