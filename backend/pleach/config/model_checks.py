@@ -21,8 +21,8 @@ from pleach.settings.schema import Role
 from pleach.steps.active_run import RunConfig
 
 
-def require_staff(config: RunConfig, graph: Graph | None) -> None:
-    """Without a graph, a planner is yet to write it."""
+def require_models(config: RunConfig, graph: Graph | None) -> None:
+    """Refuses a run that lacks a model for a node or, if it has no graph yet, for planning."""
     if graph is None:
         first: list[Role] = ["partitioner"] if config.settings.mode == "auto" else []
         for role in (*first, "planner", "node", "merger"):
@@ -59,7 +59,7 @@ def _require_consent(config: RunConfig, chosen: Assignment) -> None:
 
 
 def choose_model(config: RunConfig, role: Role, model: str | None) -> Choice:
-    """If there is none at all, the error offers an outside agent too."""
+    """The model for a role. If there is none at all, the error offers an outside agent too."""
     try:
         return config.catalog.choose(role, model)
     except InputError as error:

@@ -94,7 +94,7 @@ def remember(handle: ProjectHandle, options: Options) -> None:
 def require_sandbox(
     policy: Policy, trial: Callable[[Policy, Path], Coroutine[Any, Any, Abilities]] = probe
 ) -> Abilities:
-    """Starts a small one for real, on the store's own disk."""
+    """Finds what the sandbox can do here, by starting a small one on the store's own disk."""
     folders.home().mkdir(parents=True, exist_ok=True, mode=0o700)
     try:
         with tempfile.TemporaryDirectory(dir=folders.home(), prefix="trial-") as scratch:

@@ -16,7 +16,7 @@ from pleach.store.request import Request
 
 
 @dataclass(frozen=True)
-class Wants:
+class Prerequisites:
     """The providers and variables that a scheduled or exported workflow must be given."""
 
     config: RunConfig
@@ -27,8 +27,10 @@ class Wants:
     """By name, with what each is for."""
 
 
-def wants_of(handle: ProjectHandle, file: Path, graph: Graph, env_file: str | None) -> Wants:
-    """It asks no server, so a model that is only found by looking on local ports is not here."""
+def prerequisites_of(
+    handle: ProjectHandle, file: Path, graph: Graph, env_file: str | None
+) -> Prerequisites:
+    """Asks no server, so it misses a model that is only found by looking on local ports."""
     reach = reach_of(graph, file.parent)
     config = load_run_config(
         handle, with_needs_of(reach, Request(path=str(file), env_file=env_file))
@@ -41,7 +43,7 @@ def wants_of(handle: ProjectHandle, file: Path, graph: Graph, env_file: str | No
     variables |= dict.fromkeys(reach.secrets, "A secret that the workflow reads")
     for provider in providers:
         variables |= _variables_of(provider, config)
-    return Wants(config, calls, providers, variables)
+    return Prerequisites(config, calls, providers, variables)
 
 
 def _providers_named(graph: Graph, config: RunConfig) -> Iterator[str]:

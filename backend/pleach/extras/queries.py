@@ -85,7 +85,7 @@ def _past(limit: str) -> InputError:
 
 
 def cypher(addresses: Sequence[Address], text: str) -> list[Row]:
-    """On the first of them that is FalkorDB."""
+    """Runs a query on the first of these mirrors that is FalkorDB."""
     address = next((each for each in addresses if each.kind == "falkordb"), None)
     if address is None:
         hint = "name one with `--mirror falkor://HOST`, or add it to `mirrors` in the settings"

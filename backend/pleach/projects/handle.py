@@ -48,11 +48,11 @@ class ProjectHandle:
         return Store.exists(self.folder)
 
     def note_identity(self) -> None:
-        """From now on this folder is the store's project, wherever it goes."""
+        """Records the facts by which the project's folder is recognised after a move."""
         Identity.of(self.root).keep_in(self.folder)
 
     def with_runs(self) -> "ProjectHandle":
-        """A folder with no Git and no runs may lie inside one that has had runs."""
+        """For a folder with no Git, the nearest enclosing one that has a store; or else itself."""
         places = [] if is_repository(self.root) else enclosing(self.root)
         return next((each for each in map(ProjectHandle, places) if each.has_store), self)
 

@@ -19,7 +19,7 @@ Command = str | Sequence[str]
 
 
 @dataclass
-class Uses:
+class LocalFiles:
     """The workflows, code and other files that one workflow has been found to depend on."""
 
     homes: tuple[Path, ...]
@@ -67,9 +67,9 @@ class Uses:
         return any(not set(each.parts) & set(DEPENDENCIES) for each in inside)
 
 
-def on_the_host(graph: Graph, file: Path, root: Path) -> Uses:
-    """Its subworkflows, and what runs outside the sandbox: handlers and MCP servers."""
-    found = Uses((root, file.parent), [file])
+def used_on_the_host(graph: Graph, file: Path, root: Path) -> LocalFiles:
+    """A workflow's subworkflows, and the code of its handlers and MCP servers."""
+    found = LocalFiles((root, file.parent), [file])
     for own, folder in graphs_in(graph, file.parent):
         for server in own.mcp_servers.values():
             for command in (server.command or (), server.args):
@@ -83,9 +83,9 @@ def on_the_host(graph: Graph, file: Path, root: Path) -> Uses:
     return found
 
 
-def in_the_sandbox(graph: Graph, root: Path, more: Sequence[str | None] = ()) -> Uses:
-    """What its commands name, and those in `more`. They start at the top of the project."""
-    found = Uses((root,))
+def used_in_the_sandbox(graph: Graph, root: Path, more: Sequence[str | None] = ()) -> LocalFiles:
+    """The files that a workflow's commands name, and those that the commands in `more` do."""
+    found = LocalFiles((root,))
     for command in more:
         found.add_command(command or "", root)
     for own, _ in graphs_in(graph, root):
@@ -99,7 +99,7 @@ def in_the_sandbox(graph: Graph, root: Path, more: Sequence[str | None] = ()) ->
 
 
 def graphs_in(graph: Graph, folder: Path) -> Iterator[tuple[Graph, Path]]:
-    """It and its subworkflows, each with the folder of its file."""
+    """The graph and its subworkflows, each with the folder of its file."""
     yield graph, folder
     for node in _nodes(graph):
         if isinstance(node, SubworkflowNode):
@@ -112,7 +112,7 @@ def _nodes(graph: Graph) -> Iterator[AnyNode]:
 
 
 def _files_of(module: str, places: Sequence[Path]) -> list[Path]:
-    """Its own and those of the packages above it, in the first place that has any."""
+    """The files of a module and of the packages above it, in the first place that has any."""
     parts = module.split(".")
     for place in places:
         stems = (place.joinpath(*parts[: n + 1]) for n in range(len(parts)))
@@ -123,7 +123,7 @@ def _files_of(module: str, places: Sequence[Path]) -> list[Path]:
 
 
 def _words(command: Command) -> Iterator[str]:
-    """Generously: a word that names no file does no harm. A quoted one may be a script itself."""
+    """Every word that may name a file, even inside quotes. One that names none does no harm."""
     whole = [] if isinstance(command, str) else list(command)
     text = command if isinstance(command, str) else " ".join(command)
     with suppress(ValueError):

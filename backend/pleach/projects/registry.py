@@ -15,7 +15,7 @@ class NotFound(InputError):
 
 
 def known() -> list[ProjectHandle]:
-    """Those whose folders are still there, the most recently used first."""
+    """The projects whose folders are still there, the most recently used first."""
     found = []
     for store in stores():
         with suppress(InputError, OSError):

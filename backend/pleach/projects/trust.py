@@ -8,18 +8,20 @@ from pleach.graph.reach import Reach, reach_of
 from pleach.graph.schema.workflow import Graph
 from pleach.nodes.support.handlers import source_of
 from pleach.projects.handle import ProjectHandle
-from pleach.projects.local_files import on_the_host
+from pleach.projects.local_files import used_on_the_host
 from pleach.store.blobs import write_whole
 from pleach.store.cache import digest
 from pleach.store.moves import moved, moves_of
 
 
 def version_of(handle: ProjectHandle, file: Path, graph: Graph) -> str:
-    """It changes with the file, its subworkflows, and the local code that it runs on the host."""
+    """A digest of the workflow, its subworkflows, and the local code that it runs on the host."""
     named = reach_of(graph, file.parent).handlers
     own = [source_of(name, folder, handle.root) for folder, name in named]
     # The order is a stored format: in another, enabled triggers would stop until enabled again.
-    sources = own + [path for path in on_the_host(graph, file, handle.root).code if path not in own]
+    sources = own + [
+        path for path in used_on_the_host(graph, file, handle.root).code if path not in own
+    ]
     code = [sha256(source.read_bytes()).hexdigest() for source in sources if source]
     return digest([graph.as_written(), code])
 
@@ -41,7 +43,7 @@ def require_trust(handle: ProjectHandle, file: Path, graph: Graph, given: str | 
 
 
 def require_trust_in_bundle(reach: Reach, isolated: bool, given: bool) -> list[str]:
-    """Returns what was agreed to. It is asked at once, since many things can resume a run."""
+    """Returns what was agreed to. It is asked on restoring, since many things can resume a run."""
     lines = [*reach.lines(), *([] if isolated else ["works in the project folder itself"])]
     if lines and not given:
         raise NeedsPerson(
@@ -54,7 +56,7 @@ def require_trust_in_bundle(reach: Reach, isolated: bool, given: bool) -> list[s
 
 
 def _record(handle: ProjectHandle, file: Path) -> Path:
-    """It is named for the file's path, which may be one that the project has since left."""
+    """The file that holds the trusted version. Its name may date from before the project moved."""
     paths = [str(file)]
     for old, new, _ in reversed(moves_of(handle.folder)):
         paths.append(moved(paths[-1], new, old))

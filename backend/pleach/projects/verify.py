@@ -60,7 +60,7 @@ def _in_run(handle: ProjectHandle, project: Project, id: str, seen: set[Snapshot
 
 
 def _in_snapshot(project: Project, snapshot: Snapshot) -> Iterator[str]:
-    """Only what it changed, since its parent is checked too."""
+    """The faults in the files that it changed. The others are checked with its parent."""
     unlike = list(unlike_its_commit(project, snapshot))
     yield from (f"`{path}` in the layer {snapshot.layer} is not as Git has it" for path in unlike)
     others = (path for path in project.layers.damaged(snapshot.layer) if path not in unlike)

@@ -14,7 +14,7 @@ from pleach.workspace.git.objects import Objects
 
 
 def writer(objects: Objects, state: RunState, result: str, line: Line) -> Step | None:
-    """`line` is in `result`, the run's files as they now stand. None if the base had it."""
+    """The step that wrote a line of `result`, the run's latest commit. None if the base had it."""
     if not state.policy.isolated:
         for change in reversed(state.changes_in_place):
             if not (earlier := line.before(objects, change.before, change.after)):

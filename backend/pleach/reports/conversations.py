@@ -10,7 +10,7 @@ from pleach.store.run import Run
 
 
 def conversation(run: Run, node: str) -> Iterator[Turn]:
-    """Read as plain JSON, because importing the model library would take seconds."""
+    """A node's turns, read as plain JSON, because importing the model library takes seconds."""
     recalled = {each.answered.strip() or "(nothing)" for each in run.request.history}
     for entry in run.transcript(node).read():
         step = entry["step"]

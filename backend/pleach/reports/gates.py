@@ -58,7 +58,7 @@ def _may_be_asking(node: NodeState) -> bool:
 
 
 def gate_named(run: Run, node: str | None, step: str | None = None) -> Gate:
-    """With `step`, only the question of that very pass will do."""
+    """The one open gate that is meant. With `step`, only that very pass's question will do."""
     found = [gate for gate in gates(run) if node in (None, gate.node) and step in (None, gate.step)]
     if not found and step is not None:
         cause = f"the question of `{step}` is not open any more, so your answer was not used"
@@ -77,7 +77,7 @@ def gate_named(run: Run, node: str | None, step: str | None = None) -> Gate:
 
 
 def answered(run: Run, gate: Gate, text: str | None) -> Answered:
-    """With no text, the answer is a plain yes."""
+    """The event that answers a gate. With no text, the answer is a plain yes."""
     return Answered(gate.node, run.store.blobs.put(read_answer(gate, text)))
 
 

@@ -13,7 +13,7 @@ from pleach.store.run import Run
 
 
 def host_questions(run: Run) -> list[HostQuestion]:
-    """Oldest first. A run that has no more to do has no use for an answer."""
+    """The open questions, oldest first. A run that has no more to do has none."""
     if run.state.status in ("finished", "rejected", "cancelled"):
         return []
     return [HostQuestion(each.host, each.port, each.node) for each in run.state.hosts.open.values()]

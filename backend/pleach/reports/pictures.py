@@ -73,7 +73,7 @@ def _remarks(run: Run, found: RunReport) -> dict[str, str]:
 
 
 def _taken(run: Run, graph: Graph, topology: Topology) -> set[Pair]:
-    """In any pass. The scheduler's own state knows only of the latest."""
+    """The edges that were taken in any pass. The scheduler's state knows only of the latest."""
     leaves = {(link.source, link.target): link.leaves for link in topology.links}
     taken: set[Pair] = set()
     latest: dict[str, set[Pair]] = {}

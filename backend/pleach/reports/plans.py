@@ -18,7 +18,7 @@ from pleach.store.run import Run
 
 
 def definition_of(run: Run) -> dict[str, Any]:
-    """That of the graph that awaits approval, or else of the approved one."""
+    """The graph that awaits approval, or else the approved one, in the workflow format."""
     proposal = run.latest_graph
     if proposal is None:
         raise InputError(f"run {run.id} has no graph yet", "wait for the planner")

@@ -96,7 +96,7 @@ class Control:
         self._run.append(answer)
 
     async def resume(self, id: str | None, options: Options) -> None:
-        """With a node's id, all else that is paused, failed or waiting stays so."""
+        """Resumes the run, or one node of it, in which case all else that is stuck stays so."""
         run, state = self._run, self._state
         node = None if id is None else node_named(run, id)
         if state.status == "finished":
@@ -160,7 +160,7 @@ class Control:
         return request if is_an_answer or not stage.steps else afresh
 
     async def carry_on(self) -> None:
-        """After another command has given the run work. A run that is paused stays so."""
+        """Resumes the run after another command has given it work, unless it is paused."""
         if not self._state.is_held() and (not self._is_live or self._run.request.approved):
             self._go_on(await self._prepare(Options()))
 
@@ -175,7 +175,7 @@ class Control:
         return self._driver.is_driving and self._state.status == "running"
 
     def _stuck_under(self, node: NodeState | None) -> list[NodeState]:
-        """A cancelled node is among them only if it is the one that was named."""
+        """The nodes that a resume makes due. A cancelled one is among them only if it was named."""
         if node and is_retriable(self._run, node):
             return [node]
         inside = f"{node.id}." if node else ""
@@ -206,7 +206,7 @@ class Control:
         if not self._is_live or (request, policy) != (run.request, self._state.policy):
             nodes_to_run = not (check and check.outcome != "failed")
             means = config, request, policy, shown_graph(run)[0], nodes_to_run
-            await asyncio.to_thread(require_means, *means)  # Its trials have loops of their own.
+            await asyncio.to_thread(require_runnable, *means)  # Its trials have loops of their own.
         if self._is_live and (recheck or policy.publish != self._state.policy.publish):
             require_unpublished(self._handle, run)
             await self._driver.stop(self._concluding())
@@ -318,7 +318,7 @@ def require_program(run: Run, options: Options) -> None:
         require_importable(run.request.script, run.id)
 
 
-def require_means(
+def require_runnable(
     config: RunConfig,
     request: Request,
     policy: e.Policy,

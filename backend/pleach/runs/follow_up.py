@@ -93,7 +93,7 @@ def _work_so_far(active: ActiveRun) -> Snapshot | None:
 
 
 def _written_by(active: ActiveRun, step: Step) -> Snapshot | None:
-    """Only what resuming would go on from: a command starts over, and an attempt may yet lose."""
+    """An unfinished step's files, unless it is a command, which starts over, or an attempt."""
     run, state, place = active.run, active.run.state, active.outline.place(step.node)
     is_a_task = place and isinstance(place.node, TaskNode) and not place.read_only
     node = state.nodes[step.node]
@@ -118,7 +118,7 @@ def _with_ignored_files(
 
 
 def _ignored_to_take(project: Project, run: Run, result: Snapshot, now: Snapshot) -> Iterator[str]:
-    """Where the user has changed one since, theirs stays."""
+    """The ignored files that the run changed, other than those that the user has since."""
     assert run.state.base is not None
     users = project.stack(now)
     for path, (before, _), kind, _ in ignored_changes(project, run.state.base, result):

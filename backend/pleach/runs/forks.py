@@ -11,7 +11,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from pleach.config.model_checks import require_staff
+from pleach.config.model_checks import require_models
 from pleach.config.options import Options
 from pleach.config.run_config import remember
 from pleach.engine import events as e
@@ -120,8 +120,8 @@ def _at_a_node(
         model_outranks_nodes=request.model_outranks_nodes and "model" not in staff,
         agent_outranks_nodes=request.agent_outranks_nodes and "agent" not in staff,
     )
-    require_staff(config, compiled.graph)
-    control.require_means(config, request, policy, compiled.graph)
+    require_models(config, compiled.graph)
+    control.require_runnable(config, request, policy, compiled.graph)
     remember(handle, options)
     copied = _copied(original, blobs.put(request), id, change.message)
     revision = e.PlanProposed(propose(blobs, compiled)), e.PlanApproved("person")
@@ -145,7 +145,7 @@ def _after_a_step(
     _refuse_to_repeat_changes(original, original.state.steps.keys() - kept)
     request, config, policy = control.reconfigured(handle, original, options)
     request = _of_a_fork(request, original, options)
-    control.require_means(config, request, policy, shown_graph(then)[0])
+    control.require_runnable(config, request, policy, shown_graph(then)[0])
     remember(handle, options)
     return _created(original, config, policy, *_copied(then, handle.store.blobs.put(request)))
 

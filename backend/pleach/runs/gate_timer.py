@@ -15,7 +15,7 @@ from pleach.reports.gates import time_limits
 from pleach.runs.background import launch
 from pleach.store.run import Run
 
-SIGN = "has-time-limit"
+TIMER_MARK = "has-time-limit"
 """A file in a run's folder. A restored run has none, so it never starts to work by itself."""
 
 
@@ -25,7 +25,7 @@ def ensure_timer(handle: ProjectHandle, run: Run) -> None:
     if not time_limits(run) or run.request.case or run.store.is_in_memory:
         return
     run.folder.mkdir(parents=True, exist_ok=True)
-    (run.folder / SIGN).touch()
+    (run.folder / TIMER_MARK).touch()
     with suppress(Timeout):
         with timer_lock(run).acquire(timeout=0):
             pass
@@ -35,7 +35,7 @@ def ensure_timer(handle: ProjectHandle, run: Run) -> None:
 def restart_timers() -> None:
     """Brings back those that were ended, as by a reboot, in every project."""
     for handle in registry.known():
-        for sign in handle.folder.glob(f"runs/*/{SIGN}"):
+        for sign in handle.folder.glob(f"runs/*/{TIMER_MARK}"):
             with suppress(PleachError, OSError):
                 ensure_timer(handle, handle.run(sign.parent.name))
 

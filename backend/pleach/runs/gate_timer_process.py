@@ -11,7 +11,7 @@ from filelock import Timeout
 from pleach.projects.handle import ProjectHandle
 from pleach.reports.gates import time_limits
 from pleach.runs.background import then_in_background
-from pleach.runs.gate_timer import SIGN, timer_lock
+from pleach.runs.gate_timer import TIMER_MARK, timer_lock
 from pleach.store.run import Run
 
 _POLL_SECONDS = 0.5
@@ -19,7 +19,7 @@ _POLL_SECONDS = 0.5
 
 
 def _wait(handle: ProjectHandle, run: Run) -> None:
-    (run.folder / SIGN).touch()
+    (run.folder / TIMER_MARK).touch()
     while run.folder.exists() and (limits := time_limits(run)):
         if (left := min(limits.values()) - time.time()) > 0:
             time.sleep(min(left, _POLL_SECONDS))
@@ -30,7 +30,7 @@ def _wait(handle: ProjectHandle, run: Run) -> None:
             with then_in_background(handle, reach(handle, run.id, Expire())):
                 pass
         run.refresh()
-    (run.folder / SIGN).unlink(missing_ok=True)
+    (run.folder / TIMER_MARK).unlink(missing_ok=True)
 
 
 def _main(root: str, id: str) -> None:

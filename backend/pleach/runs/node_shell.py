@@ -39,7 +39,7 @@ async def visit(
     finished: bool = False,
     allow_host: Sequence[str] = (),
 ) -> AsyncIterator[Visit]:
-    """In the node's last step or, with `finished`, in its last with a result."""
+    """Opens a sandbox on the node's last step or, with `finished`, its last with a result."""
     async with AsyncExitStack() as stack:
         stack.enter_context(handle.store.in_use())
         run = handle.run(name)

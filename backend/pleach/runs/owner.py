@@ -31,7 +31,7 @@ from pleach_sandbox.folders import remove_tree
 
 
 async def carry(handle: ProjectHandle, active: ActiveRun) -> None:
-    """Until the run stops. If this is cancelled, the run is left interrupted."""
+    """Drives the run until it stops. If this is cancelled, the run is left interrupted."""
     run, driver = active.run, Driver(active)
     handler = CommandHandler(handle, driver)
     shown: dict[str, tuple[str, str]] = {}
@@ -50,7 +50,7 @@ async def carry(handle: ProjectHandle, active: ActiveRun) -> None:
                 refusal = explained(error)
                 answer = {"cause": refusal.cause, "hint": refusal.hint, "detail": refusal.detail}
             run.store.inbox.answer(id, json.dumps(answer))
-            _enlist_workers(active, resources)  # The command may have changed the executor.
+            _start_dispatcher(active, resources)  # The command may have changed the executor.
         # Not those that are over before anyone could look, since each change writes a file.
         at_work = {run.state.steps[step].node for step in run.state.running & seen}
         seen = set(run.state.running)
@@ -61,7 +61,7 @@ async def carry(handle: ProjectHandle, active: ActiveRun) -> None:
     awake = _keep_awake() if active.config.settings.keep_awake else None
     try:
         async with mirrored(active), resources:
-            _enlist_workers(active, resources)
+            _start_dispatcher(active, resources)
             await driver.drive(attend)
         settings = active.config.settings
         if run.state.status == "finished" and not settings.transcripts:
@@ -77,7 +77,7 @@ async def carry(handle: ProjectHandle, active: ActiveRun) -> None:
         ensure_timer(handle, run)
 
 
-def _enlist_workers(active: ActiveRun, resources: AsyncExitStack) -> None:
+def _start_dispatcher(active: ActiveRun, resources: AsyncExitStack) -> None:
     if active.config.settings.executor == "temporal" and not active.elsewhere:
         from pleach.integrations.workers.dispatcher import Dispatcher  # Slow, and seldom needed.
 
@@ -94,7 +94,7 @@ async def carry_until_signalled(handle: ProjectHandle, active: ActiveRun) -> Non
 
 
 def make_ready(active: ActiveRun) -> None:
-    """In a process of Pleach's own: before `carry`, and before anything takes over the streams."""
+    """Sets up Pleach's own process for the user's code, before anything takes over the streams."""
     run = active.run
     if run.request.script or reach_of(shown_graph(run)[0]).handlers:
         set_streams_aside(active.config.redact)

@@ -56,7 +56,7 @@ def _has_its_start(inspection: Inspection, run: Run) -> bool:
 
 
 def _new_start(handle: ProjectHandle, config: RunConfig, run: Run) -> e.DamageFound | None:
-    """None if the files that the run started from could be made whole again."""
+    """The event that gives the run a new base. None if the old one could be mended."""
     project, state = config.project, run.state
     assert state.base is not None
     mend_from_the_project(project, state.base)
@@ -114,7 +114,7 @@ def _make_due(
 
 
 def _is_needed(step: Step) -> bool:
-    """Planning has left all that counts in the log."""
+    """Whether the run rests on its result. Planning's does not count, as the plan is logged."""
     return not step.stale and stage_of(step.node) in (None, Stage.BASELINE, *CONCLUDING)
 
 

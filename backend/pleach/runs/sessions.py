@@ -23,7 +23,7 @@ def turn_ids(handle: ProjectHandle, user: str | None, session: str) -> list[str]
 
 
 def first_turns(handle: ProjectHandle, user: str | None) -> list[Run]:
-    """Of each of a user's sessions, with the one that was last used first."""
+    """The first run of each of a user's sessions, the most recently used session first."""
     sessions = handle.store.index.sessions(user) if handle.has_store else []
     return [Run(handle.store, turn_ids(handle, user, session)[0]) for session in sessions]
 

@@ -10,7 +10,7 @@ from msgspec import convert, to_builtins
 from msgspec.structs import replace
 
 from pleach.config.destination_checks import require_destination, with_checkout
-from pleach.config.model_checks import require_staff
+from pleach.config.model_checks import require_models
 from pleach.config.options import Options
 from pleach.config.requirements import (
     needs_a_sandbox,
@@ -160,7 +160,7 @@ def _start(
     if request.script:
         script = convert(config.redact.throughout(to_builtins(request.script)), Script)
         request = replace(request, script=script)
-    require_staff(config, compiled.graph if compiled else None)
+    require_models(config, compiled.graph if compiled else None)
     if settings.executor == "temporal" and not request.script:
         from pleach.integrations.workers.listener import count_workers  # It needs an extra.
 

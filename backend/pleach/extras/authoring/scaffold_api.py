@@ -49,7 +49,7 @@ class _Draft:
         self.values.setdefault(place, {})[name] = value
 
     def declare(self, taken: Input) -> str:
-        """A state key for it."""
+        """Declares a state key for an input, and returns its name."""
         key = slug(taken.name) or "value"
         while key in self.state or key in _RESERVED or key[0].isdecimal():
             key = f"{taken.place}_{key}"

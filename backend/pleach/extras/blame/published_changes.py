@@ -13,7 +13,7 @@ from pleach.workspace.project import Project
 
 
 @dataclass(frozen=True)
-class Landing:
+class PublishedChange:
     """A publication, or what one step did in a shared workspace."""
 
     project: Project
@@ -25,7 +25,7 @@ class Landing:
 
     @cached_property
     def is_in_the_work_tree(self) -> bool:
-        """For sure. A branch that was squashed or rebased into it is known only by its lines."""
+        """Whether Git shows that it is. False for a branch that was squashed or rebased in."""
         if self.branch_tip is None:
             return True
         asked = ("merge-base", "--is-ancestor", self.branch_tip, "HEAD")
@@ -62,24 +62,24 @@ class Landing:
         return gone if gone and self.is_in_the_work_tree else []
 
 
-def landings(project: Project, runs: list[Run]) -> list[Landing]:
-    """Newest first."""
+def published_changes(project: Project, runs: list[Run]) -> list[PublishedChange]:
+    """What these runs have written to the project or its branches, newest first."""
     kept = (run for run in runs if not run.discarded)
-    found = (landing for run in kept for landing in _of_run(project, run))
+    found = (published for run in kept for published in _of_run(project, run))
     return sorted(found, key=lambda each: (each.record.time, each.record.seq), reverse=True)
 
 
-def _of_run(project: Project, run: Run) -> Iterator[Landing]:
+def _of_run(project: Project, run: Run) -> Iterator[PublishedChange]:
     state, published = run.state, run.state.published
     for record in run.records:
         match record.event:
             case ProjectChanged() as change if change in state.changes_in_place:
-                yield Landing(project, run, record, change.before, change.after)
+                yield PublishedChange(project, run, record, change.before, change.after)
             case StepFinished(step=step) if published and step == published.id:
                 summary = run.output(published)
                 tip = summary.get("commit") if "branch" in summary else None
                 for span in state.changes(published.source):
-                    yield Landing(project, run, record, *span, tip)
+                    yield PublishedChange(project, run, record, *span, tip)
 
 
 def _is_chance(one: Line, other: Line) -> bool:

@@ -13,7 +13,7 @@ from typing import Literal
 from pleach.engine.events import ProjectChanged
 from pleach.engine.steps import Stage, Step, stage_of
 from pleach.errors import InputError, in_bytes, listed
-from pleach.extras.blame.published_changes import Landing, landings
+from pleach.extras.blame.published_changes import PublishedChange, published_changes
 from pleach.projects.handle import ProjectHandle
 from pleach.reports.authorship import writer
 from pleach.runs.follow_up import inherited_from
@@ -100,45 +100,45 @@ def _author(project: Project, runs: list[Run], line: Line) -> LineAuthor | None:
     # Each older sighting is nearer to what a still older run left, so it is tried first.
     sightings = [committed, line] if committed else [line]
     unmerged = None
-    for landing in landings(project, runs):
-        matches = [(seen, found) for seen in sightings if (found := landing.find(seen))]
+    for published in published_changes(project, runs):
+        matches = [(seen, found) for seen in sightings if (found := published.find(seen))]
         if not matches:
             continue
         found = matches[0][1]
-        if earlier := found.before(project.objects, landing.before, landing.after):
+        if earlier := found.before(project.objects, published.before, published.after):
             sightings = list(dict.fromkeys([earlier, *sightings]))
-        elif landing.is_in_the_work_tree:
-            return _described(landing, found)
-        elif not unmerged and any(landing.is_mostly_in(seen, found.path) for seen, _ in matches):
-            unmerged = _described(landing, found)
+        elif published.is_in_the_work_tree:
+            return _described(published, found)
+        elif not unmerged and any(published.is_mostly_in(seen, found.path) for seen, _ in matches):
+            unmerged = _described(published, found)
     return unmerged
 
 
-def _in_the_run_before(landing: Landing, line: Line) -> LineAuthor | None:
+def _in_the_run_before(published: PublishedChange, line: Line) -> LineAuthor | None:
     """A follow-up also publishes the work that it inherited."""
-    inherited, earlier = landing.run.state.inherited, inherited_from(landing.run)
+    inherited, earlier = published.run.state.inherited, inherited_from(published.run)
     if not (inherited and earlier and earlier.state.base):
         return None
     before, after = earlier.state.base.commit, inherited.results[-1][1]
-    if not all(map(landing.project.objects.has, (before, after))):  # `gc` has discarded it.
+    if not all(map(published.project.objects.has, (before, after))):  # `gc` has discarded it.
         return None
-    theirs = replace(landing, run=earlier, before=before, after=after)
+    theirs = replace(published, run=earlier, before=before, after=after)
     return _described(theirs, found) if (found := theirs.find(line)) else None
 
 
-def _described(landing: Landing, line: Line) -> LineAuthor | None:
-    run, event = landing.run, landing.record.event
+def _described(published: PublishedChange, line: Line) -> LineAuthor | None:
+    run, event = published.run, published.record.event
     if isinstance(event, ProjectChanged):
         step: Step | None = run.state.steps[event.step]
     else:
-        step = writer(landing.project.objects, run.state, landing.after, line)
+        step = writer(published.project.objects, run.state, published.after, line)
     if step is None:
-        return _in_the_run_before(landing, line)
+        return _in_the_run_before(published, line)
     kind, task = _job(run, step)
     return LineAuthor(
         run=run.id,
         goal=run.request.title,
-        time=iso_time(landing.record.time),
+        time=iso_time(published.record.time),
         node=step.node,
         step=step.id,
         kind=kind,

@@ -90,7 +90,7 @@ class Evaluation:
         handle = ProjectHandle(self._folder_of(case)) if case.repository else self._handle
         refused: list[str] = []
         with own_modules():
-            run = _carried(handle, self._opening(handle, case), case, refused)
+            run = _run_answering_gates(handle, self._opening(handle, case), case, refused)
         found = report(run)
         failures = [*refused, *expectations.shortfalls(case, found)]
         if not failures:  # A judge costs money.
@@ -102,12 +102,12 @@ class Evaluation:
     def _opening(self, handle: ProjectHandle, case: Case) -> AbstractContextManager[ActiveRun]:
         settings: dict[str, Any] = self._variant.settings | given({"check": case.check})
         if not self._file or not self._compiled:
-            return start.from_goal(handle, case.goal or "", self._harmless(None, case, settings))
+            return start.from_goal(handle, case.goal or "", self._options_for(None, case, settings))
         compiled = with_stubs(self._compiled, self._file, case)
-        options, text = self._harmless(compiled, case, settings), case.goal or case.text
+        options, text = self._options_for(compiled, case, settings), case.goal or case.text
         return start.from_file(handle, self._file, compiled, text, case.input, options)
 
-    def _harmless(
+    def _options_for(
         self, compiled: CompiledGraph | None, case: Case, more: dict[str, Any]
     ) -> Options:
         """A step that can write files gets a copy of them, even in a shared workflow."""
@@ -124,11 +124,13 @@ class Evaluation:
         artifact = fill(judge.artifact, expectations.scope_after(case, found))
         inputs = {"artifact": artifact, "criteria": judge.model_dump(mode="json")["criteria"]}
         # Without the variant's settings, so that both sides of a comparison have the same judge.
-        options = self._harmless(graph, case, {"check": ""})
+        options = self._options_for(graph, case, {"check": ""})
         if judge.model:
             options.settings.pop("model", None)
         opening = start.from_file(handle, self._path, graph, f"Judge {case.name}", inputs, options)
-        yield from expectations.verdict_of(judge, report(_carried(handle, opening, case, [])))
+        yield from expectations.verdict_of(
+            judge, report(_run_answering_gates(handle, opening, case, []))
+        )
 
     def _repository_fault(self, case: Case) -> tuple[str, str] | None:
         if not case.repository:
@@ -144,13 +146,13 @@ class Evaluation:
         return self._path.parent / Path(case.repository or "").expanduser()
 
 
-def _carried(
+def _run_answering_gates(
     handle: ProjectHandle,
     opening: AbstractContextManager[ActiveRun],
     case: Case,
     refused: list[str],
 ) -> Run:
-    """Until it stops for anything but a gate that the case answers."""
+    """Drives the run until it stops for anything but a gate that the case answers."""
     asked: Counter[str] = Counter()
     with opening as active:
         run = active.run

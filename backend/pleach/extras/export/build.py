@@ -11,7 +11,7 @@ from pathlib import Path
 from string import Template
 
 from pleach.config.requirements import require_handlers
-from pleach.config.unattended import wants_of
+from pleach.config.unattended import prerequisites_of
 from pleach.errors import InputError, listed
 from pleach.extras.export import settings
 from pleach.extras.export.project_files import gather
@@ -54,25 +54,25 @@ def export(
     graph = compile_file(file).graph
     _require_room(out, replace, file)
     require_handlers(reach_of(graph, file.parent), handle.root)
-    wants = wants_of(handle, file, graph, env_file)
-    found = gather(handle.root, file, graph, wants.config.settings, included, out)
+    needed = prerequisites_of(handle, file, graph, env_file)
+    found = gather(handle.root, file, graph, needed.config.settings, included, out)
     files = {f"project/{name}": path.read_bytes() for name, path in found.files.items()}
     # Without one, a folder above the export could pass for its project.
     files.setdefault(f"project/{PROJECT_FILE}", b"")
-    variables, notes = dict(wants.variables), settings.notes_on(wants, str(handle.root))
+    variables, notes = dict(needed.variables), settings.notes_on(needed, str(handle.root))
     for name in found.workflows:
         files[f"project/{name}"], keys = without_literal_keys(found.files[name])
         variables |= {key: f"The key for {provider}" for key, provider in keys.items()}
         notes += [f"In {name}, a key that was written out is now secret://{key}." for key in keys]
     signing = [trigger.secret_name for trigger in graph.triggers if trigger.secret_name]
     variables |= dict.fromkeys(signing, "What signs a webhook's deliveries")
-    files[_CONFIG] = settings.settings_for(wants).encode()
+    files[_CONFIG] = settings.settings_for(needed).encode()
 
-    wants.config.redact.add(wants.config.env.get(name, "") for name in (*signing, "PLEACH_TOKEN"))
+    needed.config.redact.add(needed.config.env.get(name, "") for name in (*signing, "PLEACH_TOKEN"))
     with suppress(OSError, ValueError):
-        wants.config.redact.add([(home() / "token").read_text().strip()])
+        needed.config.redact.add([(home() / "token").read_text().strip()])
     refuse_secrets(
-        files, wants.config.redact, [_CONFIG, *(f"project/{n}" for n in found.workflows)]
+        files, needed.config.redact, [_CONFIG, *(f"project/{n}" for n in found.workflows)]
     )
 
     wheel, packed = own_wheel()

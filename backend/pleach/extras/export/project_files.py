@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pleach.errors import InputError
 from pleach.graph.schema.workflow import Graph, SubworkflowNode
-from pleach.projects.local_files import in_the_sandbox, on_the_host
+from pleach.projects.local_files import used_in_the_sandbox, used_on_the_host
 from pleach.settings.folders import PROJECT_FILE, home, in_any_case
 from pleach.settings.schema import Settings
 from pleach.workspace.files.paths import CACHES, DEPENDENCIES
@@ -38,7 +38,7 @@ class Gathered:
         return next(names, None)
 
     def take(self, path: Path) -> str | None:
-        """Or says why not."""
+        """Adds a file to the export, or else returns the reason why it cannot go."""
         real = Path(os.path.realpath(path))
         top = next((top for top in self.homes if path.is_relative_to(top)), None)
         if top is None or not real.is_relative_to(top):
@@ -63,8 +63,8 @@ def gather(
 ) -> Gathered:
     """Each keeps its path from the top of the project, or from a workflow that is outside it."""
     found = Gathered((root,) if file.is_relative_to(root) else (root, file.parent))
-    host = on_the_host(graph, file, root)
-    inside = in_the_sandbox(graph, root, (settings.check, settings.setup, settings.services))
+    host = used_on_the_host(graph, file, root)
+    inside = used_in_the_sandbox(graph, root, (settings.check, settings.setup, settings.services))
     found.modules = host.modules
     _require_relative(graph)
     for path in dict.fromkeys(host.workflows):

@@ -55,7 +55,7 @@ def refuse_secrets(files: Mapping[str, bytes], redact: Redactor, workflows: list
 
 
 def _graphs(graph: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    """It, and the subworkflows that are written inside it."""
+    """The graph, and the subworkflows that are written inside it."""
     yield graph
     for node in _nodes(graph):
         if isinstance(node.get("workflow"), dict):

@@ -93,7 +93,7 @@ def _sandbox(config: RunConfig) -> Iterator[Finding]:
 
 
 def _agents(config: RunConfig) -> Iterator[Finding]:
-    """Those that are installed. Only one that is chosen for a role can be at fault."""
+    """Checks the installed agents. Only one that is chosen for a role can be at fault."""
     chosen = {config.roster.assign(role).agent for role in get_args(Role)} - {BUILTIN}
     programs = [
         program_for(name, config.settings.agents)

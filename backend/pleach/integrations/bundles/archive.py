@@ -89,7 +89,7 @@ class Reader:
         self.manifest = msgspec.convert(written, Manifest)
 
     def size(self, name: str) -> int:
-        """No more than this is ever read from it."""
+        """A member's declared size. No more than this is ever read from it."""
         return self._archive.getinfo(name).file_size
 
     def open(self, name: str) -> IO[bytes]:

@@ -12,7 +12,7 @@ from pleach.workspace.files.stack import Stack, make_readable
 
 
 def save(writer: Writer, folder: Path) -> Items:
-    """Regular files only. An agent's link could lead anywhere on this machine."""
+    """Saves only regular files, since an agent's link could lead anywhere on this machine."""
     if not folder.exists():
         return {}
     make_readable(folder)

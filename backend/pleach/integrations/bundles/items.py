@@ -52,7 +52,7 @@ def changes(writer: Writer, view: Stack, below: Stack, wanted: Callable[[str], b
 
 
 def untracked(view: Stack, tracked: TreeIndex, folder: str = "") -> Iterator[tuple[str, Found]]:
-    """Less the large folders, which were never copied."""
+    """The files that Git ignores, less those in large folders, which were never copied."""
     for name, found in view.children(folder).items():
         if (path := join(folder, name)) in view.in_place:
             continue

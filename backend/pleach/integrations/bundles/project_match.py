@@ -15,7 +15,7 @@ def landmarks(project: Project) -> list[str]:
 
 
 def require_kinship(project: Project, now: str, manifest: Manifest, theirs: Objects) -> None:
-    """By a commit in common, or else by files: CI's shallow clones share no commit with anyone."""
+    """Looks for a commit in common, or else for files, since a shallow clone may share none."""
     # Not by asking for each, which would make a partial clone fetch it.
     known = project.git.line("rev-list", "--all", "--").split() if project.git else []
     if not set(manifest.commits).isdisjoint(known):

@@ -36,7 +36,7 @@ class Quarantine:
             self._take(reader, id)
 
     def check(self, commits: Iterable[str], others: Iterable[str]) -> None:
-        """`others` may be commits or trees."""
+        """Refuses objects that are not sound. `others` may be commits or trees."""
         if any(self._kinds[id] != "commit" for id in commits):
             raise ValueError("a snapshot names something other than a commit")
         done = self.objects.git.attempt("fsck", "--no-dangling", "--no-progress")
@@ -76,7 +76,7 @@ class Quarantine:
                 shutil.copyfileobj(member, copy, CHUNK)
 
     def _size_of(self, tree: str) -> int:
-        """As files on a disk. A few trees that repeat each other can stand for any number."""
+        """A tree's size as files on a disk, which can be vast if its subtrees repeat each other."""
         if tree not in self._laid_out:
             entries, total = self.objects.children(tree), 0
             _require_distinct(entries)

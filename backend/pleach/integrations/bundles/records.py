@@ -65,7 +65,7 @@ def rewritten(records: Iterable[Record], change: Callable[[Any], Any]) -> list[R
 
 
 def git_ids_in(records: Sequence[Record]) -> set[str]:
-    """All that look like one. Some may be a user's commits, or no object at all."""
+    """Every string that looks like a Git id. Some may be a user's commits, or no object at all."""
     return set(filter(_GIT_ID.fullmatch, found_in(records, str)))
 
 
@@ -101,7 +101,7 @@ def write(writer: Writer, records: Sequence[Record], blobs: Blobs) -> list[str]:
 
 
 def blobs_named_in(text: bytes, blobs: Blobs, seen: set[bytes]) -> Iterator[tuple[str, bytes]]:
-    """And those that they name, other than any in `seen`, to which they are added."""
+    """The blobs that `text` names, and those that they name. `seen` is skipped, and added to."""
     pending = [text]
     while pending:
         for name in sorted(set(_BLOB_ID.findall(pending.pop())) - seen):
@@ -153,7 +153,7 @@ def unpublished(records: Sequence[Record]) -> list[Record]:
 
 
 def without_damage(records: Sequence[Record]) -> list[Record]:
-    """So that the log names nothing that was lost, and folds to the same state."""
+    """The log without the names of anything that was lost. It folds to the same state."""
     events = [record.event for record in records]
     for number, damage in enumerate(events):
         if not isinstance(damage, e.DamageFound):
@@ -168,7 +168,7 @@ def without_damage(records: Sequence[Record]) -> list[Record]:
 
 
 def followed_by(records: Sequence[Record], *events: e.AnyEvent, run: str = "") -> list[Record]:
-    """Numbered afresh. The new events take the last one's time, so the run seems no longer."""
+    """The log with more events, renumbered. They take the last one's time, so add no seconds."""
     timed = [(record.time, record.event) for record in records]
     timed += [(records[-1].time, event) for event in events]
     return [Record(run or records[0].run, seq, *each) for seq, each in enumerate(timed, start=1)]

@@ -26,7 +26,7 @@ from pleach.store.run import Record
 
 
 def requests_in(reader: Reader, log: Sequence[Record]) -> dict[str, Request]:
-    """By blob. Whoever wrote the bundle may have left their consents in."""
+    """The run's requests by blob, without any consents that the bundle's writer left in."""
     ids = {getattr(record.event, "request", "") for record in log} - {""}
     return {
         id: without_consents(msgspec.convert(json.loads(reader.blob(id)), Request)) for id in ids
@@ -34,7 +34,7 @@ def requests_in(reader: Reader, log: Sequence[Record]) -> dict[str, Request]:
 
 
 def reach_in(reader: Reader, log: Sequence[Record], requests: Iterable[Request]) -> Reach:
-    """Of every graph and request that the run has had, since a fork may go back to any."""
+    """What any of the run's graphs and requests reaches, since a fork may go back to any."""
     reach = Reach()
     for request in requests:
         settings = sources.validated(request.settings, "the bundle's settings")
@@ -51,7 +51,7 @@ def graph_in(reader: Reader, definition: str) -> Graph:
     return Graph.model_validate(json.loads(reader.blob(definition)))
 
 
-class Arrival:
+class Relocation:
     """Rewrites a restored run's paths and settings for this project and this user's limits."""
 
     def __init__(
@@ -73,7 +73,7 @@ class Arrival:
             self._pinned = {"sandbox": {"enabled": self.config.settings.sandbox.enabled}}
 
     def limited(self, policy: Policy) -> Policy:
-        """The sender's own settings are in it, and they cannot loosen this user's."""
+        """The sender's policy, held within this user's settings."""
         approve = "manual" if policy.manual_approval else "auto"
         asked = {"publish": policy.publish, "jobs": policy.jobs, "approve": approve}
         _, overruled = sources.within_the_users(self._root, asked, "the bundle")
@@ -106,7 +106,7 @@ class Arrival:
             raise InputError(f"Pleach's own folder, {folders.home()}, is inside the project", hint)
 
     def _moved(self, path: str) -> str | None:
-        """Only inside the project: handlers are imported from the workflow's folder."""
+        """The same path in this project. None if it lay outside, as handlers are imported there."""
         top = self._reader.manifest.project
         kind = PurePath if top.startswith("/") else PureWindowsPath
         parts = kind(path).relative_to(top).parts if kind(path).is_relative_to(top) else ()

@@ -28,7 +28,7 @@ from pleach.integrations.bundles.consents import with_requests
 from pleach.integrations.bundles.manifest import GitId, Manifest, require_safe_path
 from pleach.integrations.bundles.project_match import require_kinship
 from pleach.integrations.bundles.quarantine import Quarantine, require_room
-from pleach.integrations.bundles.relocation import Arrival, graph_in, reach_in, requests_in
+from pleach.integrations.bundles.relocation import Relocation, graph_in, reach_in, requests_in
 from pleach.integrations.bundles.secret_masks import fill_in
 from pleach.projects import registry
 from pleach.projects.handle import ProjectHandle
@@ -49,11 +49,11 @@ class Terms:
     """What the user has agreed to, and asked for, in restoring a bundle."""
 
     trust: bool = False
-    """To what the run would do outside the sandbox, were it resumed."""
+    """Agrees to what the run would do outside the sandbox, were it resumed."""
     force: bool = False
-    """Even into a project that seems to be another."""
+    """Restores it even into a project that seems to be another."""
     copy: bool = False
-    """Under a new id."""
+    """Restores it under a new id."""
     workflow: Path | None = None
     confined: bool = True
 
@@ -79,7 +79,7 @@ def restore(handle: ProjectHandle, file: IO[bytes], terms: Terms) -> Restored:
 
 
 def restore_log(handle: ProjectHandle, reader: Reader, terms: Terms) -> Restored:
-    """From a source that holds events and blobs, but no files and no conversations."""
+    """Restores a run from a source that holds events and blobs, but no files or conversations."""
     log = original = records.read(reader)
     _require_sound_blobs(reader)
     for snapshot in records.found_in(original, e.Snapshot):
@@ -109,11 +109,13 @@ def _admit(
     asked = requests_in(reader, original)
     reach = reach_in(reader, original, asked.values())
     outside = require_trust_in_bundle(reach, state.policy.isolated, terms.trust)
-    arrival = Arrival(handle, reader, terms.workflow, terms.confined)
-    requests = {blob: arrival.fitted(request, reach) for blob, request in asked.items()}
+    relocation = Relocation(handle, reader, terms.workflow, terms.confined)
+    requests = {blob: relocation.fitted(request, reach) for blob, request in asked.items()}
     with handle.store.in_use(), handle.store.lock(f"{id}.restoring"):
         _refuse_if_here(handle, id)
-        _lay_out(handle, reader, arrival, records.followed_by(log, run=id), requests, terms.force)
+        _lay_out(
+            handle, reader, relocation, records.followed_by(log, run=id), requests, terms.force
+        )
     return id, requests[state.request], reach, outside
 
 
@@ -167,12 +169,12 @@ def _refuse_if_here(handle: ProjectHandle, id: str) -> None:
 def _lay_out(
     handle: ProjectHandle,
     reader: Reader,
-    arrival: Arrival,
+    relocation: Relocation,
     log: list[Record],
     requests: dict[str, Request],
     force: bool,
 ) -> None:
-    store, project, id = handle.store, arrival.config.project, log[0].run
+    store, project, id = handle.store, relocation.config.project, log[0].run
     room = min(MAX_BYTES, shutil.disk_usage(handle.folder).free)
     require_room(_unpacked(reader), room)
     with _tidying(handle, project, id) as (draft, made):
@@ -181,25 +183,25 @@ def _lay_out(
             git_version()
             quarantine = _vetted(reader, log, draft / "objects.git", room - _unpacked(reader))
         if reader.manifest.snapshots:
-            arrival.require_a_project()
+            relocation.require_a_project()
             now = capture(project).snapshot
             if not force:
                 require_kinship(project, now.commit, reader.manifest, quarantine.objects)
             quarantine.release(project.objects)
-            stand_ins = snapshots.restore(reader, project, now, made, arrival.config.redact)
+            stand_ins = snapshots.restore(reader, project, now, made, relocation.config.redact)
         elif reader.manifest.objects:
             quarantine.release(project.objects)
         if (state := records.fold(log)).changes_in_place and not state.collected:
             shared_files.restore(reader, project, draft / "run")
         log = _renamed(log, stand_ins, reader.manifest.run)
         if stand_ins:
-            _restore_steps(reader, arrival, log)
+            _restore_steps(reader, relocation, log)
         for layer in (*handle.folder.glob(f"layers/{id}-*/files"), draft / "run" / INCOMING):
-            fill_in(layer, arrival.config.redact)
+            fill_in(layer, relocation.config.redact)
         conversations.restore(reader, draft / "run" / "transcripts")
         for blob in set(reader.manifest.blobs):
             store.blobs.put_json(reader.blob(blob))
-        log = with_requests(log, lambda blob: store.blobs.put(requests[blob]), arrival.limited)
+        log = with_requests(log, lambda blob: store.blobs.put(requests[blob]), relocation.limited)
         take_in(store, log, draft / "run")
 
 
@@ -246,13 +248,13 @@ def _renamed(log: list[Record], stand_ins: dict[e.Snapshot, e.Snapshot], old: st
     return records.rewritten(log, renamed)
 
 
-def _restore_steps(reader: Reader, arrival: Arrival, log: Sequence[Record]) -> None:
-    id, state, config = log[0].run, records.fold(log), arrival.config
+def _restore_steps(reader: Reader, relocation: Relocation, log: Sequence[Record]) -> None:
+    id, state, config = log[0].run, records.fold(log), relocation.config
     nodes = graph_in(reader, state.graph.definition).walk() if state.graph else ()
     outputs = [path for _, node in nodes for path in node.outputs]
     for step in unfinished.steps_of(state):
         if saved := reader.manifest.unfinished.get(step.id):
-            where = config.project, config.sandbox, arrival.backend, f"{id}-{step.id}"
+            where = config.project, config.sandbox, relocation.backend, f"{id}-{step.id}"
             site = Site(*where, state.base, source=None, outputs=outputs)
             unfinished.restore(reader, saved, Path(reader.manifest.project), site, state, step)
     for step in state.steps.values():

@@ -18,7 +18,7 @@ from pleach.workspace.project import Project
 
 
 def save(writer: Writer, project: Project, run: Run) -> Items:
-    """As they are in the project now, since that is what the next step would find."""
+    """Saves them as they are in the project now, since that is what the next step would find."""
     view, paths = Stack([project.root]), set[str]()
     if (incoming := run.folder / INCOMING).exists():
         paths.update(Stack([incoming]).files(""))

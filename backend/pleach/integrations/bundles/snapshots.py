@@ -18,7 +18,7 @@ from pleach.workspace.project import Project
 def save(
     writer: Writer, project: Project, snapshots: Sequence[Snapshot], with_ignored: bool
 ) -> list[Files]:
-    """The first of them is the base."""
+    """Saves each as changes to an earlier one. The first must be the base."""
     saved: list[Files] = []
     places: dict[str, int] = {}
     for snapshot in snapshots:

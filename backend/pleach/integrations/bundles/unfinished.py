@@ -23,13 +23,13 @@ _CHECKOUT = "step"
 
 
 def steps_of(state: RunState) -> list[Step]:
-    """In a shared workspace, their files are the user's own."""
+    """The unfinished steps that may have files of their own. A shared workspace has none."""
     steps = state.steps.values() if state.policy.isolated else ()
     return [step for step in steps if not (step.done or step.stale or step.node == Stage.PUBLISH)]
 
 
 def save(writer: Writer, site: Site, state: RunState, step: Step) -> Unfinished | None:
-    """None if it has written nothing."""
+    """Saves what a step has written so far. None if it has written nothing."""
     visited = (site.scratch / VISITED).exists()
     if not site.scratch.exists() and not site.project.layers.files(site.name).exists():
         return None
@@ -77,7 +77,7 @@ def restore(
 
 
 def _placed(site: Site, state: RunState, step: Step) -> tuple[Site, Stack]:
-    """With what the step started from. For a join that is the merge, which no event names."""
+    """The site and the files that the step started from: for a join, the unlogged merge."""
     source = state.files_of(step.source)
     if stage_of(step.node) == Stage.JOIN:
         ours, theirs = map(state.files_of, step.parents)

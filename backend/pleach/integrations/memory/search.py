@@ -20,11 +20,11 @@ from pleach.store.run import Run
 from pleach.store.storage_errors import Damaged
 
 _LONGEST_SUBJECT = 2_000
-"""Within what every model takes, in any language."""
+"""The most characters that every embedding model takes, in any language."""
 
 
 def recall(handle: ProjectHandle, text: str, most: int, request: Request) -> list[Memory]:
-    """Whether or not memory is turned on. `request` has the user and the settings."""
+    """The user's runs that are most like `text`, whether or not memory is turned on."""
     if not text.strip():
         raise InputError("the text is empty", 'describe a goal: pleach recall "add CSV export"')
     return [*islice(_similar(handle, load_run_config(handle, request), request, text), most)]
@@ -75,7 +75,7 @@ def _similar(
 def _vectors(
     store: Store, embedder: Embedder, user: str | None, length: int, fit: Callable[[str], str]
 ) -> list[tuple[str, Vector]]:
-    """Newest first. New ones are saved batch by batch, so a failure loses little."""
+    """Each run's embedding, newest first. New ones are saved in batches, so few can be lost."""
     ids, known = store.index.runs(user), store.vectors.of(embedder.key, length)
     subjects = ((id, fit(subject_of(store.origin(id)[1]))) for id in ids if id not in known)
     missing = ((id, subject) for id, subject in subjects if subject)

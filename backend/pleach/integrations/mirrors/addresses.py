@@ -81,7 +81,7 @@ class Address:
 def chosen(
     handle: ProjectHandle, urls: Sequence[str] = (), env_file: str | None = None
 ) -> list[Address]:
-    """Those given, or else those of the settings."""
+    """The mirrors at these URLs, or else those in the settings."""
     env = sources.environment(env_file)
     urls = urls or sources.load(handle.root, env).mirrors
     if not urls:
@@ -91,5 +91,5 @@ def chosen(
 
 
 def _one_line(text: str) -> str:
-    """A server's words go to a terminal."""
+    """A server's words, made safe and short for a terminal."""
     return "".join(filter(str.isprintable, " ".join(text.split())))[:_LONGEST_REASON]

@@ -119,7 +119,7 @@ class Graphs(Mirror):
         return rows[0][0] if rows else None
 
     def _erase_all_but(self, run: str, drawing: Drawing) -> None:
-        """What a revision removed. Messages outlast their transcripts, but not their node."""
+        """Erases what a revision removed. Messages outlast transcripts, but not their node."""
         pairs = [[a, b] for (_, a), kind, (_, b) in drawing.edges if kind == "REQUIRES"]
         for label in ("TASK", "ACTION", "SYNTHESIS"):
             ids = [id for its, id in drawing.nodes if its == label]
@@ -152,7 +152,7 @@ def _require_index(graph: Graph, label: str, *properties: str) -> None:
 
 
 def _plain(value: Any) -> Any:
-    """As JSON can hold it."""
+    """A query's value in a form that JSON can hold."""
     match value:
         case Node():
             return {"label": ":".join(value.labels or ()), **_plain(value.properties)}

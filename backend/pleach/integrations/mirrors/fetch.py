@@ -69,7 +69,7 @@ def restore(
 
 
 def _fullest(addresses: Sequence[Address], name: str) -> tuple[Address, str, list[PleachError]]:
-    """With the failures of those that could not be asked."""
+    """The mirror with most of the run, the run's id, and the failures of the other mirrors."""
     copies, failures = [], []
     for address in addresses:
         try:
@@ -88,7 +88,7 @@ def _fullest(addresses: Sequence[Address], name: str) -> tuple[Address, str, lis
 
 
 def _pack(id: str, entries: Sequence[Entry], file: IO[bytes]) -> None:
-    """As a bundle with no files, so that there is one way into the store."""
+    """Writes the entries as a bundle with no files, so that there is one way into the store."""
     blobs = {name: text for entry in entries for name, text in entry.blobs.items()}
     project = next((entry.project for entry in reversed(entries) if entry.project), "")
     lines = ({"time": entry.time, "event": entry.event} for entry in entries)

@@ -15,7 +15,7 @@ from pathlib import Path
 from pleach.errors import InputError, PleachError
 from pleach.integrations.mirrors.addresses import Address
 from pleach.integrations.mirrors.interface import Mirror
-from pleach.integrations.mirrors.sender import Diverged, Ledger, Sender
+from pleach.integrations.mirrors.sender import Diverged, Sender, SyncState
 from pleach.steps.active_run import ActiveRun
 from pleach.store.log import Store
 from pleach.store.run import Run
@@ -25,7 +25,7 @@ GRACE_SECONDS = 5.0
 _POLL_SECONDS = 0.5
 _LONGEST_PAUSE = 30.0
 _REST = 20
-"""Times as long as it worked, since it shares the interpreter with the run."""
+"""A feed rests so many times as long as it worked, since it shares the run's interpreter."""
 
 log = logging.getLogger("pleach.mirrors")
 
@@ -68,7 +68,7 @@ class _Feed:
         self._refusals: dict[str, PleachError] = {}
         self._pause = _POLL_SECONDS
         self.ending = threading.Event()
-        Ledger(run.store, address).note(run.id, 0)
+        SyncState(run.store, address).note(run.id, 0)
         self.thread = threading.Thread(target=self._keep_trying, name="pleach-mirror", daemon=True)
         self.thread.start()
 
@@ -97,9 +97,9 @@ class _Feed:
             self._pause = min(2 * self._pause, _LONGEST_PAUSE)
 
     def _follow(self, mirror: Mirror, store: Store) -> None:
-        ledger, run, seen = Ledger(store, self._address), Run(store, self._id), 0
-        sender = Sender(mirror, ledger, run, self._project)
-        earlier = [id for id in ledger.behind() if id != run.id and id not in self._refusals]
+        sync, run, seen = SyncState(store, self._address), Run(store, self._id), 0
+        sender = Sender(mirror, sync, run, self._project)
+        earlier = [id for id in sync.behind() if id != run.id and id not in self._refusals]
         while not self._abandoned:
             last = self.ending.is_set()  # Read first, so that no event can come after the refresh.
             began = time.thread_time()
@@ -109,15 +109,15 @@ class _Feed:
                 seen, self._failure, self._pause = len(run.records), None, _POLL_SECONDS
             self._complete = last
             if earlier:
-                self._catch_up(earlier.pop(), mirror, ledger, store)
+                self._catch_up(earlier.pop(), mirror, sync, store)
             elif last:
                 return
             else:
                 self.ending.wait(max(_POLL_SECONDS, _REST * (time.thread_time() - began)))
 
-    def _catch_up(self, id: str, mirror: Mirror, ledger: Ledger, store: Store) -> None:
+    def _catch_up(self, id: str, mirror: Mirror, sync: SyncState, store: Store) -> None:
         try:
-            self._send(id, Sender(mirror, ledger, Run(store, id), self._project))
+            self._send(id, Sender(mirror, sync, Run(store, id), self._project))
         except Exception:  # It is tried only once, or it could keep all the others waiting.
             cause = f"the mirror {self._address.name} could not catch up on run {id}"
             self._refusals[id] = PleachError(

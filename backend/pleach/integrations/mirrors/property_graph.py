@@ -21,7 +21,7 @@ Properties = dict[str, Any]
 
 _STAGES_OF_A_MODEL = (Stage.PARTITION, Stage.PLAN, Stage.REPAIR, Stage.REVIEW)
 _LONGEST = 20_000
-"""Of any one text. The entries hold all of it."""
+"""The most characters of any one text. The mirror's entries hold all of it."""
 
 
 @dataclass

@@ -45,13 +45,13 @@ class Pushed:
 
 
 def push(handle: ProjectHandle, address: Address, ids: Sequence[str]) -> Pushed:
-    ledger, runs, sent = Ledger(handle.store, address), 0, 0
+    sync, runs, sent = SyncState(handle.store, address), 0, 0
     problems: list[PleachError] = []
     try:
         with address.connected() as mirror:
             for id in ids:
                 try:
-                    sent += Sender(mirror, ledger, Run(handle.store, id), handle.root).send()
+                    sent += Sender(mirror, sync, Run(handle.store, id), handle.root).send()
                     runs += 1
                 except PleachError as refusal:
                     problems.append(refusal)
@@ -60,7 +60,7 @@ def push(handle: ProjectHandle, address: Address, ids: Sequence[str]) -> Pushed:
     return Pushed(address.name, runs, sent, problems)
 
 
-class Ledger:
+class SyncState:
     """The record of which runs are meant for one mirror.
 
     A file in a run's folder says that it goes to this mirror, and how long it was when sent.
@@ -79,7 +79,7 @@ class Ledger:
             (self._store.folder / "runs" / run / self._name).write_text(str(length))
 
     def behind(self) -> list[str]:
-        """Less those that are going on, whose owners send them."""
+        """The runs with unsent events, less those that are going on, whose owners send them."""
         found = []
         for file in self._store.folder.glob(f"runs/*/{self._name}"):
             run, length = file.parent.name, file.read_text()
@@ -93,9 +93,9 @@ class Ledger:
 class Sender:
     """Appends to one mirror the events of one run that it lacks."""
 
-    def __init__(self, mirror: Mirror, ledger: Ledger, run: Run, project: Path) -> None:
+    def __init__(self, mirror: Mirror, sync: SyncState, run: Run, project: Path) -> None:
         self._mirror = mirror
-        self._ledger = ledger
+        self._sync = sync
         self._run = run
         self._project = encodable(str(project))
         self._sent = 0
@@ -118,7 +118,7 @@ class Sender:
                 self._sent = -1
         if held == len(records):  # With more, the run has gone on elsewhere.
             self._mirror.draw(run)
-        self._ledger.note(run.id, len(run.records))
+        self._sync.note(run.id, len(run.records))
         return count
 
     def _require_same_history(self, shared: Sequence[Record]) -> None:
@@ -131,8 +131,8 @@ class Sender:
             found = self._mirror.read(ours.run, ours.seq - 1, 1)
             theirs = [(entry.seq, entry.time, entry.event.get("type")) for entry in found]
             if theirs != [(ours.seq, ours.time, ours.event.__struct_config__.tag)]:
-                self._ledger.note(ours.run, len(self._run.records))  # Trying again cannot help.
-                raise Diverged(self._ledger.address, ours.run)
+                self._sync.note(ours.run, len(self._run.records))  # Trying again cannot help.
+                raise Diverged(self._sync.address, ours.run)
 
     def _batch(self, records: Sequence[Record]) -> Iterator[Entry]:
         size = 0

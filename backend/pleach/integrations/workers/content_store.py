@@ -79,7 +79,7 @@ def contents_of(listed: Items) -> list[str]:
 
 
 def parcels(contents: Iterable[tuple[str, str | Path]]) -> Iterator[Parcel]:
-    """Of files, by digest. Small ones share a parcel, and a large one spans many."""
+    """Cuts files into parcels. Small ones share a parcel, and a large one spans many."""
     parcel, size = Parcel(), 0
     for digest, path in contents:
         with open(path, "rb") as file:
@@ -96,7 +96,7 @@ def parcels(contents: Iterable[tuple[str, str | Path]]) -> Iterator[Parcel]:
 
 
 def list_layer(writer: items.Writer, view: Stack, below: Stack) -> Items:
-    """Unlike a bundle's, it has every folder, mode and time, so that a step cannot tell."""
+    """A layer's items. Unlike a bundle's, they have every folder, mode and time."""
     listed = {}
     for path, found in view.differences(below):
         if not is_git_metadata(path):
@@ -109,7 +109,7 @@ def list_layer(writer: items.Writer, view: Stack, below: Stack) -> Items:
 def write_layer(
     store: ContentStore, listed: Items, project: Project, below: Stack, id: str
 ) -> None:
-    """It is left unsealed."""
+    """Lays the items out as a layer, and leaves that unsealed."""
     require_safe_paths(listed)
     _, layer = project.layers.begin(below, id)
     items.lay_out(store, listed, layer, below, project.root, project.root)

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from pleach.integrations.workers.listener import Listener
 
 MOST_LOSSES = 3
-"""The step itself may be what kills them."""
+"""How many workers may be lost over one step, which may itself be what kills them."""
 NO_WORKER = Problem(
     "no worker with this token and this version of Pleach is there",
     f"start `pleach worker`, with the same {TOKEN}",
@@ -71,7 +71,9 @@ class Dispatcher:
 
         context.doing("waiting for a worker")
         listener = await self._opened(context)
-        link = await context.unless_paused(listener.summon(context.settings.limits.time, if_none))
+        link = await context.unless_paused(
+            listener.request_worker(context.settings.limits.time, if_none)
+        )
         self._away += 1
         try:
             return await StepServer(context, self._listings).attend(link)

@@ -45,8 +45,8 @@ class Listener:
     expected: dict[str, Arrival]
     """By the claim that a worker must show. Each admits one, once, so a step never has two."""
 
-    async def summon(self, seconds: float, if_none: Callable[[], None]) -> ServerConnection:
-        """A worker, for a step that may take so long."""
+    async def request_worker(self, seconds: float, if_none: Callable[[], None]) -> ServerConnection:
+        """Offers a step that may take so many seconds, and waits for a worker to call."""
         ticket = Ticket(secrets.token_hex(16), self.address, self.certificate)
         claim, activity = self.token.claim(ticket), None
         arrival = self.expected[claim] = Arrival()

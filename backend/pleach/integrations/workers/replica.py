@@ -39,19 +39,19 @@ class OwnerLink:
 
 
 @dataclass
-class Known:
+class RunCache:
     """What an owner has already sent of its run. It is never written to the worker's disk."""
 
     records: list[Record] = field(default_factory=list)
     blobs: dict[BlobId, bytes] = field(default_factory=dict)
-    surveyed: dict[str, RunConfig] = field(default_factory=dict)
+    configs: dict[str, RunConfig] = field(default_factory=dict)
     """By the settings and the request that they are for."""
 
 
 class Replica(BlobReader):
     """The `RunSource` on a worker: the records that the owner has sent, and blobs on demand."""
 
-    def __init__(self, link: OwnerLink, known: Known) -> None:
+    def __init__(self, link: OwnerLink, known: RunCache) -> None:
         self._link, self._known = link, known
 
     @property

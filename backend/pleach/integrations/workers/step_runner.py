@@ -16,7 +16,7 @@ from pleach.integrations.bundles.manifest import Unfinished
 from pleach.integrations.workers import placement, protocol
 from pleach.integrations.workers.project_cache import ProjectCache
 from pleach.integrations.workers.remote_owner import RemoteOwner
-from pleach.integrations.workers.replica import Known, OwnerLink, Replica
+from pleach.integrations.workers.replica import OwnerLink, Replica, RunCache
 from pleach.integrations.workers.tickets import SECRETS
 from pleach.models.catalog import Catalog
 from pleach.projects.handle import ProjectHandle
@@ -44,7 +44,7 @@ class StepRunner:
         own: Request,
         link: OwnerLink,
         told: protocol.Briefing,
-        known: Known,
+        known: RunCache,
         cache: ProjectCache,
     ) -> None:
         """`own` holds the worker's flags and its kind of workspace."""
@@ -126,7 +126,7 @@ class StepRunner:
             self._cache.fetch_contents(self._told.unfinished.items)
 
     def _deliver_unfinished(self) -> Unfinished | None:
-        """None leaves the owner's as they are."""
+        """Sends the owner the step's files so far. None leaves the owner's copy as it is."""
         if not self._context or not self._context.source:
             return None
         site = self._context.active.site(self._name, self._context.source)
@@ -136,12 +136,12 @@ class StepRunner:
         return left or (self._told.unfinished and Unfinished())
 
     def _config(self) -> RunConfig:
-        key, surveyed = digest([self._told.settings, self._run.state.request]), self._known.surveyed
-        config = surveyed[key] = surveyed.get(key) or self._survey()
+        key, configs = digest([self._told.settings, self._run.state.request]), self._known.configs
+        config = configs[key] = configs.get(key) or self._load_config()
         sandbox = replace(config.sandbox, env=self._with_virtualenvs(dict(config.sandbox.env)))
         return replace(config, project=self._project, sandbox=sandbox)
 
-    def _survey(self) -> RunConfig:
+    def _load_config(self) -> RunConfig:
         """The run says what to do. Keys, secrets and grants are the worker's own."""
         request, theirs = self._run.request, sources.validated(self._told.settings, "the run")
         networks = theirs.sandbox.network, sources.of_user().sandbox.network

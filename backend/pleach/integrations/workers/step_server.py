@@ -258,7 +258,7 @@ class StepServer:
         return freeze(self._project, base, source, self._name, self._context.redact(message))
 
     def _keep(self, left: Unfinished | None) -> None:
-        """As if it had been written here, so that the step can go on anywhere."""
+        """Keeps a worker's unfinished files as if written here, so the step can go on anywhere."""
         if left and self._stacks:
             content_store.require_safe_paths(left.items)
             if self._content_store.lacks(left.items):

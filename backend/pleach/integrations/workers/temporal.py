@@ -47,7 +47,7 @@ def _quiet() -> Runtime:
 
 
 async def workers_on(client: Client, queue: str) -> int:
-    """Those that have asked for a step in the last few minutes."""
+    """How many workers have asked for a step in the last few minutes."""
     request = DescribeTaskQueueRequest(
         namespace=client.namespace,
         task_queue=TaskQueue(name=queue),

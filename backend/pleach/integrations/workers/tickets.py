@@ -30,7 +30,7 @@ class Ticket(msgspec.Struct, frozen=True):
     certificate: str
 
     def trust(self) -> ssl.SSLContext:
-        """In that certificate alone, so the name in it is of no account."""
+        """A TLS context that trusts that certificate alone, whatever name is in it."""
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         context.check_hostname = False
         context.load_verify_locations(cadata=self.certificate)

@@ -29,7 +29,7 @@ from pleach.config.run_config import choose_backend, load_run_config, require_sa
 from pleach.errors import in_bytes
 from pleach.integrations.workers import protocol
 from pleach.integrations.workers.project_cache import ProjectCache
-from pleach.integrations.workers.replica import Known, OwnerLink
+from pleach.integrations.workers.replica import OwnerLink, RunCache
 from pleach.integrations.workers.step_runner import StepRunner
 from pleach.integrations.workers.tickets import Token
 from pleach.projects.handle import ProjectHandle
@@ -48,14 +48,14 @@ _BEGUN = "begun"
 
 
 def serve(options: Options, tell: Callable[[str], None]) -> None:
-    """Until a signal comes. The steps that it has then go back to their owners."""
+    """Takes steps until a signal comes. Those that it has then go back to their owners."""
     with _own_folder() as folder:
         asyncio.run(_Service(folder, options, tell).until_signalled())
 
 
 @contextmanager
 def _own_folder() -> Iterator[Path]:
-    """The first that no other worker has, so that one which is restarted finds its files again."""
+    """The first cache folder that no other worker has, so that a restart finds its files again."""
     (home() / "workers").mkdir(parents=True, exist_ok=True, mode=0o700)
     for number in count():
         lock = FileLock(home() / "workers" / f"{number}.lock")
@@ -84,7 +84,7 @@ class _Service:
         git_version()
         self._own = replace(own, backend=choose_backend(config, require_sandbox(config.sandbox)))
         # By an owner's certificate, since the next owner may have lost the log's last few events.
-        self._known: Callable[[str], Known] = lru_cache(maxsize=8)(lambda _: Known())
+        self._known: Callable[[str], RunCache] = lru_cache(maxsize=8)(lambda _: RunCache())
         self._turns: dict[str, threading.Lock] = defaultdict(threading.Lock)
         self._users = Counter[str]()
         self._counting = threading.Lock()
@@ -134,7 +134,7 @@ class _Service:
                 except asyncio.CancelledError:
                     stop.set()
 
-    def _step(self, link: OwnerLink, known: Known, stop: threading.Event) -> None:
+    def _step(self, link: OwnerLink, known: RunCache, stop: threading.Event) -> None:
         title = "A step"
         try:
             had = len(known.records)

@@ -61,7 +61,7 @@ def is_json(media: str) -> bool:
 
 
 def inputs_of(description: Description, operation: Operation) -> tuple[list[Input], str | None]:
-    """And the media type of the body, if it has one."""
+    """The operation's inputs, and the media type of its body if it has one."""
     declared = {
         (text(each.get("in")), text(each.get("name"))): each
         for at in (operation.shared, operation.own)
@@ -166,7 +166,7 @@ def _body(description: Description, media: str, written: Any) -> Iterator[Input]
 
 
 def _type(description: Description, schema: Object) -> StateType:
-    """That of a schema which allows one type, perhaps beside null."""
+    """The one type that a schema allows, perhaps beside null; or else `any`."""
     choices = [*listing(schema.get("anyOf")), *listing(schema.get("oneOf"))]
     named = set[str]()
     for each in [schema] if "type" in schema or not choices else map(description.flat, choices):

@@ -42,7 +42,7 @@ def install(name: str, line: str) -> None:
 
 
 def remove(name: str) -> bool:
-    """Whether there was one."""
+    """Removes a job's line. False if there was none."""
     lines = _read() if shutil.which("crontab") else []
     others = [each for each in lines if not each.endswith(_mark(name))]
     if others != lines:

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from pleach.config.unattended import wants_of
+from pleach.config.unattended import prerequisites_of
 from pleach.errors import InputError
 from pleach.graph import state
 from pleach.projects.handle import ProjectHandle
@@ -42,7 +42,7 @@ def job_for(
     path = file.resolve()
     graph = compile_file(path).graph
     state.initial(graph.keys, inputs)
-    wants = wants_of(handle, path, graph, env_file)
+    needed = prerequisites_of(handle, path, graph, env_file)
     # `-P`, or a folder called `pleach` where it starts would be imported instead.
     argv = [sys.executable, "-P", "-m", "pleach", "run", "-C", str(handle.root)]
     argv += ["--env-file", env_file] if env_file else []
@@ -52,11 +52,11 @@ def job_for(
     env = {"PLEACH_HOME": str(home()), "PATH": os.pathsep.join(dict.fromkeys(folders))}
     if model := os.environ.get("PLEACH_MODEL"):
         env["PLEACH_MODEL"] = model
-    if any(map(wants.config.redact.found_in, (text, *inputs.values()))):
+    if any(map(needed.config.redact.found_in, (text, *inputs.values()))):
         hint = "use `secret://NAME` in the workflow instead"
         raise InputError("an input holds a secret, which would be written into the schedule", hint)
     if not all(each.isprintable() for each in (*argv, *env.values())):
         hint = "keep the text and the inputs to one line, and the paths to plain text"
         raise InputError("a schedule cannot hold a line break or a control character", hint)
     at_hand = {*where_kept(), *env, *(variables(env_file) if env_file else ())}
-    return Job(name_of(handle, path), argv, env, [n for n in wants.variables if n not in at_hand])
+    return Job(name_of(handle, path), argv, env, [n for n in needed.variables if n not in at_hand])

@@ -66,7 +66,7 @@ def install(name: str, files: Mapping[Path, str]) -> None:
 
 
 def remove(name: str) -> bool:
-    """Whether there was one."""
+    """Stops a job's timer and removes its units. False if there were none."""
     if not any(path.exists() for path in _paths(name)):
         return False
     timer = f"{name}.timer"

@@ -8,7 +8,7 @@ from filelock import FileLock
 
 from pleach.config.requirements import require_handlers, require_secrets
 from pleach.errors import InputError, NeedsPerson, suggest
-from pleach.extras.automation.triggers.discovery import enabled_in, turn, webhooks_at
+from pleach.extras.automation.triggers.discovery import enabled_in, webhooks_at, workflow_lock
 from pleach.graph.compiler.compile import CompiledGraph
 from pleach.graph.diagnostics import InvalidGraph
 from pleach.graph.reach import reach_of
@@ -22,7 +22,7 @@ from pleach.store.triggers import Enabled
 
 
 def name_of(handle: ProjectHandle, file: Path) -> str:
-    """From the top of the project, if it is inside."""
+    """A workflow's path from the top of the project, or its whole path if it lies outside."""
     path = file.resolve()
     return (path.relative_to(handle.root) if path.is_relative_to(handle.root) else path).as_posix()
 
@@ -44,7 +44,7 @@ def enable(handle: ProjectHandle, file: Path, trust: str | bool, env: Mapping[st
     require_secrets(reach, env)
     require_handlers(reach, handle.root)
     definitions = [trigger.model_dump_json(exclude_defaults=True) for trigger in graph.triggers]
-    with turn(handle, name), FileLock(home() / "hooks.lock"):
+    with workflow_lock(handle, name), FileLock(home() / "hooks.lock"):
         _refuse_clashes(handle, name, graph)
         require_trust(handle, file, graph, trust)
         (handle.folder / SIGN).touch()
@@ -58,7 +58,7 @@ def disable(handle: ProjectHandle, name: str) -> None:
     if name not in names:
         hint = suggest(name, names) if names else "nothing is, in this project"
         raise InputError(f"{name} is not enabled", hint)
-    with turn(handle, name):
+    with workflow_lock(handle, name):
         handle.store.triggers.disable(name)
 
 

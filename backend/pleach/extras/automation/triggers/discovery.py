@@ -38,7 +38,7 @@ def trigger_of(enabled: Enabled) -> Trigger:
     return _parsed(enabled.definition)
 
 
-def turn(handle: ProjectHandle, file: str) -> FileLock:
+def workflow_lock(handle: ProjectHandle, file: str) -> FileLock:
     """Held to fire a workflow, or to enable or disable it, by any thread of any process."""
     return handle.store.lock(f"trigger-{digest(file)[:16]}")
 

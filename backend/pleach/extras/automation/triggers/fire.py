@@ -1,4 +1,4 @@
-"""Starts a trigger's run, or notes why not. The caller holds the workflow's `turn`."""
+"""Starts a trigger's run, or notes why not. The caller holds its `workflow_lock`."""
 
 import logging
 import sqlite3
@@ -70,7 +70,7 @@ def fire(handle: ProjectHandle, enabled: Enabled, now: float, delivery: Delivery
                 triggers.remember(trigger.path, delivery.keys, active.run.id, now)
             triggers.note(enabled, now, "started", run=active.run.id)
     except Exception as error:
-        told = _told(error)
+        told = _public_error(error)
         reason = f"{told.cause}; {told.hint}" if told.hint else told.cause
         outcome: Outcome = "skipped" if isinstance(told, NeedsPerson) else "failed"
         if (outcome, reason) != (enabled.outcome, enabled.reason):
@@ -92,7 +92,7 @@ def begin_if_stranded(handle: ProjectHandle, enabled: Enabled, id: str) -> None:
         with suppress(Busy), then_in_background(handle, resuming):
             log.info("%s (%s) resumed run %s", enabled.file, trigger_of(enabled).summary, id)
     except Exception as error:
-        raise _told(error) from None
+        raise _public_error(error) from None
 
 
 def _require_ended(run: Run) -> None:
@@ -119,8 +119,8 @@ def _inputs(graph: Graph, trigger: Trigger, delivery: Delivery) -> tuple[str, di
     return text, sent | fixed
 
 
-def _told(error: Exception) -> PleachError:
-    """As it may be stored, and sent to whoever called a webhook."""
+def _public_error(error: Exception) -> PleachError:
+    """The error in a form that may be stored, and sent to whoever called a webhook."""
     if isinstance(error, OSError | sqlite3.Error):
         error = storage_trouble(error)
     if not isinstance(error, PleachError):

@@ -8,7 +8,7 @@ from filelock import Timeout
 
 from pleach.errors import PleachError
 from pleach.extras.automation.triggers.consent import as_enabled
-from pleach.extras.automation.triggers.discovery import enabled_in, trigger_of, turn
+from pleach.extras.automation.triggers.discovery import enabled_in, trigger_of, workflow_lock
 from pleach.extras.automation.triggers.schedule import next_after
 from pleach.extras.automation.triggers.time_zone import local_zone
 from pleach.projects.handle import ProjectHandle
@@ -87,7 +87,7 @@ def _last(handle: ProjectHandle, enabled: Enabled) -> Firing | None:
 
 def _was_abandoned(handle: ProjectHandle, enabled: Enabled) -> bool:
     try:
-        with turn(handle, enabled.file).acquire(timeout=0):
+        with workflow_lock(handle, enabled.file).acquire(timeout=0):
             return enabled in handle.store.triggers.of(enabled.file)
     except Timeout:
         return False

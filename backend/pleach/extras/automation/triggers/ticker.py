@@ -11,7 +11,11 @@ from filelock import Timeout
 
 from pleach.errors import PleachError
 from pleach.extras.automation.triggers import in_flight
-from pleach.extras.automation.triggers.discovery import projects_with_triggers, trigger_of, turn
+from pleach.extras.automation.triggers.discovery import (
+    projects_with_triggers,
+    trigger_of,
+    workflow_lock,
+)
 from pleach.extras.automation.triggers.fire import Delivery, fire, log
 from pleach.extras.automation.triggers.schedule import due
 from pleach.extras.automation.triggers.time_zone import local_zone
@@ -26,9 +30,9 @@ _MISSED = "its time passed while no server was awake, and it has `missed: skip`"
 
 
 def fire_due(handle: ProjectHandle, file: str, clock: Clock) -> None:
-    """Any number of servers may call this at once. The one that has the turn does it."""
+    """Any number of servers may call this at once. The one that has the lock does it."""
     triggers = handle.store.triggers
-    with suppress(Timeout), turn(handle, file).acquire(timeout=0):
+    with suppress(Timeout), workflow_lock(handle, file).acquire(timeout=0):
         for enabled in triggers.of(file):
             now = clock()
             if not (found := due(trigger_of(enabled), enabled.mark, now, local_zone())):
@@ -54,7 +58,7 @@ class Ticker:
         """A thread for each workflow that is due, so that a slow start holds up no other."""
         threads = []
         for handle in projects_with_triggers():
-            with self._apart(handle.root):
+            with self._logging_errors(handle.root):
                 for file in self._due_in(handle):
                     threads.append(in_flight.begin(partial(self._fire, handle.root, file)))
         return threads
@@ -66,18 +70,18 @@ class Ticker:
             self._open[handle.id] = signed, handle
         files, zone = set(), local_zone()
         for enabled in self._open[handle.id][1].store.triggers.all():
-            with self._apart(handle.root / enabled.file):
+            with self._logging_errors(handle.root / enabled.file):
                 if due(trigger_of(enabled), enabled.mark, self._clock(), zone):
                     files.add(enabled.file)
         return files
 
     def _fire(self, root: Path, file: str) -> None:
-        with self._apart(root / file):
+        with self._logging_errors(root / file):
             fire_due(ProjectHandle(root), file, self._clock)
 
     @contextmanager
-    def _apart(self, what: Path) -> Iterator[None]:
-        """Its trouble stops nothing else, and is told once and not at every tick."""
+    def _logging_errors(self, what: Path) -> Iterator[None]:
+        """Logs an error once and not at every tick, and lets it stop nothing else."""
         try:
             yield
         except Exception as error:

@@ -7,7 +7,10 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 
 def local_zone() -> tzinfo:
-    """With its rules where they can be found, since today's offset knows of no clock change."""
+    """The zone with its rules where they can be found, or else today's offset.
+
+    Not `tzlocal`, which caches the zone, and raises for a `TZ` such as `UTC0`.
+    """
     named = os.environ.get("TZ", "").removeprefix(":") or "/etc/localtime"
     with suppress(ZoneInfoNotFoundError, ValueError, OSError):
         if not os.path.isabs(named):

@@ -13,7 +13,7 @@ from urllib.parse import parse_qsl
 import msgspec
 
 from pleach.errors import InputError
-from pleach.extras.automation.triggers.discovery import trigger_of, turn, webhooks_at
+from pleach.extras.automation.triggers.discovery import trigger_of, webhooks_at, workflow_lock
 from pleach.extras.automation.triggers.fire import Delivery, begin_if_stranded, fire, log
 from pleach.projects.handle import ProjectHandle
 from pleach.projects.registry import NotFound
@@ -85,7 +85,7 @@ def deliver(admitted: Admitted) -> Receipt:
     # A signature covers no header, so a replay could come under any id, or as any event.
     body = [_key("body", call.body)] if admitted.is_signed else []
     triggers = handle.store.triggers
-    with turn(handle, admitted.file):
+    with workflow_lock(handle, admitted.file):
         still = (each for each in triggers.of(admitted.file) if trigger_of(each).path == call.path)
         if (enabled := next(still, None)) is None:
             raise _no_such(call.path)
