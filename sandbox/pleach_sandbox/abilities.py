@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pleach_sandbox.folders import is_opaque, remove_tree
-from pleach_sandbox.launch import can_mount
 from pleach_sandbox.policy import Limits, Policy, SandboxError, Workdir
 from pleach_sandbox.sandbox import Completed, Sandbox
 from pleach_sandbox.system import PYTHON
@@ -51,7 +50,7 @@ async def probe(policy: Policy, scratch: Path) -> Abilities:
     """Quick enough for the start of every run. Raises `SandboxError` if no step could start."""
     policy = replace(policy, limits=Limits())
     with _trial(scratch) as folder:
-        if can_mount(policy):
+        if policy.can_mount:
             # If it is not the overlay that is at fault, the plain sandbox fails too, and says why.
             with suppress(SandboxError):
                 return await _probe_overlay(policy, folder)
@@ -60,7 +59,7 @@ async def probe(policy: Policy, scratch: Path) -> Abilities:
     if started.returncode != 0:
         cause = f"no command can run in a step: {started.stdout.strip() or 'the shell failed'}"
         raise SandboxError(cause, "check that `bash` or `sh` is on PATH")
-    return Abilities(sandbox.name, can_mount(policy), overlays=False)
+    return Abilities(sandbox.name, policy.can_mount, overlays=False)
 
 
 async def audit(policy: Policy, scratch: Path) -> Abilities:

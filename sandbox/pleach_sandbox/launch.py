@@ -44,13 +44,9 @@ class Launch:
     """Where the proxy listens, for a sandbox on this machine's network."""
 
 
-def can_mount(policy: Policy) -> bool:
-    return policy.confined and sys.platform == "linux"
-
-
 def prepare(policy: Policy, workdir: Workdir, private: Path, stack: ExitStack) -> Launch:
     """Furnishes `private`. What must be given back once the sandbox has ended goes on `stack`."""
-    if not can_mount(policy):
+    if not policy.can_mount:
         _refuse_mounts(workdir)
     (private / "tmp").mkdir()
     (private / "home").mkdir()

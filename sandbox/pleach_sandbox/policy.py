@@ -1,5 +1,6 @@
 """What a sandbox may reach, and where it works."""
 
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -48,6 +49,11 @@ class Policy:
     gpu: bool = False
     confined: bool = True
     limits: Limits = Limits()
+
+    @property
+    def can_mount(self) -> bool:
+        """Whether the sandbox can show a folder at another path."""
+        return self.confined and sys.platform == "linux"
 
     def grants_reading(self, real_path: Path) -> bool:
         def is_within(places: Sequence[Path]) -> bool:

@@ -6,7 +6,7 @@ from pleach.engine.events import Outcome, Problem, Snapshot
 from pleach.engine.steps import Stage
 from pleach.steps.checks import checks_of, grant_hint, graph_checks, node_checks, run_checks
 from pleach.steps.context import Result, StepContext
-from pleach.store.check import Check
+from pleach.store.output_shapes import Check
 
 
 async def baseline(context: StepContext) -> Result:

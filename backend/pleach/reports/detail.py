@@ -23,7 +23,7 @@ from pleach.reports.schema import Emission, NodeReport, RunDetail, StepDetail, S
 from pleach.settings import sources
 from pleach.steps.outline import Outline
 from pleach.store.cache import digest
-from pleach.store.check import Check
+from pleach.store.output_shapes import Check
 from pleach.store.run import Run
 
 _LONGEST_TEXT = 8_000

@@ -21,7 +21,7 @@ from pleach.settings.ceilings import OVERRULED_HINT
 from pleach.steps.checks import checks_of, failures
 from pleach.steps.outline import Outline, graph_of
 from pleach.steps.scope import StepScope
-from pleach.store.check import Check
+from pleach.store.output_shapes import Check
 from pleach.store.run import Run
 
 

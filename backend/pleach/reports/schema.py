@@ -7,8 +7,7 @@ from pleach.engine.events import Outcome
 from pleach.errors import ProblemCode
 from pleach.graph.diagnostics import Diagnostic
 from pleach.reports.headlines import Headline, Spent
-from pleach.store.check import Check
-from pleach.store.output_shapes import Culprits, FileChange, Standing
+from pleach.store.output_shapes import Check, Culprits, FileChange, Standing
 
 NodeStatus = Literal[
     "pending", "running", "finished", "skipped", "objecting", "failed", "paused", "waiting",

@@ -1,15 +1,14 @@
 """Every setting, with its default."""
 
 from pathlib import PurePosixPath
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import ByteSize, Field, field_validator
+from pydantic import ByteSize, Field, field_validator, model_validator
 
 from pleach.engine.events import PublishMode
 from pleach.graph.schema.agent_names import AgentName
 from pleach.graph.schema.fields import Duration, Strict, Texts
 from pleach.graph.schema.workflow import McpServer
-from pleach.settings.memory import MemorySettings
 from pleach.settings.mirrors import MirrorUrls
 from pleach.settings.pull_requests import PullRequestSettings
 
@@ -110,6 +109,24 @@ class LimitSettings(Strict):
     """For the whole search for the nodes that break a check."""
     answer_time: Duration = 300
     """How long steps wait for an answer about a host before they go on without it."""
+
+
+class MemorySettings(Strict):
+    """Whether earlier runs are recalled, how many, and with which embedding model."""
+
+    enabled: bool = False
+    model: str | None = None
+    """A provider's embedding model, in place of the local one."""
+    folder: str | None = None
+    """Holds a local model, in place of the one that Pleach would download."""
+    runs: int = Field(default=3, ge=1, le=10)
+    min_similarity: float = Field(default=0.4, ge=0, le=1)
+
+    @model_validator(mode="after")
+    def _has_one_model(self) -> Self:
+        if self.model and self.folder:
+            raise ValueError("give memory a `model` or a `folder`, and not both")
+        return self
 
 
 class Settings(Strict):

@@ -11,7 +11,7 @@ from pleach.engine.events import StepId
 from pleach.engine.steps import Stage, Step
 from pleach.errors import PleachError
 from pleach.steps.context import StepContext
-from pleach.store.check import Check
+from pleach.store.output_shapes import Check
 from pleach.store.run import Run
 from pleach.workspace.backends.interface import Workspace
 from pleach.workspace.snapshots import large_folders

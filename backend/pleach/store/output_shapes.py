@@ -1,4 +1,4 @@
-"""Shapes that steps store in their outputs, and that reports show as they are."""
+"""Shapes that steps store in their outputs and blobs, and that reports show as they are."""
 
 from dataclasses import dataclass
 
@@ -39,3 +39,13 @@ class Culprits:
     on_top_of: list[str]
     """Without these, the check fails anyway."""
     text: str
+
+
+@dataclass(frozen=True)
+class Check:
+    """The verdict, duration and output of one check command."""
+
+    command: str
+    passed: bool
+    seconds: float
+    output: str

@@ -9,7 +9,7 @@ from typing import Any
 from rich.text import Text
 
 from pleach.reports.schema import Gate, NodeReport, RunDetail, Turn
-from pleach.store.check import Check
+from pleach.store.output_shapes import Check
 from pleach.text.formats import (
     MARKS,
     as_json_or_text,

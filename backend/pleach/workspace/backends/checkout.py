@@ -40,7 +40,7 @@ class Checkout:
         self._outputs = GitIgnoreSpec.from_lines(site.outputs)
         self._folder = site.scratch / f"{name}.checkout"
         self.files = self._folder / "files"
-        self.seen_at = site.project.root if site.mounts else self.files
+        self.seen_at = site.project.root if site.policy.can_mount else self.files
         self._is_elsewhere = self.seen_at != site.project.root
         self._aliases = {
             path: site.seen_at(live, f"in-place-{number}")

@@ -14,7 +14,7 @@ class EmptyWorkspace(Workspace):
     def _workdir(self) -> Workdir:
         folder = self.site.scratch / "empty"
         folder.mkdir(exist_ok=True)
-        source = folder if self.site.mounts else None
+        source = folder if self.site.policy.can_mount else None
         return Workdir(self.site.seen_at(folder, "empty"), source=source)
 
     def _trial_workdir(self) -> Workdir:

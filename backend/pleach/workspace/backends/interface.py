@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import sys
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -46,14 +45,9 @@ class Site:
     def scratch(self) -> Path:
         return self.project.scratch(self.name)
 
-    @property
-    def mounts(self) -> bool:
-        """Whether the sandbox can show a folder at another path."""
-        return self.policy.confined and sys.platform == "linux"
-
     def seen_at(self, outside: Path, name: str) -> Path:
         """Where a step finds something that the workspace, or a mask, would cover."""
-        return Path("/run/pleach", name) if self.mounts else outside
+        return Path("/run/pleach", name) if self.policy.can_mount else outside
 
 
 class Workspace(ABC):

@@ -36,6 +36,6 @@ def check_out(site: Site, name: str, view: Stack, head: Snapshot, afresh: bool) 
         gitdir.prepare(site, checkout.files / ".git", head)
     return Workdir(
         checkout.seen_at,
-        source=checkout.files if site.mounts else None,
+        source=checkout.files if site.policy.can_mount else None,
         read_only={**gitdir.borrowed_objects(site), **checkout.linked_to},
     )
