@@ -66,10 +66,10 @@ def share(
     name: Annotated[str, Argument(help="As `--agent` takes it.")],
     revoke: Annotated[bool, Option("--revoke", help="Take that back.")] = False,
 ) -> None:
-    """Let an agent hold your real sign-in, where a placeholder cannot work."""
+    """Let an agent have your real sign-in and secrets, where they cannot be kept from it."""
     from pleach.cli.terminal import say
     from pleach.extras.setup.agents import share_sign_in
 
     share_sign_in(name, not revoke)
-    how = "gets no real sign-in" if revoke else "gets your real sign-in where it needs that"
+    how = "gets no real secrets" if revoke else "gets real secrets where it needs them"
     say(f"From now on, {name} {how}.")
