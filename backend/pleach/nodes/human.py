@@ -29,6 +29,5 @@ def _is_overdue_with_no_timer(context: StepContext, node: HumanNode) -> bool:
     run, step = context.run, context.step
     if not node.timeout or step.failed or time.time() - run.began[step.id] <= node.timeout:
         return False
-    events = (record.event for record in run.records)
-    asked = [each for each in events if isinstance(each, StepSuspended) and each.step == step.id]
+    asked = [each for each in run.events(StepSuspended) if each.step == step.id]
     return bool(asked) and not any(each.time_limit for each in asked)

@@ -52,7 +52,7 @@ def standing(store: Store, of: Collection[str]) -> list[Published]:
     found = []
     for run in versions(store, of):
         state, collected = run.state, run.state.collected
-        if state.published and state.base and not (collected and collected.wholly):
+        if state.published and state.base and not run.discarded:
             result = state.files_of(state.published.id) or state.base
             summary = run.output(state.published)
             found.append(Published(run.id, state.base, result, summary, not collected))

@@ -47,8 +47,7 @@ class _Earlier:
         """Each step stands in once. The same input may well get another answer the next time."""
         self._last_edit: float | None = None
         self.by_key: dict[str, list[Step]] = defaultdict(list)
-        events = (record.event for record in run.records)
-        fell_back = {e.step for e in events if isinstance(e, AttemptFailed) and e.fallback}
+        fell_back = {each.step for each in run.events(AttemptFailed) if each.fallback}
         for step in run.state.steps.values():
             counts = step.done and not (step.failed or step.stale or step.id in fell_back)
             if counts and (key := _key(run, self.outline, step, root)):
