@@ -2,13 +2,16 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Coroutine, Sequence
+from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
 from pydantic_ai import messages as m
 
 from pleach.agents.conversation import Conversation
+from pleach.agents.tool import Tool
 from pleach.engine.events import Problem, Usage
 from pleach.graph.escaping import encodable
+from pleach.settings.schema import Role
 
 MAX_NUDGES = 3
 
@@ -19,7 +22,7 @@ T = TypeVar("T")
 
 
 class Host(Protocol):
-    """The step that an agent works for."""
+    """What an agent reports to and takes its limits from, which is usually a step."""
 
     def check_budget(self) -> None: ...
     def spent(self, model: str, usage: Usage) -> None: ...
@@ -32,20 +35,34 @@ class Host(Protocol):
     def redact(self) -> Callable[[str], str]: ...
 
 
+@dataclass(frozen=True)
+class AgentSpec:
+    """What an agent is given to work with, whether it is built in or not."""
+
+    role: Role
+    conversation: Conversation
+    system: str
+    tools: Sequence[Tool[Any]]
+    max_rounds: int | None = None
+    max_tokens: int | None = None
+    temperature: float | None = None
+
+
 class BaseAgent(ABC):
     """The interface that the built-in agent and every outside agent implement."""
 
     def __init__(
         self,
-        conversation: Conversation,
+        spec: AgentSpec,
         host: Host,
         marks_cache: bool = False,
         repeatable: Collection[str] = (),
     ) -> None:
-        self._conversation = conversation
+        self._conversation = spec.conversation
+        self._rounds_left = spec.max_rounds
         self._host = host
         self._marks_cache = marks_cache
-        for call in conversation.unanswered_calls():
+        for call in spec.conversation.unanswered_calls():
             # Running it again could repeat its effect, so the model is left to look.
             if call.tool_name not in repeatable:
                 self._answer(call, INTERRUPTED)
@@ -89,7 +106,7 @@ class BaseAgent(ABC):
 
     @abstractmethod
     async def work(self, must_call: str | None = None) -> str:
-        """Until a concluding tool succeeds or, without `must_call`, the model replies in words."""
+        """Works until a concluding tool succeeds or, without `must_call`, it replies in words."""
 
     def _listen(self) -> bool:
         """Takes in what a person has said since it last listened. True if they said anything."""

@@ -17,10 +17,10 @@ class Conversation:
         self.heard = 0
         """How many of a person's messages to this node it holds."""
         self.replies = 0
-        """How many there have been, whatever has since been shortened away."""
+        """How many the model has given, with those that have since been shortened away."""
         self.to_replay: list[tuple[str, dict[str, Any]]] = []
         """Tools and their arguments. They are apart from the messages, which may be shortened."""
-        self._transcript = transcript
+        self.transcript = transcript
         self._step = step
         for entry in transcript.read():
             if "printed" in entry or (fresh and entry["step"] != step):
@@ -37,7 +37,7 @@ class Conversation:
 
     def answer(self, result: m.ToolReturnPart, to_replay: dict[str, Any] | None = None) -> None:
         """With `to_replay`, the call's arguments are saved in the same write."""
-        call = [result.tool_name, self._transcript.redact(to_replay)]
+        call = [result.tool_name, self.transcript.redact(to_replay)]
         marks = {} if to_replay is None else {"replay": call}
         self._save([m.ModelRequest([result])], whole=False, **marks)
 
@@ -68,12 +68,9 @@ class Conversation:
     def _save(self, messages: list[m.ModelMessage], whole: bool, **marks: object) -> None:
         dumped = m.ModelMessagesTypeAdapter.dump_python(messages, mode="json")
         for part in (part for message in dumped for part in message["parts"]):
-            part |= {
-                key: self._transcript.redact(part[key])
-                for key in ("content", "args")
-                if key in part
-            }
-        self._transcript.append({"step": self._step, "whole": whole, "messages": dumped, **marks})
+            for key in part.keys() & {"content", "args"}:
+                part[key] = self.transcript.redact(part[key])
+        self.transcript.append({"step": self._step, "whole": whole, "messages": dumped, **marks})
         self.step_has_begun = bool(messages)
         self._take(messages, whole)
 

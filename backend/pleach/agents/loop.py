@@ -1,6 +1,5 @@
 """The built-in agent: ask the model, run its tools, and go on until it has finished."""
 
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -9,9 +8,8 @@ from pydantic_ai import messages as m
 from pydantic_ai.tools import ToolDefinition
 
 from pleach.agents import text_calls
-from pleach.agents.base import MAX_NUDGES, TRY_AGAIN, BaseAgent, Host
+from pleach.agents.base import MAX_NUDGES, TRY_AGAIN, AgentSpec, BaseAgent, Host
 from pleach.agents.compaction import compact
-from pleach.agents.conversation import Conversation
 from pleach.agents.prompt_text import prompt
 from pleach.agents.recap import has_outside_replies, recap
 from pleach.agents.repetition import STOP_AT, WARN_AT, Repetition
@@ -28,23 +26,13 @@ MAX_OVERFLOWS = 3
 class Agent(BaseAgent):
     """Pleach's own agent, which alternates between asking a model and running its tool calls."""
 
-    def __init__(
-        self,
-        model: Model,
-        conversation: Conversation,
-        system: str,
-        tools: Sequence[Tool[Any]],
-        host: Host,
-        max_rounds: int | None = None,
-        max_tokens: int | None = None,
-    ) -> None:
-        repeatable = [tool.name for tool in tools if tool.is_repeatable]
-        super().__init__(conversation, host, model.marks_cache, repeatable)
-        self._rounds_left = max_rounds
-        self._max_tokens = max_tokens
+    def __init__(self, model: Model, spec: AgentSpec, host: Host) -> None:
+        repeatable = [tool.name for tool in spec.tools if tool.is_repeatable]
+        super().__init__(spec, host, model.marks_cache, repeatable)
+        self._max_tokens = spec.max_tokens
         self._model = model
-        self._system = host.redact(system)
-        self._all_tools = [(tool, tool.definition) for tool in tools]
+        self._system = host.redact(spec.system)
+        self._all_tools = spec.tools
         self._repetition = Repetition()
         self._tokens_per_estimate = 1.0
         self._doubted_server = False
@@ -55,11 +43,11 @@ class Agent(BaseAgent):
 
     @property
     def _tools(self) -> dict[str, Tool[Any]]:
-        return {tool.name: tool for tool, _ in self._all_tools if tool.is_offered()}
+        return {tool.name: tool for tool in self._all_tools if tool.is_offered()}
 
     @property
     def _definitions(self) -> list[ToolDefinition]:
-        return [definition for tool, definition in self._all_tools if tool.is_offered()]
+        return [tool.definition for tool in self._all_tools if tool.is_offered()]
 
     async def work(self, must_call: str | None = None) -> str:
         if await self._catch_up():
@@ -84,7 +72,7 @@ class Agent(BaseAgent):
                 return reply.text or ""
 
     async def _catch_up(self) -> bool:
-        """After a crash, a pause, or the step's children. True if it had already concluded."""
+        """Redoes what a crash, a pause or a wait for children lost. True if it had concluded."""
         concluded = False
         while self._conversation.to_replay:
             name, arguments = self._conversation.to_replay.pop(0)

@@ -15,10 +15,10 @@ from pleach.graph.references import fill_text
 from pleach.graph.schema import output_schema
 from pleach.graph.schema.nodes import AgentNode
 from pleach.models.message_parts import text_of
+from pleach.nodes.agentic.agent_builder import assignment_of
 from pleach.nodes.agentic.delegation import Delegation
-from pleach.nodes.agentic.graph_growth import GROWING_TOOLS, RESOLVE, Growing
+from pleach.nodes.agentic.graph_growth import GROWING_TOOLS, RESOLVE, GraphGrowth
 from pleach.nodes.agentic.model_calls import ask_until_valid, fresh_agent, with_input
-from pleach.nodes.agentic.outside_agents import assignment_of
 from pleach.nodes.agentic.skills import Skills
 from pleach.nodes.agentic.tools import extra_tools
 from pleach.steps.context import Result, StepContext
@@ -39,24 +39,24 @@ async def run(context: StepContext, node: AgentNode) -> Result:
 
     own = fill_text(node.system or "", context.scope)
     schema = output_schema.instruction(node.output_schema) if node.output_schema else ""
-    family = Delegation(context, node, own)
+    delegation = Delegation(context, node, own)
     async with (
-        _tools(context, node, family, [*_exits(context, node, handed)]) as tools,
+        _tools(context, node, delegation, [*_exits(context, node, handed)]) as tools,
         fresh_agent(
             context,
             "\n\n".join(filter(None, [own, schema])),
             with_input(context, node.prompt) or "Begin.",
             tools,
             node.temperature,
-            max_rounds=max(node.max_tool_rounds - family.rounds, 0),
+            max_rounds=max(node.max_tool_rounds - delegation.rounds, 0),
             max_tokens=node.max_tokens,
         ) as agent,
     ):
         try:
-            last_words = await _until_resolved(agent, family, handed) if node.grow else ""
+            last_words = await _until_resolved(agent, delegation, handed) if node.grow else ""
             output = read(last_words) if handed else await ask_until_valid(context, agent, read)
         except Waiting as waiting:
-            return Result(expanded=family.expansion(waiting.calls))
+            return Result(expanded=delegation.expansion(waiting.calls))
     if not handed:
         return Result(output)
     target, reason = next(iter(handed.items()))
@@ -68,17 +68,17 @@ async def run(context: StepContext, node: AgentNode) -> Result:
 
 @asynccontextmanager
 async def _tools(
-    context: StepContext, node: AgentNode, family: Delegation, exits: list[Tool[Any]]
+    context: StepContext, node: AgentNode, delegation: Delegation, exits: list[Tool[Any]]
 ) -> AsyncIterator[list[Tool[Any]]]:
     skills = Skills(context, node.skills)
-    own = [*skills.tools(), *family.tools(), *exits]
+    own = [*skills.tools(), *delegation.tools(), *exits]
     taken = [*(tool.name for tool in own), *(GROWING_TOOLS if node.grow else ())]
     async with extra_tools(context, node.all_tools, taken=taken) as found:
         given = [
             tool if any(entry.covers(tool.entry) for entry in node.tools) else skills.hidden(tool)
             for tool in found
         ]
-        growing = Growing(context, node.grow, family, given).tools() if node.grow else []
+        growing = GraphGrowth(context, node.grow, delegation, given).tools() if node.grow else []
         yield [*given, *own, *growing]
 
 
@@ -96,13 +96,13 @@ def _exits(context: StepContext, node: AgentNode, handed: dict[str, str]) -> Ite
         yield Tool(f"handoff_to_{name}", offer, Handoff, run, concludes=True, replayed=True)
 
 
-async def _until_resolved(agent: BaseAgent, family: Delegation, handed: dict[str, str]) -> str:
+async def _until_resolved(agent: BaseAgent, delegation: Delegation, handed: dict[str, str]) -> str:
     """An answer that leaves nodes undone may well claim that they were done."""
     for _ in range(1 + MAX_NUDGES):
         words = await agent.work()
-        if handed or not family.draft:
+        if handed or not delegation.draft:
             return words
-        agent.tell(f"Nothing has run {listed(family.draft)} yet. Call `{RESOLVE}`.")
+        agent.tell(f"Nothing has run {listed(delegation.draft)} yet. Call `{RESOLVE}`.")
     raise PleachError(f"it kept answering without calling `{RESOLVE}`", TRY_AGAIN)
 
 

@@ -5,19 +5,16 @@ for every check.
 """
 
 import asyncio
-from collections.abc import Sequence
 from contextlib import suppress
 from pkgutil import resolve_name
-from typing import Any
 
 from pydantic_ai import messages as m
 
-from pleach.agents.base import MAX_NUDGES, TRY_AGAIN, BaseAgent, Host
-from pleach.agents.conversation import Conversation
+from pleach.agents.base import MAX_NUDGES, TRY_AGAIN, AgentSpec, BaseAgent, Host
 from pleach.agents.outside import sessions
 from pleach.agents.outside.failures import Silence, explained
 from pleach.agents.outside.home import Home, home_for
-from pleach.agents.outside.launch import Launch, Post, installed, launch
+from pleach.agents.outside.launch import Launch, OutsideSetup, launch
 from pleach.agents.outside.mcp import ToolServer
 from pleach.agents.outside.protocols.dialogue import Dialogue, Refusal, TurnRequest
 from pleach.agents.outside.protocols.wire import Wire
@@ -26,12 +23,13 @@ from pleach.agents.outside.sessions import Bookmark
 from pleach.agents.outside.turn import Turn
 from pleach.agents.prompt_text import sections
 from pleach.agents.recap import GO_ON, content_of, parts_of, recap
-from pleach.agents.tool import Tool, ToolError
+from pleach.agents.tool import ToolError
 from pleach.errors import PleachError, listed
 from pleach.graph.schema import output_schema
 from pleach.workspace.secret_files import secrets_so_far
 
 # By name, since the JSON-RPC library is slow to import.
+_PROTOCOLS = "pleach.agents.outside.protocols"
 _DIALOGUES = {"codex": "codex:Codex", "pi": "pi:Pi", "acp": "acp:Acp"}
 _SECONDS_TO_EXIT = 2
 _ANY_OBJECT = {"type": "object", "properties": {}}
@@ -45,23 +43,14 @@ _MALFORMED = (LookupError, TypeError, ValueError, AttributeError)
 class OutsideAgent(BaseAgent):
     """An agent whose work is done by another program, such as Codex or Pi."""
 
-    def __init__(
-        self,
-        post: Post,
-        conversation: Conversation,
-        system: str,
-        tools: Sequence[Tool[Any]],
-        host: Host,
-        max_rounds: int | None = None,
-    ) -> None:
-        super().__init__(conversation, host)
-        self._post = post
-        self._tools = tools  # All from the start, since a program lists them only once.
-        self._rounds_left = max_rounds
+    def __init__(self, setup: OutsideSetup, spec: AgentSpec, host: Host) -> None:
+        super().__init__(spec, host)
+        self._setup = setup
+        self._tools = spec.tools  # All from the start, since a program lists them only once.
         self._has_mcp = True
-        names = listed((tool.name for tool in tools), most=20)
-        where = f"The MCP server `{SERVER}` has these tools for you: {names}." if tools else ""
-        self._system = "\n\n".join(filter(None, [system, where]))
+        names = listed((tool.name for tool in spec.tools), most=20)
+        where = f"The MCP server `{SERVER}` has these tools for you: {names}." if names else ""
+        self._system = "\n\n".join(filter(None, [spec.system, where]))
 
     async def work(self, must_call: str | None = None) -> str:
         nudges, concluded = 0, False
@@ -72,13 +61,13 @@ class OutsideAgent(BaseAgent):
                 concluded |= await self._take_a_turn()
                 continue
             texts = (part.content for part in reply.parts[::-1] if isinstance(part, m.TextPart))
-            words = self._post.redact(next(texts, ""))  # It may hold a real sign-in.
+            words = self._setup.redact(next(texts, ""))  # It may hold a real sign-in.
             if concluded or not must_call or not (nudge := await self._nudge(must_call, words)):
                 return words
             self.tell(nudge)
             nudges += 1
             if nudges > MAX_NUDGES:
-                cause = f"{self._post.program.title} kept replying without calling `{must_call}`"
+                cause = f"{self._setup.program.title} kept replying without calling `{must_call}`"
                 raise PleachError(cause, TRY_AGAIN)
 
     async def _nudge(self, must_call: str, words: str) -> str:
@@ -97,31 +86,29 @@ class OutsideAgent(BaseAgent):
 
     async def _take_a_turn(self) -> bool:
         """True if a concluding tool succeeded."""
-        post = self._post
+        setup = self._setup
         self._host.check_budget()
-        self._host.doing(f"starting {post.program.title}")
-        installation = installed(post)
-        with home_for(post.kept, post.redact) as home:
-            async with launch(post, installation, home) as started:
-                if bookmark := self._usable(sessions.bookmark_in(post.kept)):
-                    sessions.unpack(post.kept, home.files, post.program.sessions)
+        self._host.doing(f"starting {setup.program.title}")
+        with home_for(setup.kept, setup.redact) as home:
+            async with launch(setup, home) as started:
+                if bookmark := self._usable(sessions.bookmark_in(setup.kept)):
+                    sessions.unpack(setup.kept, home.files, setup.program.sessions)
                 return await self._converse(started, home, bookmark)
 
     async def _converse(self, started: Launch, home: Home, bookmark: Bookmark | None) -> bool:
-        post, prompted = self._post, False
+        setup, timeout = self._setup, self._setup.role.timeout
 
         def mark() -> None:
-            held = (self._began, len(parts_of(self.messages)), post.program.sessions)
-            now = Bookmark(post.program.name, dialogue.session, *held, dialogue.cost_usd)
+            held = (self._began, len(parts_of(self.messages)), setup.program.sessions)
+            now = Bookmark(setup.program.name, dialogue.session, *held, dialogue.cost_usd)
             sessions.mark(home.folder, now)
 
         async def talk() -> bool:
-            nonlocal prompted
-            resumed = await dialogue.open(wire, bookmark.session if bookmark else None)
+            resumed = await dialogue.open(bookmark.session if bookmark else None)
             text = self._prompt(bookmark if resumed else None, started, home)
             if not resumed and not dialogue.takes_instructions:
                 text = "\n\n".join(filter(None, [sections(("Instructions", self._system)), text]))
-            prompted = True
+            turn.prompted = True
             self._host.doing("thinking")
             finished = await dialogue.prompt(text)
             if finished and not (recorder.calls or recorder.is_writing or recorder.last_words):
@@ -130,26 +117,27 @@ class OutsideAgent(BaseAgent):
 
         def learn_secrets() -> None:
             home.learn_secrets()
-            post.redact.project = secrets_so_far(post.workspace, post.redact.project)
+            setup.redact.project = secrets_so_far(setup.workspace, setup.redact.project)
 
-        recorder = Recorder(post.program.name, self._conversation, self._host, learn_secrets, mark)
-        tools = ToolServer(self._tools, recorder, post.redact)
+        recorder = Recorder(setup.program.name, self._conversation, self._host, learn_secrets, mark)
+        tools = ToolServer(self._tools, recorder, setup.redact)
         turn_request = TurnRequest(
-            *(self._system, post.model, post.role.reasoning, post.codes),
-            *(started.sandbox.path, home.files, started.home_inside),
-            await started.sandbox.service_command(tools.serve) if self._tools else [],
+            system=self._system,
+            model=setup.model,
+            reasoning=setup.role.reasoning,
+            codes=setup.codes,
+            cwd=started.sandbox.path,
+            home=home.files,
+            home_inside=started.home_inside,
+            tool_command=await started.sandbox.service_command(tools.serve) if self._tools else [],
         )
-        kind = resolve_name(f"{__package__}.protocols.{_DIALOGUES[post.program.protocol]}")
-        dialogue: Dialogue = kind(turn_request, recorder)
-        dialogue.cost_usd = bookmark.cost_usd if bookmark else 0.0
-        async with started.sandbox.piped(
-            [*started.argv, *dialogue.prepare()], started.env
-        ) as piped:
+        kind: type[Dialogue] = resolve_name(f"{_PROTOCOLS}.{_DIALOGUES[setup.program.protocol]}")
+        argv = [*started.argv, *kind.prepare(turn_request)]
+        async with started.sandbox.piped(argv, started.env) as piped:
             wire, finished = Wire(piped.stdout, piped.write), False
-            turn = Turn(
-                *(dialogue, recorder, tools, wire, self._conversation, self._host),
-                *(post.role.timeout, self._rounds_left, lambda: prompted),
-            )
+            dialogue = kind(turn_request, recorder, wire)
+            dialogue.cost_usd = bookmark.cost_usd if bookmark else 0.0
+            turn = Turn(dialogue, tools, self._conversation, self._host, timeout, self._rounds_left)
             try:
                 finished = await turn.watch(talk())
                 told = len(self._host.messages()) > self._conversation.heard
@@ -157,7 +145,7 @@ class OutsideAgent(BaseAgent):
                     raise Refusal("It cancelled its own turn.")
             except (Refusal, Silence, ConnectionError, *_MALFORMED) as error:
                 printed = f"{wire.noise}{piped.stderr}\n{started.gateway.trouble}"
-                raise explained(error, post, printed, piped.returncode) from None
+                raise explained(error, setup, printed, piped.returncode) from None
             finally:
                 await dialogue.close()
                 recorder.ends(finished)
@@ -167,7 +155,7 @@ class OutsideAgent(BaseAgent):
             self._rounds_left -= recorder.rounds
         self._has_mcp = tools.reached
         if turn.overran:
-            self.tell(_OVERRAN.format(post.role.timeout))
+            self.tell(_OVERRAN.format(timeout))
         return tools.concluded
 
     @property
@@ -176,11 +164,9 @@ class OutsideAgent(BaseAgent):
         return first.timestamp.isoformat() if isinstance(first, m.UserPromptPart) else ""
 
     def _usable(self, bookmark: Bookmark | None) -> Bookmark | None:
-        """Not if the conversation has been cut, or has gone on without this agent."""
-        if not bookmark or (bookmark.agent, bookmark.began) != (
-            self._post.program.name,
-            self._began,
-        ):
+        """The bookmark, unless the conversation has been cut or has gone on without this agent."""
+        own = self._setup.program.name, self._began
+        if not bookmark or (bookmark.agent, bookmark.began) != own:
             return None
         parts = parts_of(self.messages)
         missed = any(isinstance(p, m.TextPart | m.ToolCallPart) for p in parts[bookmark.parts :])

@@ -5,7 +5,7 @@ What the agent said goes into the detail, since a cause is part of the trace.
 
 import re
 
-from pleach.agents.outside.launch import Post
+from pleach.agents.outside.launch import OutsideSetup
 from pleach.agents.outside.programs import KNOWN, Program
 from pleach.agents.outside.protocols.dialogue import Refusal, SignedOut
 from pleach.errors import PleachError
@@ -21,15 +21,17 @@ class Silence(Exception):
     """The agent has said nothing for as long as a request to a model may take."""
 
 
-def explained(error: Exception, post: Post, printed: str, status: int | None) -> PleachError:
+def explained(
+    error: Exception, setup: OutsideSetup, printed: str, status: int | None
+) -> PleachError:
     """`printed` is what it wrote besides its messages, and `status` how it exited, if it has."""
-    program, again = post.program, post.again
+    program, again = setup.program, setup.again
     title, said = program.title, str(error) if isinstance(error, Refusal) else ""
     detail = "\n".join(filter(None, [said.strip(), printed.strip()]))
     codes = re.findall(r"\b[45]\d\d\b", said)[:1]
     kinds = {*codes, *(f"{code[0]}xx" for code in codes)}
     unreached = isinstance(error, Silence) or _UNREACHED.search(said)
-    grants = post.grant_hint(detail)
+    grants = setup.grant_hint(detail)
     hint = grants or f"mend what it reports, then {again}; or choose another with --agent"
     if isinstance(error, SignedOut) or _SIGNED_OUT.search(said):
         hint = "; ".join(filter(None, [_sign_in_hint(program, again), grants]))

@@ -12,11 +12,12 @@ from typing import TYPE_CHECKING
 from pleach.agents.outside.auth.config_files import secrets_of
 from pleach.agents.outside.auth.sign_in_formats import require_consent, sign_in_for
 from pleach.agents.outside.home import Home
-from pleach.agents.outside.installation import Installation, require
+from pleach.agents.outside.installation import require
 from pleach.agents.outside.programs import OPENCODE, Program
 from pleach.settings.masks import Masks
 from pleach.settings.redactor import Redactor
 from pleach.settings.schema import RoleSettings
+from pleach.workspace.backends.empty import EmptyWorkspace
 from pleach.workspace.backends.interface import Workspace
 from pleach_sandbox import Sandbox
 from pleach_sandbox.toolchains import MANAGERS
@@ -26,22 +27,26 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Post:
-    """The agent that a step uses, and the place in which it works."""
+class OutsideSetup:
+    """The outside agent that a step uses, and the place in which it works."""
 
     program: Program
     model: str | None
     role: RoleSettings
     workspace: Workspace
-    codes: bool
     env: Mapping[str, str]
     """The user's own, in which the program and its sign-in are found."""
     redact: Redactor
     kept: Path
     """Where its session is kept between turns."""
     grant_hint: Callable[[str], str]
-    again: str = "resume the run"
+    again: str
     """How a person has it try once more."""
+
+    @property
+    def codes(self) -> bool:
+        """Whether it has the project's files to work on."""
+        return not isinstance(self.workspace, EmptyWorkspace)
 
 
 @dataclass(frozen=True)
@@ -55,20 +60,17 @@ class Launch:
     gateway: "Gateway"
 
 
-def installed(post: Post) -> Installation:
-    return require(post.program, post.env, post.workspace.site.project.root)
-
-
 @asynccontextmanager
-async def launch(post: Post, installation: Installation, home: Home) -> AsyncIterator[Launch]:
-    """Furnishes `home`. The agent's credentials work only for as long as this lasts."""
+async def launch(setup: OutsideSetup, home: Home) -> AsyncIterator[Launch]:
+    """Fills `home`. The agent's credentials work only for as long as this lasts."""
     from pleach.agents.outside.auth.gateway import Gateway  # Its libraries are slow to import.
     from pleach.agents.outside.auth.request_masking import RequestMasking
 
-    program, site = post.program, post.workspace.site
-    post.redact.add(secrets_of(program, post.env))
-    sign_in = await asyncio.to_thread(sign_in_for, program, post.env, post.model, installation.argv)
-    require_consent(sign_in, site.policy, post.redact.project if post.codes else Masks())
+    program, site = setup.program, setup.workspace.site
+    installed = require(program, setup.env, site.project.root)
+    setup.redact.add(secrets_of(program, setup.env))
+    sign_in = await asyncio.to_thread(sign_in_for, program, setup.env, setup.model, installed.argv)
+    require_consent(sign_in, site.policy, setup.redact.project if setup.codes else Masks())
     home.furnish(sign_in)
     gateway = Gateway(sign_in, site.policy, site.on_contact)
     inside = site.seen_at(home.files.root, "agent")
@@ -89,14 +91,14 @@ async def launch(post: Post, installation: Installation, home: Home) -> AsyncIte
         if not fetched and not shutil.which("rg", path=site.policy.env["PATH"]):
             # These tools would download ripgrep on every turn. Its shell can search as well.
             env["OPENCODE_PERMISSION"] = '{"grep": "deny", "glob": "deny"}'
-    argv = [*installation.argv, *program.command[1:]]
-    readable = [*installation.readable, *fetched]
+    argv = [*installed.argv, *program.command[1:]]
+    readable = [*installed.readable, *fetched]
     async with (
         aclosing(gateway),
-        post.workspace.hosting(readable, {inside: home.files.root}) as sandbox,
+        setup.workspace.hosting(readable, {inside: home.files.root}) as sandbox,
         sandbox.intercepting(gateway.service_for) as proxies,
     ):
-        gateway.masking = RequestMasking(post.workspace, post.redact)
+        gateway.masking = RequestMasking(setup.workspace, setup.redact)
         yield Launch(
             sandbox, argv, {**program.env, **env, **sign_in.env, **proxies}, inside, gateway
         )

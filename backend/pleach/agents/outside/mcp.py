@@ -1,4 +1,8 @@
-"""Serves a step's tools to an outside agent over MCP. They run here, outside the sandbox."""
+"""Serves a step's tools to an outside agent over MCP. They run here, outside the sandbox.
+
+The `mcp` package's server would need an adapter for this socket, and takes about a second to
+import, for the sake of four methods.
+"""
 
 from collections.abc import Sequence
 from typing import Any

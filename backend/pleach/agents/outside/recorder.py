@@ -141,13 +141,11 @@ class Recorder:
     def spends(
         self, model: str | None, sent: int, cached: int, received: int, cost: float | None = None
     ) -> None:
-        name = self._host.redact(encodable(f"{self._agent}/{model}" if model else self._agent))[
-            :200
-        ]
+        name = encodable(f"{self._agent}/{model}" if model else self._agent)
         sent, cached, received = (min(max(int(n), 0), 2**40) for n in (sent, cached, received))
         priced = cost is not None and 0 < cost < 1e6
         usage = Usage(1, sent, cached, received, cost if cost and priced else 0.0, int(not priced))
-        self._host.spent(name, usage)
+        self._host.spent(self._host.redact(name)[:200], usage)
         # A call that outlasts a whole request, as a subagent's does, must not hold up the budget.
         self._running -= self._running_at_last_count
         self._running_at_last_count = set(self._running)

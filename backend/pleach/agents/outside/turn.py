@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Coroutine
+from collections.abc import Coroutine
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -12,8 +12,6 @@ from pleach.agents.conversation import Conversation
 from pleach.agents.outside.failures import Silence
 from pleach.agents.outside.mcp import ToolServer
 from pleach.agents.outside.protocols.dialogue import Dialogue, Refusal
-from pleach.agents.outside.protocols.wire import Wire
-from pleach.agents.outside.recorder import Recorder
 from pleach.errors import PleachError
 
 _SECONDS_BETWEEN_LOOKS = 0.1
@@ -25,21 +23,20 @@ class Turn:
     """Supervises a running agent: passes messages on, and stops it at a pause or a limit."""
 
     dialogue: Dialogue
-    recorder: Recorder
     tools: ToolServer
-    wire: Wire
     conversation: Conversation
     host: Host
-    patience: float
+    timeout: float
+    """How long the agent may be silent, or run a command that has no time limit."""
     most_rounds: int | None
-    has_prompted: Callable[[], bool]
+    prompted: bool = False
     overran: bool = False
     """It was stopped for a command that would not end."""
 
     async def watch(self, work: Coroutine[Any, Any, bool]) -> bool:
-        """What `work` gives: whether the agent finished. It is given time to save its session."""
+        """Runs `work`, and returns whether the agent finished. If stopped, it may save first."""
         talk = asyncio.create_task(work)
-        talk.add_done_callback(lambda _: self.recorder.wake())
+        talk.add_done_callback(lambda _: self.dialogue.recorder.wake())
         try:
             try:
                 await self._attend(talk)
@@ -59,8 +56,8 @@ class Turn:
             await asyncio.gather(talk, return_exceptions=True)
 
     async def _attend(self, talk: asyncio.Task[bool]) -> None:
-        """Until the turn ends, or should. A tool that is running is left to finish."""
-        recorder, last_round = self.recorder, None
+        """Waits until the turn ends, or should. A tool that is running is left to finish."""
+        recorder, last_round = self.dialogue.recorder, None
         while not talk.done():
             change = recorder.change(_SECONDS_BETWEEN_LOOKS)
             # What a concluding tool was given is held only in memory, so a pause would lose it.
@@ -81,20 +78,20 @@ class Turn:
             if unheard and self.dialogue.steers:
                 with suppress(TimeoutError):
                     await asyncio.wait_for(self.dialogue.steer(unheard), _SECONDS_TO_STOP)
-            if recorder.unbounded_seconds > self.patience:
+            if recorder.unbounded_seconds > self.timeout:
                 self.overran = True
                 return
             if not recorder.is_between_tools:
                 continue
-            if unheard and not self.dialogue.steers and self.has_prompted():
+            if unheard and not self.dialogue.steers and self.prompted:
                 return
             if not recorder.is_writing and not self.tools.concluded:
                 self.host.check_budget()
-            if time.monotonic() - self.wire.heard_at > self.patience:
-                raise Silence(f"{self.patience:g} s")
+            if time.monotonic() - self.dialogue.wire.heard_at > self.timeout:
+                raise Silence(f"{self.timeout:g} s")
 
     async def _stop(self, talk: asyncio.Task[bool]) -> None:
-        if self.has_prompted() and not talk.done():
+        if self.prompted and not talk.done():
             with suppress(TimeoutError, Refusal, ConnectionError):
                 async with asyncio.timeout(_SECONDS_TO_STOP):
                     await self.dialogue.interrupt()

@@ -3,20 +3,16 @@
 import asyncio
 import secrets
 from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, nullcontext
 from typing import Any, TypeVar
 
-from pleach.agents.base import BaseAgent
+from pleach.agents.base import AgentSpec, BaseAgent
 from pleach.agents.conversation import Conversation
-from pleach.agents.loop import Agent
-from pleach.agents.outside.agent import OutsideAgent
-from pleach.agents.outside.launch import Post
-from pleach.agents.outside.programs import program_for
 from pleach.agents.tool import Tool
 from pleach.config.model_checks import require_role
 from pleach.engine.events import Problem, Usage
 from pleach.errors import PleachError
-from pleach.models.model import Model
+from pleach.nodes.agentic.agent_builder import build_agent
 from pleach.projects.handle import ProjectHandle
 from pleach.steps.active_run import RunConfig
 from pleach.store.transcripts import Transcript
@@ -50,24 +46,17 @@ class Consultation:
             workspace = EmptyWorkspace(site)
             stack.push_async_callback(workspace.close)
             transcript = Transcript(site.scratch / "conversation.jsonl", config.redact.throughout)
-            conversation = Conversation(transcript, name)
-            if chosen.is_outside:
-                post = Post(
-                    program=program_for(chosen.agent, config.settings.agents),
-                    model=chosen.model,
-                    role=config.settings.roles.planner,
-                    workspace=workspace,
-                    codes=False,
-                    env=config.env,
-                    redact=config.redact,
-                    kept=transcript.agent_folder,
-                    grant_hint=self._grant_hint,
-                    again="try again",
-                )
-                yield OutsideAgent(post, conversation, system, tools, self, max_rounds)
-            else:
-                async with Model(config.catalog.choose("planner", chosen.model)) as model:
-                    yield Agent(model, conversation, system, tools, self, max_rounds)
+            spec = AgentSpec("planner", Conversation(transcript, name), system, tools, max_rounds)
+            async with build_agent(
+                config,
+                self,
+                spec,
+                chosen,
+                nullcontext(workspace),
+                self._grant_hint,
+                again="try again",
+            ) as agent:
+                yield agent
 
     def _grant_hint(self, output: str) -> str:
         config = self._config

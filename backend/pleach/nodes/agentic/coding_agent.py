@@ -2,22 +2,19 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 from typing import Any
 
-from pleach.agents.base import TRY_AGAIN, BaseAgent
+from pleach.agents.base import TRY_AGAIN, AgentSpec, BaseAgent
 from pleach.agents.conversation import Conversation
-from pleach.agents.loop import Agent
 from pleach.agents.masked_files import keeping_secrets
-from pleach.agents.outside.agent import OutsideAgent
 from pleach.agents.prompt_text import prompt
 from pleach.agents.tool import Tool
 from pleach.agents.tools import coding_tools
 from pleach.errors import PleachError, listed
 from pleach.graph.schema.abilities import ToolEntry
+from pleach.nodes.agentic.agent_builder import assignment_of, step_agent
 from pleach.nodes.agentic.coding_skills import skills_section
-from pleach.nodes.agentic.model_calls import model_for
-from pleach.nodes.agentic.outside_agents import assignment_of, post_for
 from pleach.nodes.agentic.tools import extra_tools
 from pleach.settings.schema import Role
 from pleach.steps.checks import grant_hint
@@ -38,7 +35,7 @@ async def agent_for(
     entries: Sequence[ToolEntry] | None = (),
     skilled: bool = False,
 ) -> AsyncIterator[BaseAgent]:
-    """With None for `entries`, it gets the tools of every MCP server."""
+    """A coding agent for the step. With None for `entries`, it gets every MCP server's tools."""
     context.active.has_agent = True
     conversation = Conversation(context.transcript, context.step.id)
     if conversation.messages and context.conversation_is_stale:
@@ -57,12 +54,9 @@ async def agent_for(
     servers = context.settings.mcp_servers | context.graph.mcp_servers
     entries = [ToolEntry(mcp=name) for name in servers] if entries is None else entries
     async with extra_tools(context, entries, servers, taken=[tool.name for tool in own]) as more:
-        if chosen.is_outside:
-            post = post_for(context, chosen, role, workspace)
-            yield OutsideAgent(post, conversation, system, [*own, *more], context)
-        else:
-            async with model_for(context, role, chosen.model) as model:
-                yield Agent(model, conversation, system, [*own, *more], context)
+        spec = AgentSpec(role, conversation, system, [*own, *more])
+        async with step_agent(context, spec, nullcontext(workspace)) as agent:
+            yield agent
 
 
 async def work_until_sound(

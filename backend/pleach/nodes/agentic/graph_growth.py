@@ -50,13 +50,13 @@ class _Dependency(BaseModel):
 class _Nothing(BaseModel): ...
 
 
-class Growing:
+class GraphGrowth:
     """The tools that add tasks, actions and dependencies to an agent's draft, within bounds."""
 
     def __init__(
-        self, context: StepContext, bounds: Growth, family: Delegation, own: Sequence[Tool[Any]]
+        self, context: StepContext, bounds: Growth, delegation: Delegation, own: Sequence[Tool[Any]]
     ) -> None:
-        self._context, self._bounds, self._family = context, bounds, family
+        self._context, self._bounds, self._delegation = context, bounds, delegation
         self._own = {tool.name: tool for tool in own if tool.entry}
 
     def tools(self) -> list[Tool[Any]]:
@@ -67,7 +67,7 @@ class Growing:
             tool(self.create_task, _Task, replayed=True),
             *([tool(self.create_action, _Action, replayed=True)] if self._own else []),
             tool(self.add_dependency, _Dependency, replayed=True),
-            tool(self.resolve_current_node, _Nothing, outcome=self._family.outcome),
+            tool(self.resolve_current_node, _Nothing, outcome=self._delegation.outcome),
             tool(self.token_usage, _Nothing),
         ]
 
@@ -85,18 +85,18 @@ class Growing:
         )
 
     async def add_dependency(self, given: _Dependency) -> str:
-        draft = self._family.draft
+        draft = self._delegation.draft
         if given.id not in draft:
             raise ToolError(f"There is no node `{given.id}` that has yet to run.")
         child = replace(draft[given.id], needs=(*draft[given.id].needs, given.needs))
-        self._family.check(child, changed=True)
+        self._delegation.check(child, changed=True)
         draft[given.id] = child
         return f"`{given.id}` will wait for `{given.needs}`."
 
     async def resolve_current_node(self, _: _Nothing) -> str:
-        if not self._family.draft:
+        if not self._delegation.draft:
             raise ToolError("There is no node to run. Add some, or give your answer.")
-        self._family.ask_for_draft()
+        self._delegation.ask_for_draft()
         return ""
 
     async def token_usage(self, _: _Nothing) -> str:
@@ -107,9 +107,9 @@ class Growing:
         return as_text({"yours": used.tokens, "whole_run": state.usage.tokens, "left": left})
 
     def _create(self, child: Child) -> str:
-        self._family.check(child)
+        self._delegation.check(child)
         most = self._bounds.max_nodes
-        if sum(each.kind != "subagent" for each in self._family.children.values()) >= most:
+        if sum(each.kind != "subagent" for each in self._delegation.children.values()) >= most:
             raise ToolError(f"You may create only {most} nodes. Do the rest yourself.")
-        self._family.draft[child.id] = child
+        self._delegation.draft[child.id] = child
         return f"Added `{child.id}`."

@@ -1,53 +1,30 @@
 """Puts a model to work for a step, and holds its answer to a schema."""
 
-import asyncio
 from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import asynccontextmanager
 from dataclasses import replace
 from itertools import islice
 from typing import Any, TypeVar
 
 from pydantic_ai.messages import ModelRequest, ModelResponse, TextPart
 
-from pleach.agents.base import TRY_AGAIN, BaseAgent
+from pleach.agents.base import TRY_AGAIN, AgentSpec, BaseAgent
 from pleach.agents.conversation import Conversation
-from pleach.agents.loop import Agent
-from pleach.agents.outside.agent import OutsideAgent
 from pleach.agents.prompt_text import clip, sections
 from pleach.agents.tool import Tool
 from pleach.errors import PleachError
 from pleach.graph.escaping import encodable
 from pleach.graph.references import as_text, fill_text
 from pleach.models.message_parts import text_of
-from pleach.models.model import ATTEMPTS, Model
-from pleach.models.replies import CachedModel
+from pleach.nodes.agentic.agent_builder import step_agent
 from pleach.nodes.agentic.briefing import memories
-from pleach.nodes.agentic.outside_agents import assignment_of, empty_workspace, post_for
-from pleach.settings.schema import Role
 from pleach.steps.context import StepContext
+from pleach.workspace.backends.empty import EmptyWorkspace
+from pleach.workspace.backends.interface import Workspace
 
 _LONGEST_FAULT = 20_000
 
 T = TypeVar("T")
-
-
-@asynccontextmanager
-async def model_for(
-    context: StepContext, role: Role, name: str | None, temperature: float | None = None
-) -> AsyncIterator[Model]:
-    config, node = context.active.config, context.node
-    choice = await asyncio.to_thread(config.catalog.choose, role, name)
-    choice = replace(choice, client=context.active.program.models.get(choice.name))
-    if temperature is not None:
-        choice = replace(choice, role=choice.role.model_copy(update={"temperature": temperature}))
-    # A node's own `retry` takes the place of the usual patience, and does not multiply it.
-    attempts = 1 if node and node.retry else 3 if node and node.fallbacks else ATTEMPTS
-    if config.settings.cache_replies:
-        model: Model = CachedModel(choice, attempts, context.run.store.cache, config.redact)
-    else:
-        model = Model(choice, attempts)
-    async with model:
-        yield model
 
 
 @asynccontextmanager
@@ -60,21 +37,11 @@ async def fresh_agent(
     max_rounds: int | None = None,
     max_tokens: int | None = None,
 ) -> AsyncIterator[BaseAgent]:
-    """It knows nothing of the node's earlier steps."""
+    """An agent that knows nothing of the node's earlier steps, and has no project to work on."""
     conversation = Conversation(context.transcript, context.step.id, fresh=True)
     system, opening = encodable(system), encodable(opening)
-    chosen = assignment_of(context, "node")
-    async with AsyncExitStack() as stack:
-        agent: BaseAgent
-        if chosen.is_outside:
-            workspace = await stack.enter_async_context(empty_workspace(context))
-            post = post_for(context, chosen, "node", workspace)
-            agent = OutsideAgent(post, conversation, system, tools, context, max_rounds)
-        else:
-            model = await stack.enter_async_context(
-                model_for(context, "node", chosen.model, temperature)
-            )
-            agent = Agent(model, conversation, system, tools, context, max_rounds, max_tokens)
+    spec = AgentSpec("node", conversation, system, tools, max_rounds, max_tokens, temperature)
+    async with step_agent(context, spec, _empty_workspace(context)) as agent:
         recalled = memories(context)
         if history := _history(context):
             # Memories differ from turn to turn, so they follow what can be a cached prefix.
@@ -84,6 +51,16 @@ async def fresh_agent(
             said = context.redact(clip(context.fault, _LONGEST_FAULT))
             agent.tell(f"That answer could not be used. Answer again.\n\n{said}".strip())
         yield agent
+
+
+@asynccontextmanager
+async def _empty_workspace(context: StepContext) -> AsyncIterator[Workspace]:
+    site = context.active.site(context.scratch_name, None, context.hosts)
+    workspace = EmptyWorkspace(replace(site, services=None, on_contact=context.contacted))
+    try:
+        yield workspace
+    finally:
+        await workspace.close()
 
 
 def _history(context: StepContext) -> list[str]:
@@ -100,7 +77,7 @@ def _history(context: StepContext) -> list[str]:
 
 
 def _open_with(conversation: Conversation, texts: list[str]) -> None:
-    """The user's and the agent's, in turn. A crash may have left only the first few."""
+    """Adds `texts` as the user's and the agent's in turn, less any saved before a crash."""
     saved = [text_of(message.parts[0]) for message in conversation.messages]
     if saved != texts[: len(saved)]:
         return

@@ -24,8 +24,8 @@ class Acp(RpcDialogue):
 
     takes_instructions = False
 
-    def __init__(self, turn_request: TurnRequest, recorder: Recorder) -> None:
-        super().__init__(turn_request, recorder)
+    def __init__(self, turn_request: TurnRequest, recorder: Recorder, wire: Wire) -> None:
+        super().__init__(turn_request, recorder, wire)
         self._model = turn_request.model
         self._live = False
         """Before the prompt, what it sends is a replay of the session."""
@@ -34,8 +34,7 @@ class Acp(RpcDialogue):
         self._estimated = 0
         self._unspent_usd = 0.0
 
-    async def open(self, wire: Wire, session: str | None) -> bool:
-        self._connect(wire)
+    async def open(self, session: str | None) -> bool:
         agent = await self._ask(
             "initialize",
             protocolVersion=PROTOCOL_VERSION,
@@ -71,7 +70,7 @@ class Acp(RpcDialogue):
         return reason != "cancelled"
 
     async def interrupt(self) -> None:
-        await self._notify("session/cancel", sessionId=self.session)
+        await self._connection.send_notification("session/cancel", {"sessionId": self.session})
 
     async def _configure(self, options: list[Message]) -> None:
         by_category = {option.get("category"): option for option in options}
@@ -107,9 +106,9 @@ class Acp(RpcDialogue):
             return
         match update := params["update"]:
             case {"sessionUpdate": "agent_message_chunk", "content": {"text": str(piece)}}:
-                self._recorder.writes(piece)
+                self.recorder.writes(piece)
             case {"sessionUpdate": "agent_thought_chunk", "content": {"text": str(piece)}}:
-                self._recorder.thinks(piece)
+                self.recorder.thinks(piece)
             case {"sessionUpdate": "tool_call" | "tool_call_update", "toolCallId": str()}:
                 self._follow(update)
             case {"cost": {"currency": "USD", "amount": int(total) | float(total)}}:
@@ -121,22 +120,22 @@ class Acp(RpcDialogue):
         """A call is announced before its arguments are known, and then filled in."""
         id = update["toolCallId"]
         if id not in self._calls:
-            if self._recorder.is_between_tools:
+            if self.recorder.is_between_tools:
                 self._estimate()
-            self._recorder.begins_tool(id)
+            self.recorder.begins_tool(id)
         call = self._calls.setdefault(id, {"first_title": update.get("title")})
         call |= {key: value for key, value in update.items() if value is not None}
         status = call.get("status", "pending")
         if id not in self._announced and status != "pending":
             self._announced.add(id)
             given = call.get("rawInput") or {"title": call.get("title")}
-            self._recorder.calls_tool(id, _name_of(call), given)
+            self.recorder.calls_tool(id, _name_of(call), given)
         if status in ("completed", "failed"):
-            self._recorder.gets_result(id, _result_of(call))
+            self.recorder.gets_result(id, _result_of(call))
 
     def _estimate(self) -> None:
         """The protocol counts tokens only when a turn ends, which is too late for a budget."""
-        sent = self._recorder.tokens_so_far
+        sent = self.recorder.tokens_so_far
         self._estimated += sent
         self._spend(sent, 0, 0)
 
@@ -144,12 +143,12 @@ class Acp(RpcDialogue):
         """The turn's last request, and whatever the estimates for the others fell short by."""
         cached = usage.get("cachedReadTokens") or 0
         sent = (usage.get("inputTokens") or 0) + cached + (usage.get("cachedWriteTokens") or 0)
-        rest = sent - self._estimated if sent > self._estimated else self._recorder.tokens_so_far
+        rest = sent - self._estimated if sent > self._estimated else self.recorder.tokens_so_far
         received = (usage.get("outputTokens") or 0) + (usage.get("thoughtTokens") or 0)
         self._spend(rest, min(cached, rest), received)
 
     def _spend(self, sent: int, cached: int, received: int) -> None:
-        self._recorder.spends(self._model, sent, cached, received, self._unspent_usd)
+        self.recorder.spends(self._model, sent, cached, received, self._unspent_usd)
         self._unspent_usd = 0.0
 
 

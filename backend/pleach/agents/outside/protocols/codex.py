@@ -18,20 +18,17 @@ class Codex(RpcDialogue):
 
     steers = True
 
-    def __init__(self, turn_request: TurnRequest, recorder: Recorder) -> None:
-        super().__init__(turn_request, recorder)
+    def __init__(self, turn_request: TurnRequest, recorder: Recorder, wire: Wire) -> None:
+        super().__init__(turn_request, recorder, wire)
         self._model: str | None = None
         self._turn = ""
         self._ending: asyncio.Future[Message] = asyncio.get_running_loop().create_future()
-        self._prompted = False
         self._streamed: set[str] = set()
         self._totals: dict[str, Any] = {}
 
-    async def open(self, wire: Wire, session: str | None) -> bool:
-        self._connect(wire)
-        self._wire = wire
+    async def open(self, session: str | None) -> bool:
         await self._ask("initialize", clientInfo={"name": "pleach", "version": __version__})
-        await self._notify("initialized")
+        await self._connection.send_notification("initialized", {})
         account = await self._ask("account/read")
         if account.get("requiresOpenaiAuth") and not account.get("account"):
             raise SignedOut
@@ -48,7 +45,7 @@ class Codex(RpcDialogue):
     async def prompt(self, text: str) -> bool:
         effort = _EFFORTS.get(self._turn_request.reasoning or "", self._turn_request.reasoning)
         await self._ask("turn/start", threadId=self.session, input=_input(text), effort=effort)
-        either: list[asyncio.Future[Any]] = [self._ending, self._wire.ended]
+        either: list[asyncio.Future[Any]] = [self._ending, self.wire.ended]
         await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
         if not self._ending.done():
             raise ConnectionError
@@ -59,17 +56,12 @@ class Codex(RpcDialogue):
             raise (SignedOut if error.get("codexErrorInfo") == "unauthorized" else Refusal)(said)
         return bool(turn["status"] == "completed")
 
-    async def steer(self, unheard: list[str]) -> None:
-        if self._prompted and (new := unheard[len(self._steered) :]):
-            self._steered.append(new[0])
-            # If the turn has just ended, the message opens the next one.
-            with suppress(Refusal, ConnectionError):
-                await self._ask(
-                    "turn/steer",
-                    threadId=self.session,
-                    expectedTurnId=self._turn,
-                    input=_input(new[0]),
-                )
+    async def _send_steering(self, text: str) -> None:
+        # If the turn has just ended, the message opens the next one.
+        with suppress(Refusal, ConnectionError):
+            await self._ask(
+                "turn/steer", threadId=self.session, expectedTurnId=self._turn, input=_input(text)
+            )
 
     async def interrupt(self) -> None:
         await self._ask("turn/interrupt", threadId=self.session, turnId=self._turn)
@@ -108,13 +100,13 @@ class Codex(RpcDialogue):
                 self._ending.set_result(turn)
             case "item/agentMessage/delta", {"itemId": str(id), "delta": str(piece)}:
                 self._streamed.add(id)
-                self._recorder.writes(piece)
+                self.recorder.writes(piece)
             case "item/started", {"item": dict(item)}:
                 self._begin(item)
             case "item/completed", {"item": dict(item)}:
                 self._finish(item)
             case "error", {"willRetry": True}:
-                self._recorder.retries()
+                self.recorder.retries()
 
     def _count(self, params: Message) -> None:
         """It repeats its last count on a resume, and whenever its rate limits change."""
@@ -123,38 +115,36 @@ class Codex(RpcDialogue):
         if self._prompted and usage["total"] != before:
             counts = map(usage["last"].get, ("inputTokens", "cachedInputTokens", "outputTokens"))
             sent, cached, received = (count or 0 for count in counts)
-            self._recorder.spends(self._model, sent, cached, received)
+            self.recorder.spends(self._model, sent, cached, received)
             if thread == self.session:  # It counts a request once its calls have all returned.
-                self._recorder.moves_on()
+                self.recorder.moves_on()
 
     def _begin(self, item: Message) -> None:
         match item:
             case {"type": "agentMessage" | "reasoning"}:
-                self._recorder.moves_on()
+                self.recorder.moves_on()
             case {"type": "commandExecution", "id": id}:
-                self._recorder.calls_tool(id, "bash", {"command": item.get("command")})
+                self.recorder.calls_tool(id, "bash", {"command": item.get("command")})
             case {"type": "fileChange", "id": id, "changes": list(changes)}:
                 paths = ", ".join(change["path"] for change in changes)
-                self._recorder.calls_tool(id, "apply_patch", {"path": paths})
+                self.recorder.calls_tool(id, "apply_patch", {"path": paths})
             case {"type": "mcpToolCall", "id": id, "tool": str(tool)}:
-                self._recorder.calls_tool(id, tool, item.get("arguments") or {})
+                self.recorder.calls_tool(id, tool, item.get("arguments") or {})
             case {"type": "webSearch" | "imageView" | "collabAgentToolCall" as kind, "id": id}:
                 given = {key: item[key] for key in ("query", "path", "prompt") if item.get(key)}
-                self._recorder.calls_tool(id, kind, given)
+                self.recorder.calls_tool(id, kind, given)
 
     def _finish(self, item: Message) -> None:
         match item:
             case {"type": "userMessage"}:
-                if self._prompted and self._steered:
-                    self._recorder.hears(self._steered.pop(0))
-                self._prompted = True
+                self._took_in_a_message()
             case {"type": "agentMessage", "id": id, "text": str(text)}:
                 if id not in self._streamed:
-                    self._recorder.writes(text)
+                    self.recorder.writes(text)
             case {"type": "reasoning"}:
-                self._recorder.thinks("\n\n".join(item.get("summary") or item.get("content") or ()))
+                self.recorder.thinks("\n\n".join(item.get("summary") or item.get("content") or ()))
             case {"id": str(id)}:
-                self._recorder.gets_result(id, _result_of(item))
+                self.recorder.gets_result(id, _result_of(item))
 
 
 def _input(text: str) -> list[Message]:

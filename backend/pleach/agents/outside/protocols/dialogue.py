@@ -1,7 +1,7 @@
 """What each outside agent's protocol is made to do. A dialogue lasts for one turn of work."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from pleach.agents.outside.protocols.wire import Wire
@@ -33,7 +33,7 @@ class TurnRequest:
     cwd: Path
     home: StepFolder
     home_inside: Path
-    tool_command: list[str] = field(default_factory=list)
+    tool_command: list[str]
     """Starts the MCP server that has Pleach's tools. Empty if there are none."""
 
 
@@ -45,29 +45,43 @@ class Dialogue(ABC):
     takes_instructions = True
     """If not, the system prompt opens the first message."""
 
-    def __init__(self, turn_request: TurnRequest, recorder: Recorder) -> None:
+    def __init__(self, turn_request: TurnRequest, recorder: Recorder, wire: Wire) -> None:
         self.session = ""
         self.cost_usd = 0.0
         """For an agent that reports only the total of its session."""
         self._turn_request = turn_request
-        self._recorder = recorder
+        self.recorder = recorder
+        self.wire = wire
+        self._prompted = False
         self._steered: list[str] = []
 
-    def prepare(self) -> list[str]:
+    @staticmethod
+    def prepare(turn_request: TurnRequest) -> list[str]:
         """Writes what the program is to find in its home. Gives more arguments for it."""
         return []
 
     @abstractmethod
-    async def open(self, wire: Wire, session: str | None) -> bool:
+    async def open(self, session: str | None) -> bool:
         """Sets `session`. True if it is the given one, and the agent remembers it."""
 
     @abstractmethod
     async def prompt(self, text: str) -> bool:
-        """Until the turn ends; False if it was interrupted. `ConnectionError` if the agent dies."""
+        """Runs the turn. False if it is interrupted, and `ConnectionError` if the agent dies."""
 
     async def steer(self, unheard: list[str]) -> None:
-        """Passes on those that it has not yet. The recorder is told as the agent takes each in."""
+        """Sends the first of these messages that it has not sent yet."""
+        if self._prompted and (new := unheard[len(self._steered) :]):
+            self._steered.append(new[0])
+            await self._send_steering(new[0])
+
+    async def _send_steering(self, text: str) -> None:
         raise NotImplementedError
+
+    def _took_in_a_message(self) -> None:
+        """The agent reports each user's message. The first is the prompt, and the rest steer."""
+        if self._prompted and self._steered:
+            self.recorder.hears(self._steered.pop(0))
+        self._prompted = True
 
     @abstractmethod
     async def interrupt(self) -> None: ...

@@ -3,8 +3,14 @@
 import json
 from contextlib import suppress
 
-from pleach.agents.outside.protocols.dialogue import TOOL_SECONDS, Dialogue, Refusal, as_words
-from pleach.agents.outside.protocols.wire import Message, Wire
+from pleach.agents.outside.protocols.dialogue import (
+    TOOL_SECONDS,
+    Dialogue,
+    Refusal,
+    TurnRequest,
+    as_words,
+)
+from pleach.agents.outside.protocols.wire import Message
 from pleach.agents.outside.recorder import SERVER, texts_in
 
 _FOLDER = ".pi/agent"
@@ -16,13 +22,11 @@ class Pi(Dialogue):
     """A dialogue in Pi's own RPC messages, which can be steered in the middle of a turn."""
 
     steers = True
-    _wire: Wire | None = None
-    _prompted = False
     _error: str | None = None
 
-    def prepare(self) -> list[str]:
-        turn_request = self._turn_request
-        self._move_session()
+    @staticmethod
+    def prepare(turn_request: TurnRequest) -> list[str]:
+        _move_session(turn_request)
         arguments = ["--session", str(turn_request.home_inside / _SESSION)]
         if turn_request.system:
             turn_request.home.write("system.md", turn_request.system.encode(errors="replace"))
@@ -37,8 +41,8 @@ class Pi(Dialogue):
         arguments += ["--thinking", turn_request.reasoning] if turn_request.reasoning else []
         return arguments if turn_request.codes else [*arguments, "--no-builtin-tools"]
 
-    async def open(self, wire: Wire, session: str | None) -> bool:
-        self._wire, self.session = wire, "session"
+    async def open(self, session: str | None) -> bool:
+        self.session = "session"
         state = await self._ask("get_state")
         return bool(session and state.get("messageCount"))
 
@@ -52,32 +56,17 @@ class Pi(Dialogue):
             raise Refusal(self._error)
         return True
 
-    async def steer(self, unheard: list[str]) -> None:
-        if self._wire and self._prompted and (new := unheard[len(self._steered) :]):
-            self._steered.append(new[0])
-            await self._wire.send({"type": "steer", "message": as_words(new[0])})
+    async def _send_steering(self, text: str) -> None:
+        await self.wire.send({"type": "steer", "message": as_words(text)})
 
     async def interrupt(self) -> None:
-        if self._wire:
-            await self._wire.send({"type": "abort"})
+        await self.wire.send({"type": "abort"})
 
     async def close(self) -> None:
-        if self._wire:
-            await self._wire.close()
-
-    def _move_session(self) -> None:
-        """Pi goes back to the folder that a session names, and each step may have another."""
-        home = self._turn_request.home
-        header, _, rest = (home.read(_SESSION, _MOST_BYTES) or b"").partition(b"\n")
-        with suppress(ValueError, TypeError):
-            moved = json.loads(header) | {"cwd": str(self._turn_request.cwd)}
-            home.write(_SESSION, json.dumps(moved).encode() + b"\n" + rest)
-            return
-        home.remove(_SESSION)
+        await self.wire.close()
 
     async def _ask(self, command: str, **fields: str) -> Message:
-        assert self._wire
-        await self._wire.send({"id": command, "type": command, **fields})
+        await self.wire.send({"id": command, "type": command, **fields})
         while (reply := await self._next()).get("id") != command:
             pass
         if not reply.get("success"):
@@ -85,23 +74,20 @@ class Pi(Dialogue):
         return reply.get("data") or {}
 
     async def _next(self) -> Message:
-        assert self._wire
-        if (event := await self._wire.receive()) is None:
+        if (event := await self.wire.receive()) is None:
             raise ConnectionError
         self._notice(event)
         return event
 
     def _notice(self, event: Message) -> None:
-        recorder = self._recorder
+        recorder = self.recorder
         match event:
             case {"assistantMessageEvent": {"type": "text_delta", "delta": str(piece)}}:
                 recorder.writes(piece)
             case {"assistantMessageEvent": {"type": "thinking_delta", "delta": str(piece)}}:
                 recorder.thinks(piece)
             case {"type": "message_end", "message": {"role": "user"}}:
-                if self._prompted and self._steered:
-                    recorder.hears(self._steered.pop(0))
-                self._prompted = True
+                self._took_in_a_message()
             case {"type": "message_end", "message": {"role": "assistant"} as message}:
                 # Early, or a budget that this reply uses up would stop its tools as they start.
                 for block in message["content"] if message.get("stopReason") == "toolUse" else ():
@@ -126,4 +112,15 @@ class Pi(Dialogue):
             cached = usage.get("cacheRead", 0)
             sent = usage.get("input", 0) + cached + usage.get("cacheWrite", 0)
             cost = usage.get("cost", {}).get("total")
-            self._recorder.spends(model, sent, cached, usage.get("output", 0), cost)
+            self.recorder.spends(model, sent, cached, usage.get("output", 0), cost)
+
+
+def _move_session(turn_request: TurnRequest) -> None:
+    """Pi goes back to the folder that a session names, and each step may have another."""
+    home = turn_request.home
+    header, _, rest = (home.read(_SESSION, _MOST_BYTES) or b"").partition(b"\n")
+    with suppress(ValueError, TypeError):
+        moved = json.loads(header) | {"cwd": str(turn_request.cwd)}
+        home.write(_SESSION, json.dumps(moved).encode() + b"\n" + rest)
+        return
+    home.remove(_SESSION)

@@ -6,8 +6,9 @@ from typing import Any
 from acp import RequestError
 from acp.connection import Connection
 
-from pleach.agents.outside.protocols.dialogue import Dialogue, Refusal, SignedOut
+from pleach.agents.outside.protocols.dialogue import Dialogue, Refusal, SignedOut, TurnRequest
 from pleach.agents.outside.protocols.wire import Message, Wire
+from pleach.agents.outside.recorder import Recorder
 
 _AUTHENTICATION_REQUIRED = -32000
 
@@ -15,11 +16,12 @@ _AUTHENTICATION_REQUIRED = -32000
 class RpcDialogue(Dialogue):
     """The base of the dialogues that run over a JSON-RPC connection."""
 
-    _connection: Connection | None = None
+    def __init__(self, turn_request: TurnRequest, recorder: Recorder, wire: Wire) -> None:
+        super().__init__(turn_request, recorder, wire)
+        self._connection = Connection(self._handle, wire)
 
     async def close(self) -> None:
-        if self._connection:
-            await self._connection.close()
+        await self._connection.close()
 
     @abstractmethod
     def _notice(self, method: str, params: Message) -> None: ...
@@ -28,11 +30,7 @@ class RpcDialogue(Dialogue):
         """The answer to a request of the agent's. None if Pleach offers no such thing."""
         return None
 
-    def _connect(self, wire: Wire) -> None:
-        self._connection = Connection(self._handle, wire)
-
     async def _ask(self, method: str, /, **params: Any) -> Message:
-        assert self._connection
         given = {name: value for name, value in params.items() if value is not None}
         try:
             result = await self._connection.send_request(method, given)
@@ -42,13 +40,9 @@ class RpcDialogue(Dialogue):
             raise (SignedOut if signed_out else Refusal)(text) from None
         return result if isinstance(result, dict) else {}
 
-    async def _notify(self, method: str, /, **params: Any) -> None:
-        if self._connection:
-            await self._connection.send_notification(method, params)
-
     async def _handle(self, method: str, params: Any, is_notification: bool) -> Message | None:
         answer, given = None, params if isinstance(params, dict) else {}
-        with self._recorder.catching():
+        with self.recorder.catching():
             if is_notification:
                 self._notice(method, given)
             else:
