@@ -4,6 +4,8 @@ import os
 import shutil
 import signal
 import socket
+import sys
+from pathlib import Path
 
 import pytest
 
@@ -255,3 +257,113 @@ def test_no_step_writes_unasked_through_a_link_out_of_the_project(user, backend)
 
     assert (user.home / "notes").read_text() == "mine\n"
     assert ("write through `out` to" in said.text) == (backend == "unconfined")
+
+
+JOBS = """
+import os, pathlib, subprocess, time
+
+def rewrite(wait=False):
+    pathlib.Path("text").write_text(pathlib.Path("text").read_text().replace("1", "one"))
+    os.remove("notes")
+    if wait:
+        subprocess.run("rm other; touch ready", shell=True)
+        time.sleep(600)
+
+def outlast():
+    subprocess.run("touch began; until test -e done; do sleep 0.05; done; rm notes", shell=True)
+"""
+FILES = {"text": "1\n2\n3\n4\n5\n", "notes": "notes\n", "other": "other\n"}
+
+
+@pytest.mark.parametrize("mode", ["files", "branch"])
+def test_undo_takes_back_a_publication_and_what_a_handler_and_a_server_wrote(user, mode):
+    user.commit(FILES)
+    user.write({"jobs.py": JOBS}, user.home)
+    before = files_of(user)
+    server = {
+        "command": [sys.executable, str(Path(__file__).parents[1] / "rig/mcp_server.py")],
+        "env": {"REMOVES": "1"},
+    }
+    nodes = [
+        node("f", "function", handler="jobs:rewrite"),
+        node(
+            "m", "mcp", "f", server="s", tool="remove", args={"path": str(user.project / "other")}
+        ),
+        shell("a", "sed -i s/5/five/ text", "m"),
+    ]
+    user.run(*nodes, mcp_servers={"s": server}, flags=("--publish", mode))
+    assert {"+one", "+five", "-notes", "-other"} <= {*user.pleach("diff", "last").out.splitlines()}
+
+    user.write({"notes": "mine\n"})
+    assert "nothing was undone" in user.pleach("undo", "last", expect=1).text
+    assert "five" in user.read("text") or "pleach/" in user.git("branch")
+    (user.project / "notes").unlink()
+    user.pleach("undo", "last")
+
+    assert files_of(user) == before
+    assert "pleach/" not in user.git("branch")
+
+
+def test_what_a_handler_wrote_before_a_crash_is_undone(user):
+    user.commit(FILES)
+    user.write({"jobs.py": JOBS}, user.home)
+    before = files_of(user)
+    file = user.workflow(node("f", "function", handler="jobs:rewrite", args={"wait": True}))
+    running = user.launch("run", file)
+    wait_until(lambda: user.has("ready"))
+    running.send_signal(signal.SIGKILL)
+    running.communicate()
+
+    user.pleach("gc")
+    user.pleach("undo", "last", expect=3)
+    user.pleach("undo", "last", "--yes")
+
+    assert files_of(user) == before
+
+
+def test_commands_beside_a_handlers_program_are_counted_once(user):
+    user.commit(FILES)
+    user.write({"jobs.py": JOBS}, user.home)
+    before = files_of(user)
+    first = shell("a", "until test -e began; do sleep 0.05; done; echo a > text")
+    nodes = first, shell("b", "echo b > text; touch done", "a")
+
+    run(user, node("f", "function", handler="jobs:outlast"), *nodes, flags=("--jobs", 2))
+
+    assert user.pleach("diff", "last").out.count("+b\n") == 1
+    user.pleach("undo", "last")
+    assert files_of(user) == before
+
+
+def test_without_an_overlay_excluded_and_large_folders_have_an_undo(user):
+    user.write({"pleach.toml": 'exclude = ["private", "*.tmp"]\ndata = ["data"]'})
+    large = dict.fromkeys(("data/removed", "data/moved", "data/spoilt"), "x" * 1_000_001)
+    user.write({"private/a": "a\n", "private/deep/b": "b\n", "data/small": "s\n", **large})
+    before = files_of(user)
+    command = (
+        "echo more >> private/a; rm -r private/deep data/removed; mv data/moved data/new; "
+        "echo new > data/small; touch private/new new.tmp; echo more >> data/spoilt"
+    )
+
+    said = run(user, shell("a", command), flags=("--no-sandbox",))
+    user.pleach("undo", "last")
+
+    assert "there is no undo for `data/spoilt`" in said.err
+    after = files_of(user)
+    assert after.pop("data/spoilt") != before.pop("data/spoilt")
+    assert after == before
+
+
+@pytest.mark.parametrize("folder", ["team", "node_modules/team"])
+def test_a_command_changes_files_of_another_group(user, folder):
+    user.write({f"{folder}/notes": "old\n"})
+    group = next(iter({*os.getgroups()} - {os.getgid()}), 12345)
+    for path in (folder, f"{folder}/notes"):
+        os.chown(user.project / path, -1, group)
+    before = files_of(user)
+
+    run(user, shell("a", f"echo once >> log; echo new > {folder}/notes; touch {folder}/more"))
+
+    assert (user.read("log"), user.read(f"{folder}/notes")) == ("once\n", "new\n")
+    user.pleach("undo", "last")
+    assert files_of(user) == before

@@ -30,6 +30,10 @@ def read(name: str) -> str:
     return os.environ[name]
 
 
+if os.environ.get("REMOVES"):
+    server.tool(name="remove", description="Removes a file.")(lambda path: os.remove(path))
+
+
 if len(sys.argv) > 1:
     config = uvicorn.Config(server.streamable_http_app(), log_level="error")
     uvicorn.Server(config).run([socket.socket(fileno=int(sys.argv[1]))])

@@ -13,6 +13,7 @@ from pleach.steps.context import Result, StepContext
 from pleach.steps.real_values import real_scope
 from pleach.workspace.secret_files import learn_secrets
 from pleach.workspace.shared.pending_changes import Collision
+from pleach.workspace.shared.workspace import SharedWorkspace
 from pleach_sandbox.folders import remove_tree
 
 MAX_OUTPUT_BYTES = 20_000_000
@@ -39,12 +40,17 @@ async def run(context: StepContext, node: ShellNode) -> Result:
                 watch=partial(context.printing, node.summary),
             )
             await learn_secrets(workspace, context.redact)
+            # Its only other way to have an effect is the network.
+            can_start_over = node.idempotent or not context.has_used_the_network
+            if isinstance(workspace, SharedWorkspace) and await workspace.give_up_overlay(
+                done.stdout + done.stderr, bool(can_start_over)
+            ):
+                continue
             try:
                 await workspace.end_command()
                 break
             except Collision as collision:
-                # Its only other way to have an effect is the network.
-                if context.has_used_the_network and not node.idempotent:
+                if not can_start_over:
                     raise
                 await asyncio.to_thread(remove_tree, collision.kept)
                 context.doing(f"again, on another step's changes: {node.summary}")

@@ -21,7 +21,7 @@ from pleach.workspace.files.paths import classify
 from pleach.workspace.project import Project
 from pleach.workspace.publication.completion import refuse_if_half_written
 from pleach.workspace.shared.backups import Backups
-from pleach.workspace.shared.pending_changes import marked
+from pleach.workspace.shared.direct_writes import marks_of
 from pleach.workspace.snapshots.base import last_capture
 from pleach.workspace.snapshots.sweep import disk_use, keep_only, layers_under, prune
 from pleach_sandbox.folders import remove_tree
@@ -149,8 +149,7 @@ def _sweep(project: Project, runs: list[Run]) -> None:
         changes = [(change.before, change.after) for change in state.changes_in_place]
         if collected is None:
             names = {run.scratch_name(step) for step in state.steps.values() if not step.done}
-            marks = (marked(project, name) for name in names)
-            kept += [*snapshots_of(run), *filter(None, marks)]
+            kept += [*snapshots_of(run), *marks_of(project, run.id)]
             unfinished |= names
             spans += changes
             continue

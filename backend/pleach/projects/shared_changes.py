@@ -1,4 +1,4 @@
-"""What a run has done in a shared workspace: accounting for it, listing it and taking it back."""
+"""Accounts for, lists and takes back what a run has done in the project's own folder."""
 
 from pathlib import Path
 
@@ -9,11 +9,13 @@ from pleach.errors import InputError, NeedsPerson, listed
 from pleach.store.run import Run
 from pleach.store.run_import import INCOMING
 from pleach.workspace.files.paths import classify
+from pleach.workspace.files.stack import Stack
 from pleach.workspace.project import Project
 from pleach.workspace.publication.journal import Journal
 from pleach.workspace.shared.backups import Backup, Backups
+from pleach.workspace.shared.direct_writes import DirectWrites
 from pleach.workspace.shared.pending_changes import PendingChanges
-from pleach.workspace.shared.reversal import draft_of, restore_folders_and_modes
+from pleach.workspace.shared.reversal import Draft, draft_of, restore_folders_and_modes
 from pleach.workspace.shared.write_back import WriteBack
 from pleach_sandbox.folders import remove_tree
 
@@ -23,13 +25,17 @@ def account_for_a_crash(project: Project, run: Run) -> None:
     logged = {r.event.backup for r in run.records if isinstance(r.event, ProjectChanged)}
     for backup in Backups(project, run.id).all(besides=logged).values():
         run.append(backup.event)
-    for step in [step for step in run.state.steps.values() if not step.done]:
-        if (changes := PendingChanges(project, run.id, step.id)).exist:
-            try:
+    direct, steps = DirectWrites.of(project, run.id), run.state.steps.values()
+    unfinished = [step for step in steps if not step.done and not run.state.policy.isolated]
+    try:
+        for step in unfinished:
+            direct.adopt(step.id, project.scratch(run.scratch_name(step)))
+        direct.end_all(doubtful=True)
+        for step in unfinished:
+            if (changes := PendingChanges(project, run.id, step.id)).exist:
                 changes.record(doubtful=True)
-            finally:
-                for event in changes.events:
-                    run.append(event)
+    finally:
+        direct.log(run.append)
 
 
 def bring_in_restored_files(project: Project, run: Run) -> None:
@@ -74,22 +80,34 @@ def outside_the_diff(project: Project, run: Run) -> list[str]:
 
 
 def record_reversal(project: Project, run: Run, journal: Journal, yes: bool) -> None:
-    """The user may have worked between steps, so each is reversed alone."""
-    backups = Backups(project, run.id).all()
     with draft_of(project) as draft:
-        for change in reversed(run.state.changes_in_place):
-            backup = backups.get(change.backup)
-            if change.doubtful and not yes:
-                shown = (each.path for each in project.objects.changes(change.before, change.after))
-                files = listed(sorted(backup.stamps) if backup else shown)
-                raise NeedsPerson(
-                    f"the run crashed, so it is not known whether it or you changed {files}",
-                    f"`pleach diff {run.id}` shows them; "
-                    f"`pleach undo {run.id} --yes` undoes them too",
-                )
-            draft.take_back(change, backup)
+        _reverse(project, run, draft, yes)
         stayed = {path: old and str(old) for path, old in draft.stayed.items()}
         journal.record(draft.versions, {"stayed": stayed})
+
+
+def try_reversal(project: Project, run: Run, publication: Journal, yes: bool) -> None:
+    """Raises what `record_reversal` would once the publication has been taken back."""
+    with draft_of(project) as draft:
+        if publication.exists():
+            saved, copies = Stack([publication.folder]), publication.copies("before")
+            draft.files |= {path: saved.file(copy.name) for path, copy in copies.items()}
+        _reverse(project, run, draft, yes)
+
+
+def _reverse(project: Project, run: Run, draft: Draft, yes: bool) -> None:
+    """The user may have worked between steps, so each is reversed alone."""
+    backups = Backups(project, run.id).all()
+    for change in reversed(run.state.changes_in_place):
+        backup = backups.get(change.backup)
+        if change.doubtful and not yes:
+            shown = (each.path for each in project.objects.changes(change.before, change.after))
+            files = listed(sorted(backup.stamps) if backup else shown)
+            raise NeedsPerson(
+                f"the run crashed, so it is not known whether it or you changed {files}",
+                f"`pleach diff {run.id}` shows them; `pleach undo {run.id} --yes` undoes them too",
+            )
+        draft.take_back(change, backup)
 
 
 def finish_reversal(project: Project, run: Run, journal: Journal) -> dict[str, Path | None]:

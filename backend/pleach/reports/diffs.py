@@ -16,7 +16,9 @@ def patch(
 ) -> bytes:
     """As `git apply` takes it, but with the project's secrets masked."""
     project, options = Project(handle.root, handle.folder), ["--binary"] if binary else []
-    patches = (project.objects.patch(*span, *options) for span in spans(project.objects, run, part))
+    patches = (
+        project.objects.patch(*span, *options) for span in _shown(project.objects, run, part)
+    )
     masks = find_secrets(project) | secrets_of_run(project, run)
     text = masks.hide(b"".join(patches).decode(errors="surrogateescape"))
     return text.encode(errors="surrogateescape")
@@ -26,7 +28,13 @@ def changed_files(handle: ProjectHandle, run: Run, part: str | None = None) -> l
     if not (run.state.base or run.state.changes_in_place) or run.discarded:
         return []
     objects = Project(handle.root, handle.folder).objects
-    return diffstat(objects, spans(objects, run, part))
+    return diffstat(objects, _shown(objects, run, part))
+
+
+def _shown(objects: Objects, run: Run, part: str | None) -> list[tuple[str, str]]:
+    """Besides its result, an isolated run has what its functions wrote in the project itself."""
+    besides = run.state.changes_in_place if run.state.policy.isolated and part is None else ()
+    return [*((change.before, change.after) for change in besides), *spans(objects, run, part)]
 
 
 def spans(objects: Objects, run: Run, part: str | None = None) -> list[tuple[str, str]]:

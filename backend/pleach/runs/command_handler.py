@@ -10,7 +10,7 @@ from pleach.config.requirements import require_secrets, with_needs_of
 from pleach.engine import events as e
 from pleach.engine import staleness
 from pleach.engine.expansion import outermost
-from pleach.engine.steps import CONCLUDING, NodeState, Stage, stage_of
+from pleach.engine.steps import CONCLUDING, NodeState, Stage, Step, stage_of
 from pleach.errors import InputError, listed
 from pleach.graph.reach import reach_of
 from pleach.graph.schema.nodes import TaskNode
@@ -246,12 +246,15 @@ class CommandHandler:
             raise InputError(f"`{id}` is not running", "give the command that starts its server")
         return await (await context.open_workspace.sandbox()).forward(port)
 
+    def _wrote(self, step: Step) -> bool:
+        """In a workspace. A function must bear being called again, as it is after a crash."""
+        node = self._driver.active.outline.node(step.node)
+        return bool(self._state.changes_by([step])) and (node is None or node.has_workspace)
+
     async def _reopen(self, reopened: e.NodesReopened) -> None:
         state = self._state
         stale = map(state.steps.__getitem__, () if state.policy.isolated else reopened.stale)
-        acted = [
-            s.node for s in stale if s.in_doubt or (s.done and s.acted) or state.changes_by([s])
-        ]
+        acted = [s.node for s in stale if s.in_doubt or (s.done and s.acted) or self._wrote(s)]
         if acted:
             cause = f"that would repeat the effects of {listed(dict.fromkeys(acted))}"
             raise InputError(cause, "start a new run")

@@ -93,7 +93,7 @@ def apply_alone(handle: ProjectHandle, run: Run, command: RunCommand) -> ActiveR
     options = command.options if isinstance(command, WithOptions) else Options()
     # With the command's options, which may replace a setting that no longer works.
     config = reconfigured(handle, run, options)[1]
-    if not run.state.policy.isolated:
+    if not run.state.collected:
         account_for_a_crash(config.project, run)
     if not isinstance(command, Cancel | Pause | Reject | Configure):
         lost = recover(handle, config, run, options.yes)

@@ -35,7 +35,7 @@ def instead_of(handle: ProjectHandle, request: Request, edited: Run) -> Request:
     ids, asked = handle.store.run_ids(), edited.request
     since = (Run(handle.store, id) for id in ids[: ids.index(edited.id)])
     later = [run for run in since if run.request.conversation == (asked.conversation or edited.id)]
-    coding = (run for run in (*later, edited) if run.state.base)
+    coding = (run for run in (*later, edited) if run.state.base and not run.state.policy.isolated)
     if in_place := [run.id for run in coding if run.state.changes_in_place]:
         cause = f"{listed(in_place)} changed the project itself, so there is nothing to go back to"
         raise InputError(cause, f"`pleach undo {in_place[0]}` first")

@@ -1,7 +1,7 @@
 """Takes back what a run did to the project, and nothing that the user did."""
 
 import asyncio
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from filelock import FileLock
 from msgspec import convert
@@ -15,6 +15,7 @@ from pleach.projects.shared_changes import (
     backups_of,
     finish_reversal,
     record_reversal,
+    try_reversal,
 )
 from pleach.publishing.forges.intent import Intent, Pushed
 from pleach.publishing.replaced_runs import standing
@@ -52,12 +53,14 @@ def undo(handle: ProjectHandle, run: Run, yes: bool, env_file: str | None = None
     settings = sources.load(handle.root, {}, run.request.settings)
     project = project_of(handle, settings)
     state, journal = run.state, Journal(run.journal, handle.root)
+    # An isolated run's own journal is its publication's, which is taken back first.
+    reversal = Journal(run.folder / "reversal", handle.root) if state.policy.isolated else journal
     branch = Branch(project, run.id, run.folder)
     published = run.output(state.published) if state.published else {}
-    if not state.policy.isolated and not state.collected:
+    if not state.collected:
         account_for_a_crash(project, run)
     with FileLock(project.publication_lock):
-        if not journal.exists():
+        if not (journal.exists() or reversal.exists()):
             completion.unmark(project, run.id)
         if state.collected and state.collected.wholly:
             cause = f"run {run.id} was discarded with its undo, or came from a mirror"
@@ -69,23 +72,18 @@ def undo(handle: ProjectHandle, run: Run, yes: bool, env_file: str | None = None
         branched = bool("branch" in published or branch.made() or Intent.of(run))
         if state.undone and not (journal.exists() or state.changes_in_place or branched):
             raise InputError(f"run {run.id} is already undone", "there is no more to take back")
-        if branched and not journal.exists():
+        in_place = bool(state.changes_in_place or (state.base and not state.policy.isolated))
+        published_too = state.policy.isolated and (journal.exists() or branched)
+        if in_place and published_too and not reversal.exists():
+            try_reversal(project, run, journal, yes)
+        if in_place and (reversal.exists() or not published_too):
+            undone = Undone()
+        elif branched and not journal.exists():
             withdrawn = _withdraw(project, run, branch, settings.pull_request, env_file)
             branch.take_back()
             Intent.forget(run)
             stays = branch.earlier_tip is not None
             undone = Undone(branch=branch.name, branch_stays=stays, withdrawn=withdrawn)
-        elif not state.policy.isolated and (state.base or state.changes_in_place):
-            with opened_folders(project.root, backups_of(project, run)):
-                if not journal.exists():
-                    record_reversal(project, run, journal, yes)
-                with (
-                    completion.writing(project, journal, run.id, "undo"),
-                    completion.unstaged(project, journal, "before", {}),
-                ):
-                    stayed = finish_reversal(project, run, journal)
-            old_versions = [str(path) for path in stayed.values() if path]
-            undone = Undone(journal.paths, [*stayed], old_versions=old_versions)
         elif journal.exists():
             # A half-written project holds up every other run, so there is always a way out.
             what_it_can = yes and project.writing_mark.exists()
@@ -97,10 +95,31 @@ def undo(handle: ProjectHandle, run: Run, yes: bool, env_file: str | None = None
         else:
             why = "has published nothing" if state.base else "has no recorded change to a file"
             raise InputError(f"run {run.id} {why}", "there is nothing to undo")
+        if in_place:
+            undone = _reverse(project, run, reversal, yes, undone)
         run.append(RunUndone())
-        if journal.exists():
-            journal.retire()
+        for each in (journal, reversal):
+            if each.exists():
+                each.retire()
     return undone
+
+
+def _reverse(project: Project, run: Run, journal: Journal, yes: bool, so_far: Undone) -> Undone:
+    """Takes back what steps wrote in the project itself."""
+    with opened_folders(project.root, backups_of(project, run)):
+        if not journal.exists():
+            record_reversal(project, run, journal, yes)
+        with (
+            completion.writing(project, journal, run.id, "undo"),
+            completion.unstaged(project, journal, "before", {}),
+        ):
+            stayed = finish_reversal(project, run, journal)
+    return replace(
+        so_far,
+        files=sorted({*so_far.files, *journal.paths}),
+        kept=[*so_far.kept, *stayed],
+        old_versions=[str(path) for path in stayed.values() if path],
+    )
 
 
 def _withdraw(

@@ -5,11 +5,13 @@ from collections.abc import Awaitable, Callable, Iterable
 
 from pleach.engine.events import RunStopped, StepId, StepStarted, StepYielded
 from pleach.engine.scheduler import decide
-from pleach.engine.steps import Step
+from pleach.engine.steps import Stage, Step
 from pleach.graph.schema.nodes import FunctionNode
 from pleach.runtime.step_runner import Outcome, attempt, conclude
 from pleach.steps.active_run import ActiveRun
 from pleach.steps.context import StepContext
+from pleach.steps.write_watch import unwatched
+from pleach.workspace.shared.direct_writes import DirectWrites
 
 ATTEND_SECONDS = 0.04
 
@@ -31,6 +33,11 @@ class Driver:
 
         `attend` is called often, and nothing starts while it runs, so it may change the run.
         """
+        self._writes = DirectWrites.of(self.active.config.project, self.active.run.id)
+        with self._writes.running(), unwatched():
+            await self._drive(attend)
+
+    async def _drive(self, attend: Callable[[], Awaitable[None]]) -> None:
         run, ticking = self.active.run, asyncio.create_task(self._tick())
         driving, self.is_driving = asyncio.current_task(), True
         try:
@@ -54,6 +61,7 @@ class Driver:
             self.active.threads.close()
             await self._cancel(list(self._working))
             if run.state.status == "running":
+                self._record_writes()
                 run.append(RunStopped("interrupted"))
 
     async def stop(self, steps: Iterable[StepId]) -> None:
@@ -73,10 +81,21 @@ class Driver:
         with run.grouped():
             self._collect()
             while command := decide(run.state):
+                if isinstance(command, RunStopped) or (
+                    isinstance(command, StepStarted) and command.node == Stage.PUBLISH
+                ):
+                    self._record_writes()
                 run.append(command)
                 if isinstance(command, StepStarted):
                     due.append(run.state.steps[command.step])
         return due
+
+    def _record_writes(self) -> None:
+        """What users' code has left open, or has written since its step ended."""
+        try:
+            self._writes.end_all()
+        finally:
+            self._writes.log(self.active.run.append)
 
     async def _work(self, context: StepContext) -> None:
         left: Outcome | None = None

@@ -182,7 +182,7 @@ class StepContext:
             self.active.site(self.scratch_name, source or self.source, self.hosts),
             disposable=disposable or self.read_only,
             on_contact=self.contacted,
-            on_change=self._changed_the_project,
+            on_change=self.changed_the_project,
         )
         self._sites.append(site)
         isolated = self.run.state.policy.isolated
@@ -194,8 +194,11 @@ class StepContext:
             self.open_workspace = None
             await workspace.close()
 
-    def _changed_the_project(self, event: e.ProjectChanged | e.Warned) -> None:
-        self.warn(event.problem) if isinstance(event, e.Warned) else self._owner.log(event)
+    def changed_the_project(self, event: e.ProjectChanged | e.Warned) -> None:
+        """The event may be another step's, if they have written side by side."""
+        if isinstance(event, e.Warned):
+            event = e.Warned(event.node, event.step, self.fit_to_log(event.problem))
+        self._owner.log(event)
 
     def commit_message(self, summary: str, whole_run: bool = False) -> str:
         node = "" if whole_run else f"Pleach-Node: {self.step.node}\n"

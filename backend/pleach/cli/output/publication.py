@@ -5,7 +5,7 @@ from typing import Any
 from pleach.cli.terminal import say
 from pleach.errors import listed
 from pleach.projects.handle import ProjectHandle
-from pleach.projects.shared_changes import outside_the_diff
+from pleach.projects.shared_changes import in_the_diff, outside_the_diff
 from pleach.publishing.forges.intent import Intent
 from pleach.reports.schema import RunReport
 from pleach.store.output_shapes import FileChange
@@ -16,6 +16,13 @@ from pleach.workspace.project import Project
 def print_publication(
     handle: ProjectHandle, run: Run, report: RunReport, files: list[FileChange]
 ) -> None:
+    project = Project(handle.root, handle.folder)
+    if run.state.policy.isolated and run.state.changes_in_place and not run.discarded:
+        in_place = in_the_diff(project, run)
+        written = listed([*sorted(in_place), *outside_the_diff(project, run)])
+        undo = f"`pleach undo {run.id}` takes that back"
+        say(f"\nIts functions or MCP servers changed {written} in the project itself. {undo}.")
+        files = [file for file in files if file.path not in in_place]
     published, id = report.publication, run.id
     stopped_short = not published and report.status != "running" and not run.journal.exists()
     if stopped_short and (intent := Intent.of(run)):
@@ -28,7 +35,7 @@ def print_publication(
     elif published:
         _print_delivery(published, id)
     elif not run.state.policy.isolated:
-        if unlisted := outside_the_diff(Project(handle.root, handle.folder), run):
+        if unlisted := outside_the_diff(project, run):
             say(f"\nChanged, but ignored by Git or too large for the diff: {listed(unlisted)}.")
         if run.state.changes_in_place:
             say(f"\nThe changes are in the project itself. `pleach undo {id}` takes them back.")

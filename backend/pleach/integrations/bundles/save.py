@@ -75,8 +75,7 @@ def save(handle: ProjectHandle, id: str, file: IO[bytes], contents: Contents) ->
         refuse_if_collected(run)
         active = _active_run(handle, run)
         project, writer = active.config.project, Writer(archive, active.config.redact.project)
-        if not run.state.policy.isolated:
-            account_for_a_crash(project, run)
+        account_for_a_crash(project, run)
         try:
             manifest = _write(writer, active, contents)
         except (ValueError, KeyError, FileNotFoundError) as error:

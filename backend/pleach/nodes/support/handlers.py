@@ -1,5 +1,6 @@
 """Finds and calls a workflow's Python functions. They run in this process, with no sandbox."""
 
+import asyncio
 import copy
 import importlib
 import importlib.util
@@ -21,8 +22,10 @@ from pydantic_core import to_jsonable_python
 
 from pleach.errors import PleachError
 from pleach.steps.context import StepContext
+from pleach.steps.native_code import writes_unseen
 from pleach.steps.print_capture import captured
 from pleach.steps.threads import Threads
+from pleach.steps.write_watch import Watch
 
 Function = Callable[..., Any]
 
@@ -90,9 +93,11 @@ async def guarded(
     context: StepContext, name: str, work: Callable[[], Any], shared: Threads | None = None
 ) -> Any:
     """Does the user's work off the loop, and makes a step's failure of whatever it raises."""
-    threads = shared or Threads()
+    threads, watch = shared or Threads(), Watch(context)
     try:
-        with captured(context.printed):
+        if writes_unseen(work, context.project.root):
+            await asyncio.to_thread(watch.go_blind)
+        with captured(context.printed), watch:
             returned = await threads.call(work)
             return await returned if inspect.isawaitable(returned) else returned
     except (Exception, SystemExit) as error:
@@ -113,6 +118,8 @@ async def guarded(
     finally:
         if not shared:
             threads.close()
+        if watch.has_written:
+            await watch.end()
 
 
 def _module(handler: str, folder: Path, project: Path) -> ModuleType:

@@ -4,8 +4,16 @@ import asyncio
 import logging
 import shlex
 import tempfile
-from collections.abc import AsyncIterator, Iterator
-from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import (
+    AbstractAsyncContextManager,
+    AsyncExitStack,
+    asynccontextmanager,
+    contextmanager,
+    nullcontext,
+    suppress,
+)
+from functools import partial
 from typing import IO, Any
 
 import httpx2
@@ -20,8 +28,12 @@ from pleach.graph.escaping import fill_header, fill_url
 from pleach.graph.references import as_text, fill
 from pleach.graph.schema.workflow import McpServer
 from pleach.steps.context import StepContext
+from pleach.steps.write_watch import comparing
 
 _CONNECT_SECONDS = 60
+
+Watched = Callable[[], AbstractAsyncContextManager[None]]
+"""Goes around each piece of a server's work, so that the user's edits between them are not its."""
 
 # With no handler, its records would go to the screen, and they may quote a secret.
 logging.getLogger("mcp").addHandler(logging.NullHandler())
@@ -30,16 +42,21 @@ logging.getLogger("mcp").addHandler(logging.NullHandler())
 class Connection:
     """An open session with one MCP server, and the tools that it offers."""
 
-    def __init__(self, name: str, client: Client, tools: dict[str, Tool], said: IO[str]) -> None:
+    def __init__(
+        self, name: str, client: Client, tools: dict[str, Tool], said: IO[str], watched: Watched
+    ) -> None:
         self.name = name
         self.tools = tools
         self._client = client
         self._said = said
+        self._watched = watched
 
     async def call(self, tool: str, args: dict[str, Any]) -> tuple[dict[str, Any], bool]:
         """Its `text` and its structured result, and whether that is an error."""
-        with _blaming(self.name, self._said, "dropped"):
-            result = await self._client.call_tool(tool, args)
+        hints = self.tools[tool].annotations if tool in self.tools else None
+        async with nullcontext() if hints and hints.read_only_hint else self._watched():
+            with _blaming(self.name, self._said, "dropped"):
+                result = await self._client.call_tool(tool, args)
         texts = (p.text if isinstance(p, TextContent) else f"[{p.type}]" for p in result.content)
         structured = result.structured_content
         fields = structured if isinstance(structured, dict) else {"result": structured}
@@ -54,17 +71,23 @@ async def connect(
     context.doing(f"connecting to {name}")
     stack = AsyncExitStack()
     said = stack.enter_context(tempfile.TemporaryFile("w+", errors="replace"))  # noqa: SIM115
+    watched: Watched = nullcontext if server.url else partial(comparing, context)
     try:
-        with _blaming(name, said, "connection"):
-            async with asyncio.timeout(_CONNECT_SECONDS):
-                transport = await _transport(context, server, bearer, said, stack)
-                client = await stack.enter_async_context(Client(transport))
-                tools = {tool.name: tool async for tool in _listing(client)}
-        yield Connection(name, client, tools, said)
+        async with watched():
+            with _blaming(name, said, "connection"):
+                async with asyncio.timeout(_CONNECT_SECONDS):
+                    transport = await _transport(context, server, bearer, said, stack)
+                    client = await stack.enter_async_context(Client(transport))
+                    tools = {tool.name: tool async for tool in _listing(client)}
+        yield Connection(name, client, tools, said, watched)
     finally:
         # Not told of the step's own error, which the client would wrap in a group of its own.
         with suppress(Exception):
-            await stack.aclose()
+            async with AsyncExitStack() as closing:
+                try:
+                    await closing.enter_async_context(watched())
+                finally:
+                    await stack.aclose()
 
 
 async def _listing(client: Client) -> AsyncIterator[Tool]:

@@ -8,7 +8,7 @@ import json
 import os
 import stat
 import time
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -16,21 +16,25 @@ from pleach.engine.events import ProjectChanged
 from pleach.store.blobs import write_whole
 from pleach.store.fsync import sync
 from pleach.workspace.files.clone import link_or_copy
-from pleach.workspace.files.paths import classify, folders_of
+from pleach.workspace.files.paths import classify, folders_of, is_git_metadata
 from pleach.workspace.files.stack import Found, Stack
+from pleach.workspace.git.objects import EMPTY_TREE, Entry
 from pleach.workspace.project import Project
 from pleach.workspace.publication.journal import Versions
+from pleach.workspace.snapshots.tracked_files import ignored_among
 from pleach_sandbox.folders import remove_tree
+
+LARGEST_IN_A_DIFF = 32_000_000
 
 Folders = Mapping[str, tuple[int | None, int | None]]
 """For each folder, its permissions before and after. None where it did not exist."""
 
 
-def stamp_of(found: Found | None) -> list[int] | None:
+def stamp_of(found: Found | os.stat_result | None) -> list[int] | None:
     """Tells whether a file has been written since, without reading what may be gigabytes."""
     if found is None:
         return None
-    status = found.stat(follow_symlinks=False)
+    status = found if isinstance(found, os.stat_result) else found.stat(follow_symlinks=False)
     return [status.st_size, status.st_mtime_ns, stat.S_IMODE(status.st_mode)]
 
 
@@ -88,6 +92,7 @@ class Backups:
     """The backups that the steps of one run have made."""
 
     def __init__(self, project: Project, run: str) -> None:
+        self._project = project
         self.folder = project.store / "runs" / run / "backups"
 
     def all(self, besides: Collection[str] = ()) -> dict[str, Backup]:
@@ -97,13 +102,39 @@ class Backups:
         )
         return {index.parent.name: Backup.read(index) for index in indexes}
 
-    def add(
+    def add_unless_caches(
+        self,
+        step: str,
+        versions: Versions,
+        folders: Folders,
+        views: tuple[Stack, Stack],
+        doubtful: bool = False,
+        in_the_diff: bool = True,
+    ) -> Backup | None:
+        """None if only caches are written, as when tests run, which is no change to the project.
+
+        `views` are the project before and after.
+        """
+        written = [path for path, (_, new) in versions.items() if new]
+        changed = [path for path, (old, new) in folders.items() if old != new]
+        kinds = (classify(path, views[1].find)[0] for path in (*written, *changed))
+        only_caches = len(written) == len(versions) and all(kind == "cache" for kind in kinds)
+        if only_caches and not any(old for old, _ in versions.values()):
+            return None
+        paths = _in_the_diff(self._project, versions, *views) if in_the_diff else ()
+        shown = {path: versions[path] for path in paths}
+        # A file that Git does not ignore is the user's, whatever its folder is called.
+        if only_caches and not any(old for old, _ in shown.values()):
+            return None
+        return self._add(step, versions, folders, _trees(self._project, shown), doubtful)
+
+    def _add(
         self,
         step: str,
         versions: Versions,
         folders: Folders,
         trees: tuple[str, str],
-        doubtful: bool = False,
+        doubtful: bool,
     ) -> Backup:
         """The old versions are linked where they can be, so nothing may write to them in place."""
         stamps = {path: stamp_of(new) for path, (_, new) in versions.items()}
@@ -122,3 +153,30 @@ class Backups:
             remove_tree(folder)
             raise
         return backup
+
+
+def _in_the_diff(
+    project: Project, versions: Versions, before: Stack, after: Stack
+) -> Iterator[str]:
+    """Not what Git ignores, before the step or after it, since that may be a secret."""
+    paths = {path for path in versions if not is_git_metadata(path)}
+    ignored = ignored_among(project, after, paths)
+    if any(path.rpartition("/")[2] == ".gitignore" for path in paths):
+        ignored |= ignored_among(project, before, paths)
+    if project.git and any(versions[path][0] for path in ignored):
+        ignored -= {*project.git.fields("ls-files", "-z")}
+    for path in paths - ignored:
+        sizes = (side.stat(follow_symlinks=False).st_size for side in versions[path] if side)
+        if max(sizes) <= LARGEST_IN_A_DIFF:
+            yield path
+
+
+def _trees(project: Project, versions: Versions) -> tuple[str, str]:
+    def tree(side: int) -> str:
+        found = {path: sides[side] for path, sides in versions.items()}
+        entries: dict[str, Entry | None] = {
+            path: project.objects.add_file(file.path) for path, file in found.items() if file
+        }
+        return project.objects.edited(EMPTY_TREE, entries)
+
+    return tree(0), tree(1)

@@ -6,16 +6,19 @@ Either way what it replaced is kept in a backup.
 """
 
 import asyncio
-import os
-import sys
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 
+from filelock import FileLock
+
 from pleach.errors import InputError, NeedsPerson, listed
+from pleach.store.blobs import write_whole
 from pleach.workspace.backends.interface import Site, Workspace
 from pleach.workspace.backends.link_targets import leads_to_a_file_outside
 from pleach.workspace.backends.worktree import check_out
+from pleach.workspace.shared.direct_writes import Writer
+from pleach.workspace.shared.ownership import has_foreign_files, is_ours, shows_a_refusal
 from pleach.workspace.shared.pending_changes import PendingChanges
 from pleach.workspace.snapshots.base import capture, links_in_last_capture
 from pleach_sandbox import Sandbox, SandboxError, Workdir, has_unfinished_rename
@@ -30,11 +33,35 @@ class SharedWorkspace(Workspace):
         self._changes = PendingChanges(
             site.project, site.run, site.name.removeprefix(f"{site.run}-")
         )
-        self._layered = site.backend == "overlay" and _is_ours(site.project.root)
+        self._layered = site.backend == "overlay" and is_ours(site.project.root.stat())
+        self._writer: Writer | None = None
+        """While a sandbox of the step's can write to the folder itself."""
         self._recording: asyncio.Task[None] | None = None
 
     async def end_command(self) -> None:
         await self.release(refuse_collision=True)
+
+    async def give_up_overlay(self, output: str, can_start_over: bool) -> bool:
+        """Acts if a command's output shows that the overlay refused it a file of another group.
+
+        The run's later sandboxes are then on the folder itself. True if what the command wrote has
+        been dropped, so that it must start over.
+        """
+        root, run = self.site.project.root, self.site.run
+        if not (self._changes.exist and shows_a_refusal(output)):
+            return False
+        if not await asyncio.to_thread(has_foreign_files, root, run, None):
+            return False
+        write_whole(self._no_overlay, b"")
+        if not can_start_over:
+            return False
+        try:
+            await asyncio.to_thread(self._begin_blind)
+        except InputError:
+            return False
+        await super().release()
+        await asyncio.to_thread(self._changes.drop)
+        return True
 
     async def release(self, refuse_collision: bool = False) -> None:
         await super().release()
@@ -47,17 +74,17 @@ class SharedWorkspace(Workspace):
         """What was done to the project stays done."""
 
     async def _record(self, refuse_collision: bool) -> None:
-        changes = self._changes
-        if not changes.exist:
-            return
-        if has_unfinished_rename(workdir := self._overlay(changes.layer)):
+        changes, writer, self._writer = self._changes, self._writer, None
+        if changes.exist and has_unfinished_rename(workdir := self._overlay(changes.layer)):
             async with Sandbox.open(self.site.policy, workdir, self.site.scratch):
                 pass
         try:
-            await asyncio.to_thread(changes.record, refuse_collision=refuse_collision)
+            if changes.exist:
+                await asyncio.to_thread(changes.record, refuse_collision=refuse_collision)
+            if writer:
+                await asyncio.to_thread(changes.direct.end, writer)
         finally:
-            while changes.events:
-                self.site.on_change(changes.events.pop(0))
+            changes.direct.log(self.site.on_change)
 
     @asynccontextmanager
     async def _start(
@@ -77,11 +104,35 @@ class SharedWorkspace(Workspace):
     def _workdir(self) -> Workdir:
         if self.site.disposable:
             return self._trial_workdir()
-        if self._layered:
+        if self._layered and not self._can_do_better():
             self._changes.begin_layer()
             return self._overlay(self._changes.layer)
         self._mark()
         return Workdir(self.site.project.root, read_only=self._git)
+
+    def _can_do_better(self) -> bool:
+        """Whether the project has files that an overlay cannot change, and can be copied."""
+        site = self.site
+        is_known = self._no_overlay.exists()
+        if self._changes.exist or not (is_known or has_foreign_files(site.project.root, site.run)):
+            return False
+        try:
+            self._begin_blind()
+        except InputError:
+            return False
+        return True
+
+    @property
+    def _no_overlay(self) -> Path:
+        """It exists once an overlay has refused one of the run's steps."""
+        return self.site.project.store / "runs" / self.site.run / "no-overlay"
+
+    def _begin_blind(self) -> None:
+        writer = self._writer or Writer(self._changes.step)
+        # So that it is wholly before another run's publication, or wholly after.
+        with FileLock(self.site.project.publication_lock):
+            self._changes.direct.begin_blind(writer, self.site.policy.home)
+        self._writer = writer
 
     def _trial_workdir(self) -> Workdir:
         project = self.site.project
@@ -101,7 +152,7 @@ class SharedWorkspace(Workspace):
 
     def _mark(self) -> None:
         try:
-            self._changes.mark(self.site.policy.home)
+            self._begin_blind()
         except InputError as error:
             if not self.site.agreed:
                 cause = f"no overlay can be had here, so an undo needs a copy, but {error.cause}"
@@ -130,9 +181,3 @@ class SharedWorkspace(Workspace):
         project = self.site.project
         git = [project.root / ".git", project.git_dir] if project.git_dir else []
         return {path: path for path in git}
-
-
-def _is_ours(folder: Path) -> bool:
-    """An overlay cannot copy up a file whose owner or group the sandbox does not have."""
-    found = folder.stat()
-    return sys.platform == "linux" and (found.st_uid, found.st_gid) == (os.getuid(), os.getgid())

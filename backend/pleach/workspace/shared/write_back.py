@@ -22,15 +22,11 @@ from pleach.store.fsync import sync
 from pleach.workspace.files.atomic_swap import STAGED
 from pleach.workspace.files.birth_time import birth_time
 from pleach.workspace.files.clone import link_or_copy
-from pleach.workspace.files.paths import classify, is_git_metadata, join
+from pleach.workspace.files.paths import classify, join
 from pleach.workspace.files.stack import Found, Stack, alike, is_folder, make_readable
-from pleach.workspace.git.objects import EMPTY_TREE, Entry
 from pleach.workspace.project import Project
-from pleach.workspace.publication.journal import Versions
 from pleach.workspace.shared.backups import Backup, Backups
-from pleach.workspace.snapshots.tracked_files import ignored_among
 
-LARGEST_IN_A_DIFF = 32_000_000
 _SYNCS_AT_ONCE = 16
 _OVERLAY_LAG = 2 * 10**9
 """For this many nanoseconds after a real file has changed, a step may still see the old one."""
@@ -67,18 +63,8 @@ class WriteBack:
         """None if only caches are written, as when tests run, which is no change to the project."""
         # A backup tells a resume that the layer is whole, and the next step builds on the files.
         _sync_together([self.layer / path for path in self._own() if self.files[path][1]])
-        written = [path for path, (_, new) in self.files.items() if new]
-        changed = [path for path, (old, new) in self.folders.items() if old != new]
-        only_caches = len(written) == len(self.files) and all(
-            map(self._is_cache, (*written, *changed))
-        )
-        if only_caches and not any(old for old, _ in self.files.values()):
-            return None
-        shown = dict(self._in_the_diff()) if in_the_diff else {}
-        # A file that Git does not ignore is the user's, whatever its folder is called.
-        if only_caches and not any(old for old, _ in shown.values()):
-            return None
-        return backups.add(step, self.files, self.folders, _trees(self.project, shown))
+        views = self._live, self._view
+        return backups.add_unless_caches(step, self.files, self.folders, views, False, in_the_diff)
 
     def apply(self) -> None:
         root = self.project.root
@@ -190,30 +176,6 @@ class WriteBack:
     def _is_cache(self, path: str) -> bool:
         return self._kind(path) == "cache"
 
-    def _in_the_diff(self) -> Iterator[tuple[str, tuple[Found | None, Found | None]]]:
-        """Not what Git ignores, before the step or after it, since that may be a secret."""
-        paths = {path for path in self.files if not is_git_metadata(path)}
-        ignored = ignored_among(self.project, self._view, paths)
-        if any(path.rpartition("/")[2] == ".gitignore" for path in paths):
-            ignored |= ignored_among(self.project, self._live, paths)
-        if self.project.git and any(self.files[path][0] for path in ignored):
-            ignored -= {*self.project.git.fields("ls-files", "-z")}
-        for path in paths - ignored:
-            sizes = (side.stat(follow_symlinks=False).st_size for side in self.files[path] if side)
-            if max(sizes) <= LARGEST_IN_A_DIFF:
-                yield path, self.files[path]
-
-
-def _trees(project: Project, versions: Versions) -> tuple[str, str]:
-    def tree(side: int) -> str:
-        found = {path: sides[side] for path, sides in versions.items()}
-        entries: dict[str, Entry | None] = {
-            path: project.objects.add_file(file.path) for path, file in found.items() if file
-        }
-        return project.objects.edited(EMPTY_TREE, entries)
-
-    return tree(0), tree(1)
-
 
 def _sync_together(paths: list[Path]) -> None:
     """A disk commits the requests of many threads at once."""
@@ -233,13 +195,6 @@ def _put(source: Path, target: Path) -> None:
 
 def is_unchanged(old: Found | None, new: Found | None) -> bool:
     return alike(old, new) and (old and _mode(old)) == (new and _mode(new))
-
-
-def permissions_of(old: Found | None, new: Found | None) -> tuple[int | None, int | None]:
-    """Of a folder, before and after."""
-    was, now = map(_folder_mode, (old, new))
-    # The layer's folders have been opened to their owner, which is not the step's doing.
-    return was, was if was is not None and was | stat.S_IRWXU == now else now
 
 
 def _folder_mode(found: Found | None) -> int | None:
