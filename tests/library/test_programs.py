@@ -113,3 +113,21 @@ def test_a_goal_waits_for_approval_and_is_then_published(user, model):
 
     model.on(PLANNER, plan(task("again")))
     assert pleach.do("again", approve="manual").reject().status == "rejected"
+
+
+@pytest.mark.parametrize("beside", ["the program", "the workflow"])
+def test_a_users_own_modules_may_have_the_names_of_libraries_that_pleach_uses(user, beside):
+    own = {f"{name}.py": f"mine = '{name}'\n" for name in ("git", "networkx")}
+    steps = "def call(*_):\n    import git, networkx\n    print(git.mine, networkx.mine)\n"
+    program = "import sys, pleach\nran = pleach.run(sys.argv[1], publish='commit')\n"
+    program += "ran.raise_for_status().draw('svg')\n"
+    user.commit({"program.py": program} | (own if beside == "the program" else {}))
+    user.write({"steps.py": steps} | (own if beside == "the workflow" else {}), root=user.home)
+    call = node("call", "function", "a", handler="steps:call")
+    flow = user.workflow(shell("a", "touch new"), call, workspace="isolated")
+
+    command = [sys.executable, "-B", "program.py", flow]
+    done = subprocess.run(command, cwd=user.project, env=user.env, capture_output=True, text=True)
+
+    assert done.returncode == 0, done.stderr
+    assert user.git("show", "--format=", "--name-only") == "new\n"

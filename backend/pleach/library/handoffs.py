@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from pleach.libraries import unshadowed
 from pleach.library.introspection.source_locations import SourceLine
 
 _MOST_SEATS = 500
@@ -26,7 +27,8 @@ def seats_for(
     A loop has one entrance. So where agents can hand to each other and be reached in several
     ways, each has a seat for every such way.
     """
-    import networkx as nx
+    with unshadowed("networkx"):
+        import networkx as nx
 
     graph: nx.DiGraph[str] = nx.DiGraph()
     graph.add_nodes_from(handoffs)

@@ -3,7 +3,11 @@
 from collections.abc import Collection, Iterable
 from typing import TypeAlias
 
-import networkx as nx
+from pleach.libraries import unshadowed
+
+with unshadowed("networkx"):
+    import networkx as nx
+
 
 Edge = tuple[str, str]
 Digraph: TypeAlias = "nx.DiGraph[str]"

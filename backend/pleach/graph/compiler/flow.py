@@ -4,8 +4,6 @@ from collections.abc import Iterable
 from functools import cached_property
 from itertools import chain
 
-import networkx as nx
-
 from pleach.graph.compiler.cycles import (
     Digraph,
     Edge,
@@ -19,6 +17,10 @@ from pleach.graph.diagnostics import Code, Location, Report
 from pleach.graph.schema.nodes import MergeNode, TaskNode
 from pleach.graph.schema.workflow import AnyNode, Graph
 from pleach.graph.topology import END, Link, ReviewGroup, Topology, Vertex
+from pleach.libraries import unshadowed
+
+with unshadowed("networkx"):
+    import networkx as nx
 
 DEFAULT_ITERATIONS = 10
 

@@ -12,6 +12,7 @@ from itertools import accumulate, pairwise
 from statistics import fmean, median
 
 from pleach.graph.pictures.picture import Arrow, Box, Picture
+from pleach.libraries import unshadowed
 
 Point = tuple[float, float]
 Size = tuple[float, float]
@@ -91,7 +92,8 @@ def lay_out(picture: Picture, size_of: Callable[[Box | Arrow], Size]) -> Layout:
 
 def _ranks(picture: Picture) -> tuple[dict[str, int], int]:
     """Each box's row, and the most that share one."""
-    import networkx as nx
+    with unshadowed("networkx"):
+        import networkx as nx
 
     forward: nx.DiGraph[str] = nx.DiGraph()
     forward.add_nodes_from(box.id for box in picture.boxes)

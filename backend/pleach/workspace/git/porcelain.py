@@ -11,6 +11,7 @@ import tempfile
 from functools import cache
 from typing import TYPE_CHECKING
 
+from pleach.libraries import unshadowed
 from pleach.workspace.git.command import REDIRECTS, Git, git_version
 
 if TYPE_CHECKING:
@@ -108,6 +109,7 @@ def _runner() -> "type[Runner]":
     git_version()  # Or a missing Git would be an ImportError.
     if "GIT_PYTHON_GIT_EXECUTABLE" in os.environ:  # The import tries it. Pleach does not use it.
         os.environ.setdefault("GIT_PYTHON_REFRESH", "quiet")
-    from git import Git as Runner
+    with unshadowed("git"):
+        from git import Git as Runner
 
     return Runner
