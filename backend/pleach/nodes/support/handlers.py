@@ -21,6 +21,7 @@ from typing import Any
 from pydantic_core import to_jsonable_python
 
 from pleach.errors import PleachError
+from pleach.libraries import prefer_own_modules
 from pleach.steps.context import StepContext
 from pleach.steps.native_code import writes_unseen
 from pleach.steps.print_capture import captured
@@ -125,9 +126,9 @@ async def guarded(
 def _module(handler: str, folder: Path, project: Path) -> ModuleType:
     # Bytecode beside the source would be a change to the project.
     sys.dont_write_bytecode = True
-    sys.path += [
-        path for path in dict.fromkeys(map(str, (folder, project))) if path not in sys.path
-    ]
+    folders = [*dict.fromkeys(map(str, (folder, project)))]
+    sys.path += [path for path in folders if path not in sys.path]
+    prefer_own_modules(folders)
     name, source = handler.partition(":")[0], source_of(handler, folder)
     if source is None or "." in name:
         return importlib.import_module(name)
