@@ -73,7 +73,7 @@ def measure(handle: ProjectHandle) -> DiskUse:
     unpublished = {
         run.id: disk_use(folder.glob(f"*/{run.id}-*"))
         for run in handle.runs(sys.maxsize)
-        if not run.state.collected and _holds_work(project, run)
+        if _holds_work(project, run)
     }
     missing = {str(store): _missing(store) for store in stores() if _has_no_project(store)}
     abandoned = {store: disk_use([Path(store)]) for store in missing}
@@ -90,14 +90,13 @@ def _missing(folder: Path) -> Missing:
     project = Project(root_of(folder), folder)
     with suppress(PleachError, OSError, ValueError, sqlite3.Error):
         store = Store(folder)
-        runs = (Run(store, id) for id in store.run_ids())
-        held = sum(not run.state.collected and _holds_work(project, run) for run in runs)
+        held = sum(_holds_work(project, Run(store, id)) for id in store.run_ids())
         return Missing(str(project.root), held)
     return Missing(str(project.root), None)
 
 
 def collect(handle: ProjectHandle, discard: Collection[str] = ()) -> None:
-    if not Store.exists(handle.folder):
+    if not handle.has_store:
         return
     project = Project(handle.root, handle.folder)
     with handle.store.alone():
@@ -181,7 +180,10 @@ def snapshots_of(run: Run) -> Iterator[Snapshot]:
 
 
 def _holds_work(project: Project, run: Run) -> bool:
+    """Whether its workspaces have the only copy of some work."""
     state = run.state
+    if state.collected:
+        return False
     if state.published:
         return _holds_ignored_results(project, run, state.published)
     if run.request.case:  # An evaluation's result is only a measurement.

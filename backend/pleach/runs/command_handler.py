@@ -1,5 +1,6 @@
 """Applies a command, in the process that owns the run."""
 
+import dataclasses
 import time
 from typing import Any
 
@@ -10,7 +11,7 @@ from pleach.config.requirements import require_secrets, with_needs_of
 from pleach.engine import events as e
 from pleach.engine import staleness
 from pleach.engine.expansion import outermost
-from pleach.engine.steps import CONCLUDING, NodeState, Stage, Step, stage_of
+from pleach.engine.steps import CONCLUDING, Stage, Step, stage_of
 from pleach.errors import InputError, listed
 from pleach.graph.reach import reach_of
 from pleach.graph.schema.nodes import TaskNode
@@ -18,7 +19,7 @@ from pleach.graph.schema.workflow import Graph
 from pleach.projects.handle import ProjectHandle
 from pleach.reports import plans
 from pleach.reports.gates import time_limits
-from pleach.reports.host_answers import require_host_question, with_approval
+from pleach.reports.host_answers import host_questions
 from pleach.reports.versions import note_saved, require_decision, require_graph, saved_version
 from pleach.runs import commands
 from pleach.runs.control import (
@@ -31,7 +32,8 @@ from pleach.runs.control import (
 )
 from pleach.runs.start import settings_in
 from pleach.runtime.driver import Driver
-from pleach.settings.sources import within_the_users
+from pleach.settings.config_edits import remember_grants
+from pleach.settings.sources import merged, within_the_users
 from pleach.steps.active_run import ActiveRun, propose
 from pleach.steps.outline import graph_of
 
@@ -125,23 +127,31 @@ class CommandHandler:
         self._run.append(e.RunStopped(status))
 
     def _answer_host(self, command: commands.AnswerHost) -> None:
-        require_host_question(self._run, host := command.host.lower())
-        if (
-            options := with_approval(self._handle, command.options, host, command.decision)
-        ) != Options():
+        host, decision, options = command.host.lower(), command.decision, command.options
+        if host not in (asked := [each.host for each in host_questions(self._run)]):
+            others = asked and f"it asks about {listed(asked)}"
+            cause = f"run {self._run.id} has no open question about `{host}`"
+            raise InputError(cause, others or "it has had its answer, or never asked")
+        grant = {"approved_hosts": [host]}
+        if decision in ("project", "always"):
+            remember_grants(self._handle.root if decision == "project" else None, grant)
+        if decision != "refuse":
+            settings = merged(options.settings, {"sandbox": grant})
+            options = dataclasses.replace(options, settings=settings)
+        if options != Options():
             self.control.configure(options)
         waiting = [node for node in self._state.nodes.values() if node.status == "waiting"]
-        self._run.append(e.HostAnswered(host, command.decision))
+        self._run.append(e.HostAnswered(host, decision))
         self._made_work = any(node.status != "waiting" for node in waiting)
 
     def _pause(self, node: str | None) -> None:
         self._require_unfinished()
-        if node and self._node(node).settled:
+        if node and node_named(self._run, node).settled:
             raise InputError(f"`{node}` has already ended", "only work to come can be paused")
         self._run.append(e.PauseRequested(node))
 
     async def _cancel(self, id: str) -> None:
-        node = self._node(id)
+        node = node_named(self._run, id)
         if not node.steps or node.steps[-1].done or node.steps[-1].stale:
             raise InputError(f"`{id}` is not at work", "to drop a node, revise the graph")
         step = node.steps[-1]
@@ -156,7 +166,7 @@ class CommandHandler:
     async def _steer(self, messages: dict[str, str]) -> None:
         self._require_unpublished()
         for id, text in messages.items():
-            node, written = self._node(id), self._active.outline.node(id)
+            node, written = node_named(self._run, id), self._active.outline.node(id)
             listens = stage_of(id) in _AGENT_STAGES and node.status != "finished"
             if not (isinstance(written, TaskNode) or listens) or node.status == "skipped":
                 raise InputError(f"`{id}` has no agent to hear that", "steer a task, or retry it")
@@ -181,7 +191,7 @@ class CommandHandler:
 
     async def _retry(self, id: str) -> None:
         self._require_unpublished()
-        node = self._node(id)
+        node = node_named(self._run, id)
         if is_retriable(self._run, node):
             self.control.make_due(node, agreed=True)
             self._made_work = True
@@ -194,10 +204,11 @@ class CommandHandler:
             raise InputError(f"`{id}` has nothing to do again", "retry a node that has run")
 
     def _replan(self, text: str) -> None:
-        self._require_a_plan()
+        if self._state.proposal is None:
+            hint = f"`pleach show {self._run.id}` says where it stands"
+            raise InputError(f"run {self._run.id} has no plan that awaits approval", hint)
         if self._run.request.file:
             raise InputError("a workflow has no planner", "edit the graph, or the file")
-        assert self._state.proposal is not None
         blobs = self._run.store.blobs
         note = plans.request_for_changes(graph_of(blobs, self._state.proposal), text)
         planner = Stage.REVIEW if self._state.graph else Stage.PLAN
@@ -209,7 +220,7 @@ class CommandHandler:
         self._require_unpublished()
         require_graph(self._run, version)
         state, undecided = self._state, self._state.proposal
-        if not undecided and not state.graph:
+        if not self._run.latest_graph:
             raise InputError("there is no graph to revise yet", "wait for the planner")
         compiled = plans.compile_for(self._run, definition)
         changed = plans.changed_nodes(self._active.graph, compiled.graph)
@@ -238,7 +249,7 @@ class CommandHandler:
             self._run.append(e.PlanApproved("person"))
 
     async def _forward(self, id: str, port: int) -> str:
-        context = self._driver.context_of(self._node(id).id)
+        context = self._driver.context_of(node_named(self._run, id).id)
         if context and self._active.elsewhere and self._active.elsewhere.takes(context):
             hint = "pause the run, and resume it with `--executor local`"
             raise InputError(f"`{id}` is on a worker, whose ports cannot be reached", hint)
@@ -264,14 +275,6 @@ class CommandHandler:
         self._require_unpublished()
         self._run.append(reopened)
         self._made_work = True
-
-    def _node(self, id: str) -> NodeState:
-        return node_named(self._run, id)
-
-    def _require_a_plan(self) -> None:
-        if self._state.proposal is None:
-            hint = f"`pleach show {self._run.id}` says where it stands"
-            raise InputError(f"run {self._run.id} has no plan that awaits approval", hint)
 
     def _require_unfinished(self) -> None:
         if self._state.status == "finished":

@@ -14,18 +14,9 @@ from pleach.errors import InputError, PleachError, listed
 from pleach.graph.diagnostics import Diagnostic, InvalidGraph
 from pleach.projects.handle import ProjectHandle
 from pleach.projects.shared_changes import account_for_a_crash
+from pleach.runs import commands
 from pleach.runs.command_handler import CommandHandler
-from pleach.runs.commands import (
-    Approve,
-    Cancel,
-    Configure,
-    Forward,
-    Pause,
-    Publish,
-    Reject,
-    RunCommand,
-    WithOptions,
-)
+from pleach.runs.commands import RunCommand
 from pleach.runs.control import reconfigured
 from pleach.runs.gate_timer import ensure_timer
 from pleach.runs.recovery import recover
@@ -35,6 +26,7 @@ from pleach.store.log import Busy
 from pleach.store.run import Run
 
 ANSWER_SECONDS = 60
+_NEED_NO_RECOVERY = (commands.Cancel, commands.Pause, commands.Reject, commands.Configure)
 
 
 class _OwnerGone(InputError): ...
@@ -90,14 +82,14 @@ def ask_owner(handle: ProjectHandle, id: str, command: RunCommand) -> Any:
 
 def apply_alone(handle: ProjectHandle, run: Run, command: RunCommand) -> ActiveRun | None:
     """For a run that this process owns, and nothing drives. Returns it if it is to go on."""
-    options = command.options if isinstance(command, WithOptions) else Options()
+    options = command.options if isinstance(command, commands.WithOptions) else Options()
     # With the command's options, which may replace a setting that no longer works.
     config = reconfigured(handle, run, options)[1]
     if not run.state.collected:
         account_for_a_crash(config.project, run)
-    if not isinstance(command, Cancel | Pause | Reject | Configure):
+    if not isinstance(command, _NEED_NO_RECOVERY):
         lost = recover(handle, config, run, options.yes)
-        if lost and isinstance(command, Approve | Publish) and run.state.graph:
+        if lost and isinstance(command, commands.Approve | commands.Publish) and run.state.graph:
             # That was a yes to a result which is no longer there.
             cause = f"the work of {listed(lost)} was damaged, as by a power cut"
             raise InputError(cause, f"`pleach resume {run.id}` does it again")
@@ -107,7 +99,7 @@ def apply_alone(handle: ProjectHandle, run: Run, command: RunCommand) -> ActiveR
     return active if handler.control.resumed else None
 
 
-def forward_from_owner(handle: ProjectHandle, id: str, command: Forward) -> str:
+def forward_from_owner(handle: ProjectHandle, id: str, command: commands.Forward) -> str:
     if not handle.store.is_owned(id):
         raise InputError(
             f"`{command.node}` is not running", "give the command that starts its server"

@@ -18,7 +18,7 @@ from pleach.workspace.project import Project
 def another_version(request: Request, of: Run, *and_of: str) -> Request:
     named = (*of.request.replaces, of.id, *and_of)
     replaces = dict.fromkeys((*named, *(run.id for run in versions(of.store, named))))
-    return replace(request, conversation=of.request.conversation or of.id, replaces=tuple(replaces))
+    return replace(request, conversation=of.conversation, replaces=tuple(replaces))
 
 
 def reusing(request: Request, earlier: Run) -> Request:
@@ -34,7 +34,7 @@ def instead_of(handle: ProjectHandle, request: Request, edited: Run) -> Request:
     """The conversation as it was before that run."""
     ids, asked = handle.store.run_ids(), edited.request
     since = (Run(handle.store, id) for id in ids[: ids.index(edited.id)])
-    later = [run for run in since if run.request.conversation == (asked.conversation or edited.id)]
+    later = [run for run in since if run.request.conversation == edited.conversation]
     coding = (run for run in (*later, edited) if run.state.base and not run.state.policy.isolated)
     if in_place := [run.id for run in coding if run.state.changes_in_place]:
         cause = f"{listed(in_place)} changed the project itself, so there is nothing to go back to"

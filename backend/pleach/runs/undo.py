@@ -62,7 +62,7 @@ def undo(handle: ProjectHandle, run: Run, yes: bool, env_file: str | None = None
     with FileLock(project.publication_lock):
         if not (journal.exists() or reversal.exists()):
             completion.unmark(project, run.id)
-        if state.collected and state.collected.wholly:
+        if run.discarded:
             cause = f"run {run.id} was discarded with its undo, or came from a mirror"
             raise InputError(cause, "use Git instead")
         for other in standing(handle.store, (*run.request.replaces, run.id)):
@@ -70,7 +70,7 @@ def undo(handle: ProjectHandle, run: Run, yes: bool, env_file: str | None = None
                 cause = f"run {other.id} has taken the place of run {run.id}"
                 raise InputError(cause, f"`pleach undo {other.id}` first")
         branched = bool("branch" in published or branch.made() or Intent.of(run))
-        if state.undone and not (journal.exists() or state.changes_in_place or branched):
+        if state.undone and not (run.has_work_to_undo or branched):
             raise InputError(f"run {run.id} is already undone", "there is no more to take back")
         in_place = bool(state.changes_in_place or (state.base and not state.policy.isolated))
         published_too = state.policy.isolated and (journal.exists() or branched)
