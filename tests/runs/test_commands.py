@@ -210,7 +210,8 @@ def test_an_apps_settings_are_adjusted_and_an_idle_node_has_no_port(subject, use
 from pathlib import Path
 from pleach.projects.handle import ProjectHandle
 from pleach.runs import commands, dispatch
-with dispatch.reach(ProjectHandle(Path.cwd()), "last", commands.Adjust({"price": 4})) as active:
+command = commands.Adjust({"price": 4})
+with dispatch.send_command(ProjectHandle(Path.cwd()), "last", command) as active:
     print(active)
 """
     assert user.python("-c", program).out == "None\n"

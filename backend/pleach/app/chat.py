@@ -10,7 +10,7 @@ from pleach.library.runnable import Runnable
 from pleach.library.session import Session
 from pleach.projects.handle import ProjectHandle
 from pleach.runs import commands
-from pleach.runs.dispatch import reach
+from pleach.runs.dispatch import send_command
 
 
 class Chat(Session[Any]):
@@ -36,7 +36,9 @@ class Chat(Session[Any]):
         self, last: Result[Any], text: str, inputs: object, chosen: Starting
     ) -> Result[Any]:
         def adjust() -> None:
-            with reach(ProjectHandle(self._project), last.id, commands.Adjust(self._values())):
+            with send_command(
+                ProjectHandle(self._project), last.id, commands.Adjust(self._values())
+            ):
                 pass
 
         if last.status == "waiting":

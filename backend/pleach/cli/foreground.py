@@ -30,7 +30,7 @@ from pleach.reports.schema import Gate
 from pleach.reports.versions import decision_version
 from pleach.runs import commands
 from pleach.runs.background import then_in_background
-from pleach.runs.dispatch import reach
+from pleach.runs.dispatch import send_command
 from pleach.runs.owner import carry, make_ready
 from pleach.settings.ceilings import OVERRULED_HINT
 from pleach.steps.active_run import ActiveRun
@@ -92,7 +92,7 @@ def _carry_out(
 ) -> None:
     """Returns only if the run is not to go on in this process."""
     seen = len(handle.run(name).records)
-    with reach(handle, name, command) as active:
+    with send_command(handle, name, command) as active:
         if active is None:
             return
         if not as_json and workflows.has_changed(active.run):
@@ -117,7 +117,7 @@ def _conclude(handle: ProjectHandle, run: Run, prompt: HostPrompt, as_json: bool
     if answer == "y":
         intervene(handle, run.id, commands.Approve(version=decision_version(run)), "Approved.")
     if answer == "n":
-        with reach(handle, run.id, commands.Reject(decision_version(run))):
+        with send_command(handle, run.id, commands.Reject(decision_version(run))):
             run = handle.run(run.id)
     if not as_json and (gate := next(iter(gates(run)), None)) and (said := ask_at(run, gate)):
         intervene(handle, run.id, commands.Answer(said, gate.node, gate.step), "Answered.")

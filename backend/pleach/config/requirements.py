@@ -23,7 +23,7 @@ _SHORTEST_KEY = 12
 """A local server's key may be an ordinary word."""
 
 
-def with_needs_of(reach: Reach, request: Request) -> Request:
+def with_credentials_of(reach: Reach, request: Request) -> Request:
     written = {name: provider.model_dump() for name, provider in reach.providers.items()}
     providers = without_keys({"providers": written})["providers"]
     secrets = dict.fromkeys((*request.secrets, *reach.secrets, *reach.sensitive))

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from pleach.config.requirements import with_needs_of
+from pleach.config.requirements import with_credentials_of
 from pleach.config.run_config import load_run_config
 from pleach.graph.reach import reach_of
 from pleach.graph.schema.nodes import TaskNode
@@ -33,7 +33,7 @@ def prerequisites_of(
     """Asks no server, so it misses a model that is only found by looking on local ports."""
     reach = reach_of(graph, file.parent)
     config = load_run_config(
-        handle, with_needs_of(reach, Request(path=str(file), env_file=env_file))
+        handle, with_credentials_of(reach, Request(path=str(file), env_file=env_file))
     )
     calls = any(node.calls_a_model for _, node in graph.walk())
     named = dict.fromkeys(_providers_named(graph, config)) if calls else {}

@@ -24,7 +24,7 @@ from pleach.reports.run_report import report
 from pleach.reports.schema import Gate, NodeReport, RunReport, Trouble
 from pleach.reports.versions import decision_version
 from pleach.runs import commands, forks
-from pleach.runs.dispatch import reach, take_over
+from pleach.runs.dispatch import send_command, take_over
 from pleach.steps.active_run import ActiveRun
 from pleach.steps.outline import Outline
 from pleach.steps.program import imported, stop_if_importing
@@ -132,7 +132,7 @@ class Result(Drawable, Generic[S]):
 
     def reject(self) -> "Result[S]":
         def grant() -> None:
-            with reach(self._handle, self.id, commands.Reject(decision_version(self._run))):
+            with send_command(self._handle, self.id, commands.Reject(decision_version(self._run))):
                 pass
 
         blocking(asyncio.to_thread(grant))
@@ -144,7 +144,7 @@ class Result(Drawable, Generic[S]):
 
     async def _granted(self, command: commands.RunCommand, choices: Going) -> "Result[S]":
         # Only the process that drives a run can ask `until` between two of its steps.
-        way = take_over if choices.get("until") else reach
+        way = take_over if choices.get("until") else send_command
         return await self._carried(
             way(self._handle, self.id, command), choices, len(self._run.records)
         )

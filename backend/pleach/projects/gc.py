@@ -63,7 +63,7 @@ class DiskUse:
     abandoned: dict[str, int]
     """The stores whose projects are not where they were."""
     missing: dict[str, Missing]
-    """By each of those stores."""
+    """For each of those stores, what is known of its project."""
 
 
 def measure(handle: ProjectHandle) -> DiskUse:
@@ -108,7 +108,7 @@ def collect(handle: ProjectHandle, discard: Collection[str] = ()) -> None:
 
 
 def collect_if_due(handle: ProjectHandle, own: Run, keep_days: float) -> None:
-    """Once a day, after a run. It keeps the project's copy, which the next run will want."""
+    """Collects after a run, once a day. It keeps the project's copy, which the next run wants."""
     stamp = handle.folder / "collected"
     if stamp.exists() and time.time() - stamp.stat().st_mtime < _DAY * min(keep_days, 1):
         return
@@ -173,7 +173,7 @@ def _sweep(project: Project, runs: list[Run]) -> None:
 
 
 def snapshots_of(run: Run) -> Iterator[Snapshot]:
-    """The base first."""
+    """Every snapshot that the run names, with its base first."""
     state = run.state
     inherited = state.inherited.files if state.inherited else None
     return filter(None, (state.base, inherited, *(step.snapshot for step in state.steps.values())))
@@ -195,7 +195,7 @@ def _holds_work(project: Project, run: Run) -> bool:
 
 
 def _holds_ignored_results(project: Project, run: Run, published: Step) -> bool:
-    """Whether publication left any behind. Dependency folders can be installed again."""
+    """Whether publication left ignored files behind, other than dependencies to install again."""
     summary, result = run.output(published), run.state.files_of(published.id)
     left = [*summary.get("withheld", ()), *summary.get("left_out", ())]
     if not left or not result or not project.layers.is_whole(result.layer):

@@ -31,7 +31,7 @@ class Identity:
     born: int = 0
     """In nanoseconds, or 0. An inode's number is soon used again, so alone it proves nothing."""
     files: dict[str, list[int]] = field(default_factory=dict)
-    """A few of them, each with its size, its time and its inode."""
+    """A sample of its files, each with its size, its time and its inode."""
     workflows: dict[str, float] = field(default_factory=dict)
     """Where no file is known: those that were run or enabled, each with the last such time."""
 
@@ -56,7 +56,7 @@ class Identity:
 
     @classmethod
     def from_captures(cls, store: Path) -> "Identity":
-        """The first release kept none, but its copies of the project have the files' times."""
+        """For a store with no identity, the one that its copies of the project's files give."""
         with suppress(OSError, ValueError):
             entries = json.loads((store / "base.json").read_bytes())["entries"].items()
             files = ((p, [e[1], e[2], e[4]]) for p, e in entries if stat.S_ISREG(e[0]))
@@ -110,7 +110,7 @@ def _is_alike(was: list[int], now: list[int]) -> bool:
 
 
 def _sample(root: Path) -> Iterator[str]:
-    """The files nearest the top."""
+    """The paths to sample: Git's own steady files, then those nearest the top."""
     yield from _SELDOM_CHANGED
     folders = [""]
     for folder in islice(folders, _MOST_FILES):

@@ -69,7 +69,7 @@ class HostQuestion:
     host: str
     port: int
     node: str
-    """The first that wanted to."""
+    """The first node that tried to reach it."""
 
 
 @dataclass(frozen=True)
@@ -170,7 +170,7 @@ class RunDetail(RunReport):
 
     project: str
     seq: int
-    """That of the last event which it reflects."""
+    """The number of the last event that it reflects."""
     kind: Literal["graph", "serial", "workflow"]
     graph: GraphReport | None
     delegated: dict[str, dict[str, Any]]

@@ -7,7 +7,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from pleach.config.options import Options
-from pleach.config.requirements import require_secrets, with_needs_of
+from pleach.config.requirements import require_secrets, with_credentials_of
 from pleach.engine import events as e
 from pleach.engine import staleness
 from pleach.engine.expansion import outermost
@@ -238,7 +238,7 @@ class CommandHandler:
             said = (str(each) for each in overruled if each.wanted)
             request = replace(request, overruled=(*request.overruled, *said))
             require_secrets(reach := reach_of(compiled.graph), self._active.config.env)
-            request = with_needs_of(reach, request)
+            request = with_credentials_of(reach, request)
         if settings or request != self._run.request:
             self.control.configure(Options(settings), request)
         if not undecided:

@@ -33,8 +33,10 @@ class _OwnerGone(InputError): ...
 
 
 @contextmanager
-def reach(handle: ProjectHandle, name: str, command: RunCommand) -> Iterator[ActiveRun | None]:
-    """Yields the run if it is now this process's to carry on."""
+def send_command(
+    handle: ProjectHandle, name: str, command: RunCommand
+) -> Iterator[ActiveRun | None]:
+    """Delivers a command, and yields the run if it is now this process's to carry on."""
     id = handle.find(name)
     with ExitStack() as stack:
         while True:
@@ -50,7 +52,7 @@ def reach(handle: ProjectHandle, name: str, command: RunCommand) -> Iterator[Act
 
 @contextmanager
 def take_over(handle: ProjectHandle, id: str, command: RunCommand) -> Iterator[ActiveRun | None]:
-    """As `reach`, but raises `Busy` if the run has an owner."""
+    """As `send_command`, but raises `Busy` if the run has an owner."""
     with handle.store.own(id) as run:
         ensure_timer(handle, run)  # A reboot may have ended it.
         yield apply_alone(handle, run, command)
@@ -81,7 +83,7 @@ def ask_owner(handle: ProjectHandle, id: str, command: RunCommand) -> Any:
 
 
 def apply_alone(handle: ProjectHandle, run: Run, command: RunCommand) -> ActiveRun | None:
-    """For a run that this process owns, and nothing drives. Returns it if it is to go on."""
+    """Applies a command to an idle run that this process owns. Returns it if it is to go on."""
     options = command.options if isinstance(command, commands.WithOptions) else Options()
     # With the command's options, which may replace a setting that no longer works.
     config = reconfigured(handle, run, options)[1]

@@ -25,9 +25,9 @@ def _wait(handle: ProjectHandle, run: Run) -> None:
             time.sleep(min(left, _POLL_SECONDS))
         else:
             from pleach.runs.commands import Expire
-            from pleach.runs.dispatch import reach  # Slow and large, and seldom needed.
+            from pleach.runs.dispatch import send_command  # Slow and large, and seldom needed.
 
-            with then_in_background(handle, reach(handle, run.id, Expire())):
+            with then_in_background(handle, send_command(handle, run.id, Expire())):
                 pass
         run.refresh()
     (run.folder / TIMER_MARK).unlink(missing_ok=True)

@@ -31,7 +31,7 @@ def reusing(request: Request, earlier: Run) -> Request:
 
 
 def instead_of(handle: ProjectHandle, request: Request, edited: Run) -> Request:
-    """The conversation as it was before that run."""
+    """The request for a run that replaces `edited`, with the conversation as it was before."""
     ids, asked = handle.store.run_ids(), edited.request
     since = (Run(handle.store, id) for id in ids[: ids.index(edited.id)])
     later = [run for run in since if run.request.conversation == edited.conversation]

@@ -17,7 +17,7 @@ from pleach.config.requirements import (
     refuse_typed_keys,
     require_handlers,
     require_secrets,
-    with_needs_of,
+    with_credentials_of,
 )
 from pleach.config.run_config import choose_backend, load_run_config, remember, require_sandbox
 from pleach.engine.events import Policy, RunCreated
@@ -92,7 +92,7 @@ def from_file(
     if request.script:  # Its handlers are at hand.
         reach.handlers.clear()
     code = request.code | code_of(reach.handlers, handle.root)
-    request = replace(with_needs_of(reach, request), code=code)
+    request = replace(with_credentials_of(reach, request), code=code)
     if options.reuse:
         request = rewind.reusing(request, handle.run(options.reuse))
     config = load_run_config(handle, request)

@@ -70,10 +70,10 @@ class _LocalRun:
 
     def send(self, command: RunCommand) -> None:
         from pleach.runs.background import then_in_background
-        from pleach.runs.dispatch import reach
+        from pleach.runs.dispatch import send_command
 
         handle = ProjectHandle(self._handle.root)
-        with then_in_background(handle, reach(handle, self.id, command), can_ask=True):
+        with then_in_background(handle, send_command(handle, self.id, command), can_ask=True):
             pass
 
     def patch(self, node: str) -> str:

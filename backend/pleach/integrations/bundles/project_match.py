@@ -6,7 +6,7 @@ from pleach.workspace.git.objects import EMPTY_TREE, Objects, TreeIndex
 from pleach.workspace.project import Project
 
 
-def landmarks(project: Project) -> list[str]:
+def identifying_commits(project: Project) -> list[str]:
     head = project.head()
     if head is None:
         return []
@@ -14,7 +14,7 @@ def landmarks(project: Project) -> list[str]:
     return list(dict.fromkeys([head, *first]))
 
 
-def require_kinship(project: Project, now: str, manifest: Manifest, theirs: Objects) -> None:
+def require_same_project(project: Project, now: str, manifest: Manifest, theirs: Objects) -> None:
     """Looks for a commit in common, or else for files, since a shallow clone may share none."""
     # Not by asking for each, which would make a partial clone fetch it.
     known = project.git.line("rev-list", "--all", "--").split() if project.git else []

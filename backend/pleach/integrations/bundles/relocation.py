@@ -8,7 +8,7 @@ from pathlib import Path, PurePath, PureWindowsPath
 import msgspec
 from msgspec.structs import replace
 
-from pleach.config.requirements import with_needs_of
+from pleach.config.requirements import with_credentials_of
 from pleach.config.run_config import choose_backend, load_run_config, require_sandbox
 from pleach.engine.events import Policy, Proposal
 from pleach.errors import InputError
@@ -87,7 +87,7 @@ class Relocation:
             raise ValueError("an attachment is missing")
         settings, overruled = sources.within_the_users(self._root, request.settings, "the bundle")
         return replace(
-            with_needs_of(reach, request),
+            with_credentials_of(reach, request),
             settings=settings | self._pinned,
             overruled=tuple(map(str, overruled)),
             backend=self.backend,

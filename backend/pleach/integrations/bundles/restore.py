@@ -26,7 +26,7 @@ from pleach.integrations.bundles import conversations, records, shared_files, sn
 from pleach.integrations.bundles.archive import Reader, reading
 from pleach.integrations.bundles.consents import with_requests
 from pleach.integrations.bundles.manifest import GitId, Manifest, require_safe_path
-from pleach.integrations.bundles.project_match import require_kinship
+from pleach.integrations.bundles.project_match import require_same_project
 from pleach.integrations.bundles.quarantine import Quarantine, require_room
 from pleach.integrations.bundles.relocation import Relocation, graph_in, reach_in, requests_in
 from pleach.integrations.bundles.secret_masks import fill_in
@@ -186,7 +186,7 @@ def _lay_out(
             relocation.require_a_project()
             now = capture(project).snapshot
             if not force:
-                require_kinship(project, now.commit, reader.manifest, quarantine.objects)
+                require_same_project(project, now.commit, reader.manifest, quarantine.objects)
             quarantine.release(project.objects)
             stand_ins = snapshots.restore(reader, project, now, made, relocation.config.redact)
         elif reader.manifest.objects:

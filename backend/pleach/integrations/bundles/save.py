@@ -19,7 +19,7 @@ from pleach.integrations.bundles import conversations, records, shared_files, sn
 from pleach.integrations.bundles.archive import CHUNK, Writer
 from pleach.integrations.bundles.consents import with_requests, without_consents
 from pleach.integrations.bundles.manifest import FORMAT, Manifest
-from pleach.integrations.bundles.project_match import landmarks
+from pleach.integrations.bundles.project_match import identifying_commits
 from pleach.integrations.bundles.secret_masks import masked_log
 from pleach.projects.handle import ProjectHandle, refuse_if_collected
 from pleach.projects.shared_changes import account_for_a_crash, outside_the_diff
@@ -122,7 +122,7 @@ def _write(writer: Writer, active: ActiveRun, contents: Contents) -> Manifest:
         pleach=__version__,
         run=run.id,
         project=str(project.root),
-        commits=landmarks(project) if named else [],
+        commits=identifying_commits(project) if named else [],
         blobs=records.write(writer, log, blobs),
         objects=objects,
         snapshots=saved,

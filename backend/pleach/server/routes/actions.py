@@ -13,7 +13,7 @@ from pleach.config.options import Options, given, tuning
 from pleach.reports.schema import RunDetail
 from pleach.reports.versions import require_decision
 from pleach.runs import commands, comments, preview
-from pleach.runs.dispatch import forward_from_owner, reach
+from pleach.runs.dispatch import forward_from_owner, send_command
 from pleach.runs.undo import undo
 from pleach.server import bodies, views
 from pleach.server.lookup import FoundRun, TheRun
@@ -24,7 +24,7 @@ action = partial(router.post, response_model=RunDetail)
 
 
 def _act(found: FoundRun, command: commands.RunCommand) -> StrictJson:
-    with found.then_in_background(reach(found.handle, found.id, command)):
+    with found.then_in_background(send_command(found.handle, found.id, command)):
         pass
     return found.response()
 
