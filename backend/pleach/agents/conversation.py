@@ -5,13 +5,13 @@ from typing import Any
 
 from pydantic_ai import messages as m
 
-from pleach.store.transcripts import Transcript
+from pleach.store.transcripts import StepTranscript
 
 
 class Conversation:
     """The messages between a node's agent and its model, backed by a transcript."""
 
-    def __init__(self, transcript: Transcript, step: str, fresh: bool = False) -> None:
+    def __init__(self, transcript: StepTranscript, step: str, fresh: bool = False) -> None:
         self.messages: list[m.ModelMessage] = []
         self.step_has_begun = False
         self.heard = 0

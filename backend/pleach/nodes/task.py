@@ -96,7 +96,7 @@ def _later_brief(context: StepContext, node: TaskNode) -> str:
             ("Feedback on your work", reports(context, step.feedback)),
             ("Now", "Your workspace holds the work that was reviewed. Act on the feedback."),
         )
-    earlier = context.earlier_step
+    earlier = next(reversed(context.run.state.finished(step.node)), None)
     if earlier and set(step.parents) <= {earlier.id, *earlier.parents} and context.messages():
         return ""  # A follow-up, so the person's own message says it all.
     others = tuple(parent for parent in step.parents if steps[parent].node != step.node)

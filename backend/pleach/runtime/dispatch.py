@@ -42,7 +42,7 @@ async def work(context: StepContext) -> Result:
                 context.hosts.raise_if_awaiting(error)
                 raise
     if isinstance(node, TaskNode):  # It may last have been on a worker, whatever runs it now.
-        context.transcript.return_to_mark(context.step.id)
+        context.run.transcript(context.step.node).return_to_mark(context.step.id)
     async with holding(context, node.resources), guarded(context):
         if elsewhere and elsewhere.takes(context):
             return await elsewhere.run(context)

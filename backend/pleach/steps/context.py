@@ -15,8 +15,8 @@ from pleach.steps.active_run import ActiveRun
 from pleach.steps.host_approval import HostApprover, Verdict
 from pleach.steps.owner import LocalOwner, StepOwner
 from pleach.steps.scope import StepScope
-from pleach.store.transcripts import Transcript
-from pleach.workspace.backends.interface import Site, Workspace
+from pleach.store.transcripts import StepTranscript, Transcript
+from pleach.workspace.backends.interface import Workspace
 from pleach.workspace.backends.selection import isolated_workspace
 from pleach.workspace.git.commit_messages import compose
 from pleach.workspace.shared.workspace import SharedWorkspace
@@ -30,8 +30,6 @@ T = TypeVar("T")
 @dataclass(frozen=True)
 class Result:
     """What a step returns. One that fails raises a `PleachError`, which says what went wrong."""
-
-    """What a step returns: its output, its files and its changes to the state."""
 
     output: dict[str, Any] = field(default_factory=dict)
     snapshot: e.Snapshot | None = None
@@ -80,10 +78,10 @@ class StepContext:
         self.open_workspace: Workspace | None = None
         self.refused_hosts: list[str] = []
         self._contacted: set[tuple[str, int, bool]] = set()
-        self._sites: list[Site] = []
+        self.has_scratch = False
 
     @cached_property
-    def transcript(self) -> Transcript:
+    def transcript(self) -> StepTranscript:
         return self._owner.transcript()
 
     @cached_property
@@ -109,7 +107,7 @@ class StepContext:
         return StepScope(self.run, self.active.outline, self.place, self.step)
 
     def reveal(self, secret: Secret) -> str | None:
-        """Only for the point of use."""
+        """The value of a variable or a secret. It is for the point of use, and is never logged."""
         if secret.name not in (env := self._owner.env):
             hint = f"run `pleach secret set {secret.name}`, then resume the run"
             raise PleachError(f"`{secret.name}` is not set", hint)
@@ -142,9 +140,10 @@ class StepContext:
 
     def take_over(self, other: Transcript, steps: Iterable[e.StepId], **marks: int) -> None:
         """Makes what those steps said this step's own, so that the conversation can go on."""
+        own = self.run.transcript(self.step.node)
         if self.conversation_is_stale:
-            self.transcript.clear()
-        self.transcript.take_over(other, dict.fromkeys(steps, self.step.id), **marks)
+            own.clear()
+        own.take_over(other, dict.fromkeys(steps, self.step.id), **marks)
 
     def why(self, nodes: Iterable[NodeState]) -> str:
         """What made the first few of these fail, for the detail of an error."""
@@ -160,14 +159,10 @@ class StepContext:
         return self.settings.setup or self.active.graph.setup
 
     @property
-    def earlier_step(self) -> Step | None:
-        """The node's last result, if it has one that still counts."""
-        return next(reversed(self.run.state.finished(self.step.node)), None)
-
-    @property
     def conversation_is_stale(self) -> bool:
         """The step that last spoke in the node's conversation has gone stale."""
-        last = self.transcript.last_step()
+        spoke = (each["step"] for each in reversed(self.transcript.read()) if "messages" in each)
+        last = next(spoke, "")
         return last in self.run.state.steps and self.run.state.steps[last].stale
 
     @property
@@ -184,7 +179,7 @@ class StepContext:
             on_contact=self.contacted,
             on_change=self.changed_the_project,
         )
-        self._sites.append(site)
+        self.has_scratch = True
         isolated = self.run.state.policy.isolated
         workspace = isolated_workspace(site) if isolated else SharedWorkspace(site)
         self.open_workspace = workspace
@@ -207,16 +202,12 @@ class StepContext:
     def changed_files(self, snapshot: e.Snapshot | None) -> list[str]:
         return self._owner.changed_files(snapshot)
 
-    @property
-    def has_scratch(self) -> bool:
-        return bool(self._sites)
-
     async def clean_up(self) -> None:
         """Once the step's result is logged, and no sooner, its scratch files can go."""
-        for site in self._sites:
-            await asyncio.to_thread(self.project.clear_scratch, site.name)
-            if not self.step.snapshot or self.step.snapshot.layer != site.name:
-                await asyncio.to_thread(self.project.layers.discard, site.name)
+        if self.has_scratch:
+            await asyncio.to_thread(self.project.clear_scratch, self.scratch_name)
+            if not self.step.snapshot or self.step.snapshot.layer != self.scratch_name:
+                await asyncio.to_thread(self.project.layers.discard, self.scratch_name)
 
     def check_budget(self) -> None:
         self._owner.check_budget()
@@ -246,7 +237,7 @@ class StepContext:
         return self._owner.messages()
 
     async def unless_paused(self, work: Coroutine[Any, Any, T]) -> T:
-        """A request to a model can be dropped and made again. A tool is left to finish."""
+        """Awaits work that can be dropped and begun again, or raises `Paused` at a pause."""
         working, paused = asyncio.create_task(work), asyncio.create_task(self.pausing.wait())
         try:
             if not self.run.state.is_held(self.step.node):
@@ -269,7 +260,7 @@ class StepContext:
             self.warn(problem)
 
     def fit_to_log(self, problem: e.Problem) -> e.Problem:
-        """It may name a file whose name is not UTF-8."""
+        """Masks its secrets, and escapes what is not UTF-8, such as a file's name."""
         texts = map(self.redact, (problem.cause, problem.hint))
         cause, hint = (text.encode(errors="backslashreplace").decode() for text in texts)
         return e.Problem(cause, hint, problem.code)

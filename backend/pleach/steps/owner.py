@@ -9,7 +9,7 @@ from pleach.engine.steps import Step
 from pleach.steps.active_run import ActiveRun
 from pleach.steps.budgets import check_budgets
 from pleach.steps.host_approval import Verdict
-from pleach.store.transcripts import Transcript
+from pleach.store.transcripts import StepTranscript
 
 
 class StepOwner(Protocol):
@@ -21,7 +21,7 @@ class StepOwner(Protocol):
     def env(self) -> Mapping[str, str]: ...
     def log(self, event: AnyEvent) -> None: ...
     def put_blob(self, value: object) -> BlobId: ...
-    def transcript(self) -> Transcript: ...
+    def transcript(self) -> StepTranscript: ...
     def messages(self) -> list[str]: ...
     def check_budget(self) -> None: ...
     def judge_host(self, host: str, port: int, ask: bool) -> Verdict: ...
@@ -46,7 +46,7 @@ class LocalOwner:
     def put_blob(self, value: object) -> BlobId:
         return self._run.store.blobs.put(value)
 
-    def transcript(self) -> Transcript:
+    def transcript(self) -> StepTranscript:
         return self._run.transcript(self._step.node, self._active.config.redact.throughout)
 
     def messages(self) -> list[str]:

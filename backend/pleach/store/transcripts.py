@@ -6,12 +6,23 @@ import shutil
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from pleach.store.blobs import write_whole
 from pleach_sandbox.folders import remove_tree
 
 Entry = dict[str, Any]
+
+
+class StepTranscript(Protocol):
+    """What a running step needs of its node's transcript. Only the run's owner has the file."""
+
+    agent_folder: Path
+
+    @property
+    def redact(self) -> Callable[[Any], Any]: ...
+    def read(self) -> list[Entry]: ...
+    def append(self, entry: Entry) -> None: ...
 
 
 class Transcript:
@@ -46,10 +57,6 @@ class Transcript:
         remove_tree(self.agent_folder)
         if self._path.exists():
             self._replace([each for each in self.read() if each["step"] != step])
-
-    def last_step(self) -> str:
-        """The step that added its last message; empty if there is none."""
-        return next((str(each["step"]) for each in reversed(self.read()) if "messages" in each), "")
 
     def clear(self) -> None:
         self.drop_mark()

@@ -56,7 +56,7 @@ class Dispatcher:
                 hint = f"{error.hint}; {resume}"
                 raise NeedsPerson(error.cause, hint, detail=error.detail) from None
             except Lost as lost:
-                context.transcript.return_to_mark(context.step.id)
+                context.run.transcript(context.step.node).return_to_mark(context.step.id)
                 if (losses := losses + 1) == MOST_LOSSES:
                     cause = f"{losses} workers in a row could not do it: {lost}"
                     raise NeedsPerson(cause, f"see what they printed; {resume}") from None

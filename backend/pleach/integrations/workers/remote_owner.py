@@ -9,7 +9,6 @@ from pleach.integrations.workers.project_cache import ProjectCache
 from pleach.integrations.workers.replica import OwnerLink, RelayedTranscript
 from pleach.steps.active_run import ActiveRun
 from pleach.steps.host_approval import Verdict
-from pleach.store.transcripts import Transcript
 
 
 class RemoteOwner:
@@ -36,11 +35,11 @@ class RemoteOwner:
     def put_blob(self, value: object) -> BlobId:
         return BlobId(self._link.ask(protocol.PutBlob(value), str))
 
-    def transcript(self) -> Transcript:
-        # Its folder is for an outside agent's session, which goes with the step's other files.
-        path = self._cache.project.scratch(self.scratch_name) / "transcript"
+    def transcript(self) -> RelayedTranscript:
+        # An outside agent's session goes with the step's other files.
+        folder = self._cache.project.scratch(self.scratch_name) / "transcript.agent"
         redact = self._config.redact.throughout
-        return RelayedTranscript(self._link, self._told.transcript, path, redact)
+        return RelayedTranscript(self._link, self._told.transcript, redact, folder)
 
     def messages(self) -> list[str]:
         return list(self._link.ask(protocol.GetMessages(), list[str]))

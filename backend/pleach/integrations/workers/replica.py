@@ -14,7 +14,7 @@ from pleach.integrations.workers import protocol
 from pleach.steps.active_run import RunConfig
 from pleach.store.blobs import BlobReader
 from pleach.store.run import Record
-from pleach.store.transcripts import Entry, Transcript
+from pleach.store.transcripts import Entry
 
 
 class OwnerLink:
@@ -69,18 +69,18 @@ class Replica(BlobReader):
         return self._known.blobs[id]
 
 
-class RelayedTranscript(Transcript):
-    """A worker's copy of a transcript, which sends each new entry to the owner."""
+@dataclass
+class RelayedTranscript:
+    """The `StepTranscript` on a worker: a copy that sends each new entry to the owner."""
 
-    def __init__(
-        self, link: OwnerLink, entries: list[Entry], path: Path, redact: Callable[[Any], Any]
-    ) -> None:
-        super().__init__(path, redact)
-        self._link, self._entries = link, entries
+    link: OwnerLink
+    entries: list[Entry]
+    redact: Callable[[Any], Any]
+    agent_folder: Path
 
     def read(self) -> list[Entry]:
-        return list(self._entries)
+        return list(self.entries)
 
     def append(self, entry: Entry) -> None:
-        self._link.ask(protocol.Say(entry))
-        self._entries.append(json.loads(json.dumps(entry)))
+        self.link.ask(protocol.Say(entry))
+        self.entries.append(json.loads(json.dumps(entry)))

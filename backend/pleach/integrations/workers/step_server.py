@@ -200,7 +200,7 @@ class StepServer:
         if isinstance(context.node, TaskNode):  # Anything else starts over.
             where = self._content_store, self._site, run.state, self._step
             left = await asyncio.to_thread(unfinished.save, *where)
-            context.transcript.mark(self._step.id)
+            run.transcript(self._step.node).mark(self._step.id)
         env = context.active.config.env
         base, source = (self._site.base, self._site.source) if self._stacks else (None, None)
         masks = await asyncio.to_thread(secrets_as_of, self._project, base, [source])
@@ -266,7 +266,7 @@ class StepServer:
             self._project.clear_scratch(self._site.name)
             root, state = self._project.root, self._run.state
             unfinished.restore(self._content_store, left, root, self._site, state, self._step)
-        self._context.transcript.drop_mark()
+        self._run.transcript(self._step.node).drop_mark()
 
 
 def _list_commit(objects: Objects, id: str) -> protocol.Commit:
