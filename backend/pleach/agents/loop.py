@@ -152,7 +152,7 @@ class Agent(BaseAgent):
         return await tool.call(arguments)
 
     def _key_of(self, call: m.ToolCallPart) -> str:
-        """Some servers give the same ids in every reply."""
+        """Names a call for the whole conversation. Some servers repeat their ids in each reply."""
         return f"{self._conversation.replies} {call.tool_call_id}"
 
     async def _next_reply(self) -> m.ModelResponse:
@@ -233,7 +233,7 @@ class Agent(BaseAgent):
 
 
 def _with_distinct_calls(reply: m.ModelResponse) -> m.ModelResponse:
-    """Calls are answered by id, and not always in order."""
+    """Gives new ids to calls that share one, since they are answered by id and in any order."""
     if len({call.tool_call_id for call in reply.tool_calls}) == len(reply.tool_calls):
         return reply
     parts = [

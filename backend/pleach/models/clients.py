@@ -31,7 +31,7 @@ _in_use = WeakValueDictionary[tuple[object, ...], Model]()
 
 
 def shared_client(choice: Choice) -> Model:
-    """One for the steps that run side by side: each new one stops the loop to read certificates."""
+    """A client that steps share, since making one stops the loop to read certificates."""
     provider, loop = choice.provider, asyncio.get_running_loop()
     if provider.protocol in ("python", "scripted"):
         return client_for(choice)

@@ -22,7 +22,7 @@ def can_stream(model: Model) -> bool:
 
 
 def first_of(model: Model) -> Model:
-    """A chain of fallbacks has no profile of its own."""
+    """The model inside any wrappers and fallbacks, which have no profile of their own."""
     if isinstance(model, FallbackModel):
         return first_of(model.models[0])
     return first_of(model.wrapped) if isinstance(model, WrapperModel) else model

@@ -73,7 +73,7 @@ async def _tools(
     skills = Skills(context, node.skills)
     own = [*skills.tools(), *delegation.tools(), *exits]
     taken = [*(tool.name for tool in own), *(GROWING_TOOLS if node.grow else ())]
-    async with extra_tools(context, node.all_tools, taken=taken) as found:
+    async with extra_tools(context, node.all_tools, context.graph.mcp_servers, taken) as found:
         given = [
             tool if any(entry.covers(tool.entry) for entry in node.tools) else skills.hidden(tool)
             for tool in found
@@ -97,7 +97,7 @@ def _exits(context: StepContext, node: AgentNode, handed: dict[str, str]) -> Ite
 
 
 async def _until_resolved(agent: BaseAgent, delegation: Delegation, handed: dict[str, str]) -> str:
-    """An answer that leaves nodes undone may well claim that they were done."""
+    """Has the agent work until its nodes have run, or its answer might claim that they had."""
     for _ in range(1 + MAX_NUDGES):
         words = await agent.work()
         if handed or not delegation.draft:

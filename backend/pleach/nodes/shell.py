@@ -83,7 +83,7 @@ def _reveal(context: StepContext, secret: Secret) -> str | None:
 
 
 def _may_be_read(context: StepContext, stream: str) -> bool:
-    """A long log that only a person will see is no reason to fail."""
+    """Whether a later node may read the stream. A long log that none reads is no failure."""
     graph, id = context.graph, context.step.node
     if id not in graph.node or context.frame.prefix:  # Its parent gathers the whole output.
         return True

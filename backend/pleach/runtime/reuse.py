@@ -224,7 +224,6 @@ async def _taken_over(
     marks = {} if heard else {"heard": 0}
     context.take_over(run.transcript(first.node), (step.id for step in steps), **marks)
     patches = run.store.blobs.get(last.patch) if last.patch else []
-    patches = patches if isinstance(patches, list) else [patches]
     if (node := earlier.outline.node(first.node)) and node.updates:
         patches = patches[:-1]  # They are worked out anew, since they may have been edited.
     output = run.output(last)

@@ -118,7 +118,10 @@ def described(context: StepContext, error: PleachError) -> tuple[e.Problem, e.Bl
 
 
 def _written_credentials(context: StepContext) -> Redactor:
-    """A server may echo one. In data they stay, since a password may be a word: `postgres`."""
+    """Masks credentials from the workflow's text in an error, where a server may have echoed one.
+
+    Outputs keep them, since a password may be an ordinary word such as `postgres`.
+    """
     holders = (*context.settings.mcp_servers.values(), *context.graph.mcp_servers.values())
     sender = (context.node,) if isinstance(context.node, ApiNode | ConnectorNode | McpNode) else ()
     return Redactor(credentials_in([each.model_dump(mode="json") for each in (*holders, *sender)]))

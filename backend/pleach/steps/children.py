@@ -54,7 +54,7 @@ class LoggedChildren(Struct, frozen=True):
 
 
 def node_of(child: Child, parent: AgentNode) -> AnyNode:
-    """Without its edges."""
+    """The node that a child stands for, without its edges."""
     holes = {name: f"<{GIVEN}.arguments[{n}]>" for n, name in enumerate(child.arguments)}
     if child.kind == "action":
         entry = ToolEntry.model_validate(child.tool)

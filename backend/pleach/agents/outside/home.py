@@ -44,7 +44,7 @@ class Home:
         self._shared = list(sign_in.program.sign_in) if sign_in.shared else []
 
     def learn_secrets(self) -> None:
-        """An agent that holds a real sign-in may have renewed it."""
+        """Masks what its sign-in holds now, since an agent with a real one may have renewed it."""
         for name in self._shared:
             self._redact.add(secrets_in(name, self.files.read(name, _MOST_BYTES)))
 

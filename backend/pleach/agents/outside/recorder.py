@@ -82,7 +82,7 @@ class Recorder:
 
     @contextmanager
     def catching(self) -> Iterator[None]:
-        """For a callback, whose errors the library that calls it would only log."""
+        """Keeps a callback's error as the `fault`, since the library would only log it."""
         try:
             yield
         except Exception as error:

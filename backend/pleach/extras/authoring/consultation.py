@@ -35,7 +35,7 @@ class Consultation:
         self._handle, self._config, self._watch = handle, config, watch
 
     @asynccontextmanager
-    async def worker(
+    async def agent(
         self, system: str, tools: Sequence[Tool[Any]], max_rounds: int
     ) -> AsyncIterator[BaseAgent]:
         config, name = self._config, f"consult-{secrets.token_hex(4)}"

@@ -106,9 +106,9 @@ async def _ask(
     consultation, builder = Consultation(by.handle, config, by.watch), Builder(path, start)
     manner, tools = ("stepwise", builder.tools) if by.agentic else ("whole", [])
     parts = prompt(writer.__file__, "format"), catalogue(), prompt(writer.__file__, manner)
-    async with consultation.worker("\n\n".join(parts), tools, MAX_ROUNDS) as worker:
-        worker.brief([], config.redact(brief))
-        text = await (builder.build(worker) if by.agentic else write_whole_file(worker, path))
+    async with consultation.agent("\n\n".join(parts), tools, MAX_ROUNDS) as agent:
+        agent.brief([], config.redact(brief))
+        text = await (builder.build(agent) if by.agentic else write_whole_file(agent, path))
     return encodable(text), consultation
 
 

@@ -19,7 +19,7 @@ class Embedder(ABC):
     """Vectors can be compared only with those of the same key."""
 
     def embed(self, texts: Sequence[str]) -> list[Vector]:
-        """Of length 1, so that a dot product is a cosine."""
+        """A vector for each text, scaled to length 1 so that a dot product is a cosine."""
         vectors = self._embed(texts)
         lengths = [math.hypot(*vector) for vector in vectors]
         if len(vectors) != len(texts) or not all(0 < each < math.inf for each in lengths):

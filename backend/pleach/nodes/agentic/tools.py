@@ -27,8 +27,8 @@ _LONGEST_RESULT = 50_000
 async def extra_tools(
     context: StepContext,
     entries: Sequence[ToolEntry],
-    servers: Mapping[str, McpServer] | None = None,
-    taken: Collection[str] = (),
+    servers: Mapping[str, McpServer],
+    taken: Collection[str],
 ) -> AsyncIterator[list[Tool[Any]]]:
     """A tool whose name is `taken` gets its server's or its module's in front."""
     tools: dict[str, Tool[Any]] = {}
@@ -38,10 +38,8 @@ async def extra_tools(
             if entry.mcp and entry.mcp not in connections:
                 from pleach.nodes.support.mcp_client import connect  # Slow to import.
 
-                server = (servers or context.graph.mcp_servers)[entry.mcp]
-                connections[entry.mcp] = await stack.enter_async_context(
-                    connect(context, entry.mcp, server)
-                )
+                connecting = connect(context, entry.mcp, servers[entry.mcp])
+                connections[entry.mcp] = await stack.enter_async_context(connecting)
             found = (
                 _served(connections[entry.mcp], entry)
                 if entry.mcp

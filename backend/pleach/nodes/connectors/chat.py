@@ -42,7 +42,7 @@ async def deliver(call: Call, atoms: list[str], most: int, send: Send) -> Output
 
 
 async def _paced(send: Send, part: str) -> Output:
-    """The splitting is what ran into this limit, so the node needs no `retry` for it."""
+    """Sends a part, and waits out one rate limit. Splitting caused it, so no `retry` is needed."""
     try:
         return await send(part)
     except PleachError as error:
@@ -53,7 +53,7 @@ async def _paced(send: Send, part: str) -> Output:
 
 
 def split(atoms: list[str], most: int) -> Iterator[str]:
-    """At a line's end if one is near, or else a word's. It counts in UTF-16, the most strictly."""
+    """Splits at a nearby line's end, or else a word's. It counts UTF-16 units, to be safe."""
     start = 0
     while start < len(atoms):
         end, size = start + 1, _size(atoms[start])

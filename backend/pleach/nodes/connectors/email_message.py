@@ -13,7 +13,7 @@ _MAILBOX = re.compile(rf'(?P<bare>{_ADDRESS})|"?(?P<name>[^<>"]*?)"? *<(?P<named
 
 
 @dataclass(frozen=True)
-class Letter:
+class Email:
     """An email's recipients, subject and text, checked and ready for any service to send."""
 
     recipients: dict[str, list[Address]]
@@ -26,7 +26,7 @@ class Letter:
         return [each.addr_spec for some in self.recipients.values() for each in some]
 
 
-def letter_of(call: Call) -> Letter:
+def email_of(call: Call) -> Email:
     recipients, seen = dict[str, list[Address]](), set[str]()
     for field in ("to", "cc", "bcc"):
         for text in call[field] or ():
@@ -34,7 +34,7 @@ def letter_of(call: Call) -> Letter:
             if found.addr_spec.lower() not in seen:
                 seen.add(found.addr_spec.lower())
                 recipients.setdefault(field, []).append(found)
-    return Letter(recipients, _header(call["subject"]), call["text"])
+    return Email(recipients, _header(call["subject"]), call["text"])
 
 
 def mailbox(field: str, text: str) -> Address:

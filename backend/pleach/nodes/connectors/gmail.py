@@ -6,7 +6,7 @@ from pleach.errors import PleachError
 from pleach.graph.schema.workflow import McpServer
 from pleach.nodes.connectors import web
 from pleach.nodes.connectors.call import Call, Output
-from pleach.nodes.connectors.email_message import letter_of
+from pleach.nodes.connectors.email_message import email_of
 from pleach.nodes.support.http import parsed
 from pleach.nodes.support.mcp_client import connect
 
@@ -15,10 +15,10 @@ _SIGN_IN = "check the client's id and secret, and get a new refresh token"
 
 
 async def run(call: Call) -> Output:
-    context, letter, sending = call.context, letter_of(call), call["send"]
+    context, email, sending = call.context, email_of(call), call["send"]
     tool = "send_message" if sending else "create_draft"
     # The tools take bare addresses, with no names.
-    args = {field: [each.addr_spec for each in some] for field, some in letter.recipients.items()}
+    args = {field: [each.addr_spec for each in some] for field, some in email.recipients.items()}
     google, token = McpServer(url=call.written["base_url"]), await _access_token(call)
     hint = _NO_SENDING if sending else "check `base_url`, and that the project has the API enabled"
     async with connect(context, "gmail", google, bearer=token) as server:
@@ -27,7 +27,7 @@ async def run(call: Call) -> Output:
         context.intend()
         try:
             output, failed = await server.call(
-                tool, {**args, "subject": letter.subject, "body": letter.text}
+                tool, {**args, "subject": email.subject, "body": email.text}
             )
         except PleachError as error:
             error.hint = hint
@@ -44,7 +44,7 @@ async def run(call: Call) -> Output:
 
 
 async def _access_token(call: Call) -> str:
-    """One lasts an hour, so what is kept is the refresh token."""
+    """Trades the stored refresh token for an access token, which lasts only an hour."""
     form = {"grant_type": "refresh_token"} | call.given(
         "client_id", "client_secret", "refresh_token"
     )

@@ -5,7 +5,7 @@ from email.headerregistry import Address
 from pleach.errors import PleachError
 from pleach.nodes.connectors import web
 from pleach.nodes.connectors.call import Call, Output
-from pleach.nodes.connectors.email_message import letter_of, mailbox
+from pleach.nodes.connectors.email_message import email_of, mailbox
 from pleach.nodes.support.http_responses import retry_after
 
 _MOST_RECIPIENTS = 1000
@@ -16,17 +16,17 @@ _HINTS = {
 
 
 async def run(call: Call) -> Output:
-    letter = letter_of(call)
-    if len(letter.everyone) > _MOST_RECIPIENTS:
-        cause = f"it has {len(letter.everyone):,} recipients, and the limit is {_MOST_RECIPIENTS:,}"
+    email = email_of(call)
+    if len(email.everyone) > _MOST_RECIPIENTS:
+        cause = f"it has {len(email.everyone):,} recipients, and the limit is {_MOST_RECIPIENTS:,}"
         raise PleachError(cause, "send it from a `map`")
     mail = {
         "personalizations": [
-            {field: [*map(_named, some)] for field, some in letter.recipients.items()}
+            {field: [*map(_named, some)] for field, some in email.recipients.items()}
         ],
         "from": _named(mailbox("from", call["from"])),
-        "subject": letter.subject,
-        "content": [{"type": "text/plain", "value": letter.text}],
+        "subject": email.subject,
+        "content": [{"type": "text/plain", "value": email.text}],
     }
     headers = {"Authorization": f"Bearer {call.token('api_key')}"}
     reply = await web.post(call, web.address(call) / "v3/mail/send", mail, headers)

@@ -13,7 +13,7 @@ from pleach.engine.events import Problem
 from pleach.errors import PleachError
 from pleach.graph.escaping import encodable
 from pleach.nodes.connectors.call import Call, Output
-from pleach.nodes.connectors.email_message import Letter, letter_of, mailbox
+from pleach.nodes.connectors.email_message import Email, email_of, mailbox
 from pleach.nodes.support.http import DEFAULT_SECONDS
 from pleach_sandbox.network_rules import is_loopback
 
@@ -22,13 +22,13 @@ _LATER = "give the node a `retry`, or resume the run later"
 
 
 async def run(call: Call) -> Output:
-    context, letter, security = call.context, letter_of(call), call["security"]
+    context, email, security = call.context, email_of(call), call["security"]
     host, port = call["host"].strip(), call["port"] or _PORTS[security]
     login = (call["username"], call["password"]) if call["username"] else None
     if login and security == "none" and not is_loopback(host):
         raise PleachError("the password would be sent unencrypted", "set `security` to `starttls`")
     sender = mailbox("from", call["from"]).addr_spec
-    message = _message(call, letter)
+    message = _message(call, email)
     seconds = (context.node and context.node.timeout) or DEFAULT_SECONDS
     context.contacted(host, port, True)
     server = None
@@ -37,7 +37,7 @@ async def run(call: Call) -> Output:
         if login:
             await asyncio.to_thread(server.login, *login)
         context.intend()
-        refused = await asyncio.to_thread(server.send_message, message, sender, letter.everyone)
+        refused = await asyncio.to_thread(server.send_message, message, sender, email.everyone)
         with suppress(OSError):
             await asyncio.to_thread(server.quit)
     except (OSError, UnicodeError, OverflowError) as error:
@@ -54,15 +54,15 @@ async def run(call: Call) -> Output:
     return {"message_id": str(message["Message-ID"]), "refused": sorted(refused)}
 
 
-def _message(call: Call, letter: Letter) -> EmailMessage:
+def _message(call: Call, email: Email) -> EmailMessage:
     message = EmailMessage(SMTP.clone(cte_type="7bit"))
     message["From"] = sender = mailbox("from", call["from"])
     for field in ("to", "cc"):
-        if field in letter.recipients:
-            message[field.title()] = letter.recipients[field]
-    message["Subject"], message["Date"] = letter.subject, formatdate(localtime=True)
+        if field in email.recipients:
+            message[field.title()] = email.recipients[field]
+    message["Subject"], message["Date"] = email.subject, formatdate(localtime=True)
     message["Message-ID"] = make_msgid(domain=sender.domain)
-    message.set_content(encodable(letter.text))
+    message.set_content(encodable(email.text))
     return message
 
 

@@ -74,7 +74,7 @@ class Reply:
             raise self.refusal((hints or {}).get(self.status, ""), wait=wait)
 
     def require(self, key: str) -> Any:
-        """A sign-in page or the wrong server answers 200 too."""
+        """A field that must be there, since a sign-in page or the wrong server answers 200 too."""
         if self.fields.get(key) is None:
             raise PleachError(
                 f"{self.response.url.host} answered, but not as the service's API does",

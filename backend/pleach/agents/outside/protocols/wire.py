@@ -32,7 +32,7 @@ class Wire:
         await self._write(json.dumps(message).encode() + b"\n")
 
     async def receive(self) -> Message | None:
-        """None at the end."""
+        """The next message, or None at the end of the stream."""
         while line := await self._line():
             with suppress(ValueError, RecursionError):
                 if isinstance(message := json.loads(line), dict):
@@ -47,7 +47,7 @@ class Wire:
         await self._write(b"")
 
     async def _line(self) -> bytes:
-        """Of any length that is sane, whatever the reader's own limit is."""
+        """A line of up to `LONGEST_LINE` bytes, whatever the reader's own limit is."""
         pieces: list[bytes] = []
         while sum(map(len, pieces)) < LONGEST_LINE:
             try:
