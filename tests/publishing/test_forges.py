@@ -6,7 +6,7 @@ import pytest
 from pleach.errors import InputError, PleachError
 from pleach.publishing.forges import markdown
 from pleach.publishing.forges.discovery import forge_at
-from pleach.settings.pull_requests import PullRequestSettings
+from pleach.settings.schema import PullRequestSettings
 from tests.rig.forge import TOKEN, GitHub, hosting
 from tests.rig.servers import dead_port
 

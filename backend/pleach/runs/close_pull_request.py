@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pleach.errors import InputError, PleachError
 from pleach.publishing.forges.discovery import forge_of
 from pleach.publishing.forges.intent import Pushed
-from pleach.settings.pull_requests import PullRequestSettings
+from pleach.settings.schema import PullRequestSettings
 from pleach.workspace.git.remote import Remote
 from pleach.workspace.publication.branch import Branch
 

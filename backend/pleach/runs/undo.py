@@ -21,7 +21,7 @@ from pleach.publishing.forges.intent import Intent, Pushed
 from pleach.publishing.replaced_runs import standing
 from pleach.runs.close_pull_request import Withdrawn, withdraw
 from pleach.settings import sources
-from pleach.settings.pull_requests import PullRequestSettings
+from pleach.settings.schema import PullRequestSettings
 from pleach.store.run import Run
 from pleach.workspace.git.remote import Remote
 from pleach.workspace.project import Project

@@ -10,11 +10,11 @@ from pleach.graph.schema.agent_names import AgentName
 from pleach.graph.schema.fields import Duration, Strict, Texts
 from pleach.graph.schema.workflow import McpServer
 from pleach.settings.mirrors import MirrorUrls
-from pleach.settings.pull_requests import PullRequestSettings
 
 Role = Literal["partitioner", "planner", "node", "merger"]
 Reasoning = Literal["off", "minimal", "low", "medium", "high", "xhigh", "max"]
 Executor = Literal["local", "temporal"]
+ForgeKind = Literal["github", "gitlab"]
 Network = Literal["off", "allow-list", "ask", "auto", "public"]
 """Strictest first. `auto` is `ask` for a run with a model in it, and `public` for any other."""
 
@@ -127,6 +127,22 @@ class MemorySettings(Strict):
         if self.model and self.folder:
             raise ValueError("give memory a `model` or a `folder`, and not both")
         return self
+
+
+class PullRequestSettings(Strict):
+    """The remote, the base branch and the forge for a run's pull request."""
+
+    remote: str | None = None
+    base: str | None = None
+    """The branch that the request asks to be merged into."""
+    draft: bool = False
+    forge: ForgeKind | None = None
+    api_url: str | None = None
+    repository: str | None = None
+    """Such as `owner/name`, where the remote's URL does not say."""
+    token_env: str | None = None
+    timeout: Duration = 600
+    """For the push, with its hooks."""
 
 
 class Settings(Strict):

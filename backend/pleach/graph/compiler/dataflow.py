@@ -218,7 +218,7 @@ class Dataflow:
 
     def _check_writers(self, name: str, writers: list[str]) -> None:
         for one, other in combinations(writers, 2):
-            if not self._flow.ordered(one, other) and self._run_together(one, other):
+            if not self._flow.ordered(one, other) and self._flow.run_together(one, other):
                 self._report.add(
                     Code.CONCURRENT_WRITERS,
                     (*self._flow.at[other], "updates", name),
@@ -226,14 +226,6 @@ class Dataflow:
                     f"give `{name}` a `reducer`, or order the two with `needs`",
                 )
                 return
-
-    def _run_together(self, one: str, other: str) -> bool:
-        """Whether some node is certain to lead to both. Two branches may exclude each other."""
-        return bool(self._certain_causes(one) & self._certain_causes(other))
-
-    def _certain_causes(self, id: str) -> set[str]:
-        causes = self._flow.certain_causes(id)
-        return causes | {"@start"} if causes.intersection(self._flow.entries) else causes
 
 
 def overlap(one: str, other: str) -> bool:

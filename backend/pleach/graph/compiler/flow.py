@@ -66,9 +66,11 @@ class Flow:
             return bool(self._loops_of[later])
         return nx.has_path(self.full, earlier, later)
 
-    def certain_causes(self, id: str) -> set[str]:
-        """The node, and those whose success is certain to lead to it."""
-        return {id, *nx.ancestors(self._certain, id)}
+    def run_together(self, one: str, other: str) -> bool:
+        """Whether the start or a node is certain to lead to both, unlike two branches."""
+        first, second = ({id, *nx.ancestors(self._certain, id)} for id in (one, other))
+        from_start = not first.isdisjoint(self.entries) and not second.isdisjoint(self.entries)
+        return from_start or not first.isdisjoint(second)
 
     @cached_property
     def batches(self) -> tuple[tuple[str, ...], ...]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pleach.errors import InputError
 from pleach.publishing.forges.discovery import forge_of
 from pleach.publishing.forges.forge import Forge
-from pleach.settings.pull_requests import PullRequestSettings
+from pleach.settings.schema import PullRequestSettings
 from pleach.workspace.git.command import branch_name
 from pleach.workspace.git.remote import Remote
 from pleach.workspace.project import Project

@@ -13,7 +13,7 @@ from pleach.publishing.forges.forge import Forge
 from pleach.publishing.forges.github import GitHub
 from pleach.publishing.forges.gitlab import GitLab
 from pleach.settings.folders import config_file
-from pleach.settings.pull_requests import ForgeKind, PullRequestSettings
+from pleach.settings.schema import ForgeKind, PullRequestSettings
 from pleach.workspace.git.remote import Remote
 
 _FORGES: dict[ForgeKind, type[Forge]] = {"github": GitHub, "gitlab": GitLab}

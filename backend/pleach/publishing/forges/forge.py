@@ -11,8 +11,8 @@ import msgspec
 from pleach import __version__
 from pleach.errors import PleachError
 from pleach.nodes.support.http_responses import rate_limit_wait, redirect_within_server
-from pleach.settings.pull_requests import ForgeKind
 from pleach.settings.redactor import Redactor
+from pleach.settings.schema import ForgeKind
 
 if TYPE_CHECKING:
     import httpx
