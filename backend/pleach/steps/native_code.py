@@ -3,9 +3,10 @@
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import lru_cache, partial
+from functools import partial
 from pathlib import Path
 from types import CodeType, FunctionType, MethodType, ModuleType
+from weakref import WeakKeyDictionary
 
 # These open files in native code, or start processes with no audit event.
 _WRITERS = {
@@ -15,16 +16,19 @@ _WRITERS = {
     *("soundfile", "tensorflow", "torch", "xgboost", "ProcessPoolExecutor", "to_hdf", "to_netcdf"),
 }
 
+_known: WeakKeyDictionary[object, bool] = WeakKeyDictionary()
+
 
 def writes_unseen(work: object, root: Path) -> bool:
     """Whether it names such a library, itself or through the project's own code."""
     while isinstance(work, (partial, MethodType)):
         work = work.func if isinstance(work, partial) else work.__func__
     function: object = work if isinstance(work, FunctionType) else type(work)
-    return _reaches_one(function, root)
+    if (known := _known.get(function)) is None:
+        known = _known[function] = _reaches_one(function, root)
+    return known
 
 
-@lru_cache(maxsize=256)
 def _reaches_one(function: object, root: Path) -> bool:
     pending, seen = [function], set()
     while pending:
@@ -37,7 +41,8 @@ def _reaches_one(function: object, root: Path) -> bool:
         module = str(value.__name__ if isinstance(value, ModuleType) else value.__module__)
         if module.partition(".")[0] in _WRITERS:
             return True
-        if module != function.__module__ and not _is_in(root, module):
+        is_pleachs = module.partition(".")[0] == "pleach"  # Which may lie in the project.
+        if is_pleachs or not (module == function.__module__ or _is_in(root, module)):
             continue
         if not isinstance(value, FunctionType):
             pending += vars(value).values()

@@ -211,7 +211,7 @@ class DirectWrites:
             self._back_up(author, paths, after, doubtful)
         originals.forget(due)
         self._named = {path: writers for path, writers in self._named.items() if path not in due}
-        self._set_mark(after if self._blind else None)
+        self._set_mark((after or self._mark) if self._blind else None)
 
     def _compare_with_mark(self, mark: Mark, step: str) -> Mark | None:
         """Keeps the marked version of all that differs. Returns the project as it is now."""
