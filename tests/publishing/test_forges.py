@@ -81,6 +81,8 @@ def test_each_refusal_has_a_cause_and_a_fix(user, monkeypatch):
             (403, {}, used_up, "rate limit.*wait 1 s"),
             (403, {"message": "You have exceeded a secondary rate limit"}, "wait 60 s"),
             (429, {}, {"Retry-After": "17"}, "rate limit.*wait 17 s"),
+            (403, {}, {"Retry-After": "9"}, "rate limit.*wait 9 s"),
+            (429, {}, {"Retry-After": f"Mon, 1 Jan {10**20} 00:00:00 GMT"}, "wait 60 s"),
             (404, {}, "no repository `acme/shop`.*URL"),
             (409, {"message": ["Another exists"]}, "refused.*Another exists"),
             (422, invalid, "pull_request.base.*base: invalid"),
