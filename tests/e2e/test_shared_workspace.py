@@ -53,7 +53,11 @@ def test_a_failed_run_has_a_diff_and_says_how_to_undo_it(user, flags):
     assert "+more\n" in patch
     assert "KEY" not in patch
     user.pleach("gc")
-    user.pleach("undo", "last")
+    if flags or "PLEACH_WORKSPACE_BACKEND" in user.env:
+        assert "whether the run or you" in user.pleach("undo", "last", expect=3).err
+        user.pleach("undo", "last", "--yes")
+    else:
+        user.pleach("undo", "last")
     assert files_of(user) == before
 
 
@@ -76,7 +80,7 @@ def test_a_tracked_file_in_a_folder_named_like_a_cache_has_an_undo(user, backend
     user.env["PLEACH_WORKSPACE_BACKEND"] = backend
     user.commit({".gradle/init.gradle": "mine\n"})
     run(user, shell("a", "echo step > .gradle/init.gradle"))
-    user.pleach("undo", "last")
+    user.pleach("undo", "last", "--yes")
     assert user.read(".gradle/init.gradle") == "mine\n"
 
 
@@ -107,7 +111,7 @@ def test_commands_that_run_side_by_side_all_append_and_are_all_undone(user, flag
 
     assert user.read("new") == "same\n" * 3
     assert sorted(user.read("old").split()) == ["a", "b", "c", "start"]
-    user.pleach("undo", "last")
+    user.pleach("undo", "last", "--yes")
     assert (user.has("new"), user.read("old")) == (False, "start\n")
 
 
@@ -200,7 +204,7 @@ def test_without_an_overlay_an_output_too_large_to_copy_does_not_cost_the_undo(u
     user.write({"notes.txt": "notes\n"})
     said = run(user, shell("a", "rm notes.txt; truncate -s 11G huge"), flags=("--no-sandbox",))
     assert "an undo leaves its new files" in said.err
-    user.pleach("undo", "last")
+    user.pleach("undo", "last", "--yes")
     assert user.read("notes.txt") == "notes\n"
 
 
@@ -294,14 +298,35 @@ def test_undo_takes_back_a_publication_and_what_a_handler_and_a_server_wrote(use
     user.run(*nodes, mcp_servers={"s": server}, flags=("--publish", mode))
     assert {"+one", "+five", "-notes", "-other"} <= {*user.pleach("diff", "last").out.splitlines()}
 
+    assert "you changed `other`" in user.pleach("undo", "last", expect=3).err
     user.write({"notes": "mine\n"})
-    assert "nothing was undone" in user.pleach("undo", "last", expect=1).text
+    assert "nothing was undone" in user.pleach("undo", "last", "--yes", expect=1).text
     assert "five" in user.read("text") or "pleach/" in user.git("branch")
     (user.project / "notes").unlink()
-    user.pleach("undo", "last")
+    user.pleach("undo", "last", "--yes")
 
     assert files_of(user) == before
     assert "pleach/" not in user.git("branch")
+
+
+def test_a_bundle_of_an_isolated_run_brings_what_its_handler_wrote(user):
+    user.commit(FILES)
+    user.write({"jobs.py": JOBS}, user.home)
+    clone, bundle = user.home / "clone", user.home / "run.pleach"
+    user.git("clone", "-q", ".", clone)
+    rewrite, edit = node("f", "function", handler="jobs:rewrite"), "sed -i s/5/five/ text"
+    gate = node("gate", "human", "a", prompt="Go on?")
+    user.run(rewrite, shell("a", edit, "f"), gate, workspace="isolated", expect=3)
+    user.pleach("bundle", "last", "-o", bundle)
+    shutil.rmtree(user.pleach_home / "projects")
+
+    user.pleach("restore", bundle, "--trust", cwd=clone)
+    user.pleach("approve", "last", cwd=clone)
+
+    assert (clone / "text").read_text() == "one\n2\n3\n4\nfive\n"
+    assert not (clone / "notes").exists()
+    user.pleach("undo", "last", cwd=clone)
+    assert user.git("status", "--short", cwd=clone) == ""
 
 
 def test_what_a_handler_wrote_before_a_crash_is_undone(user):
@@ -331,7 +356,7 @@ def test_commands_beside_a_handlers_program_are_counted_once(user):
     run(user, node("f", "function", handler="jobs:outlast"), *nodes, flags=("--jobs", 2))
 
     assert user.pleach("diff", "last").out.count("+b\n") == 1
-    user.pleach("undo", "last")
+    user.pleach("undo", "last", "--yes")
     assert files_of(user) == before
 
 
@@ -346,7 +371,7 @@ def test_without_an_overlay_excluded_and_large_folders_have_an_undo(user):
     )
 
     said = run(user, shell("a", command), flags=("--no-sandbox",))
-    user.pleach("undo", "last")
+    user.pleach("undo", "last", "--yes")
 
     assert "there is no undo for `data/spoilt`" in said.err
     after = files_of(user)
@@ -365,5 +390,5 @@ def test_a_command_changes_files_of_another_group(user, folder):
     run(user, shell("a", f"echo once >> log; echo new > {folder}/notes; touch {folder}/more"))
 
     assert (user.read("log"), user.read(f"{folder}/notes")) == ("once\n", "new\n")
-    user.pleach("undo", "last")
+    user.pleach("undo", "last", "--yes")
     assert files_of(user) == before

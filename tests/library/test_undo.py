@@ -5,6 +5,7 @@ import os
 import shutil
 import sqlite3
 import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -15,6 +16,7 @@ import pygit2
 import pytest
 
 import pleach
+from pleach.errors import NeedsPerson
 from pleach.projects.handle import ProjectHandle
 from pleach.reports.diffs import patch
 from pleach.runs.undo import undo
@@ -35,12 +37,15 @@ def run(*functions, in_turn=True):
     return graph.run()
 
 
-def undo_last():
+def undo_last(asks=False):
     """Gives the diff that the run had."""
     handle = ProjectHandle(Path.cwd())
     with handle.store.own(handle.find("last")) as last:
         diff = patch(handle, last).decode()
-        undo(handle, last, yes=False)
+        if asks:
+            with pytest.raises(NeedsPerson, match="whether the run or you"):
+                undo(handle, last, yes=False)
+        undo(handle, last, yes=asks)
     return diff
 
 
@@ -77,7 +82,7 @@ def test_every_kind_of_write_is_undone_though_the_step_fails(files):
 
     assert run(wreck).status == "failed"
 
-    diff = undo_last()
+    diff = undo_last(asks=True)
     assert {"-notes", "+through a link", "+after a move"} <= {*diff.splitlines()}
     assert files() == before
 
@@ -157,8 +162,65 @@ def test_what_programs_and_native_code_write_is_undone(files):
     run(program, native).raise_for_status()
 
     assert Path("index").exists()
-    assert undo_last().count("+shell") == 2
+    assert undo_last(asks=True).count("+shell") == 2
     assert files() == before
+
+
+@pytest.mark.parametrize("name", ["app.db", "excluded/app.db", "credentials"])
+def test_an_open_database_keeps_its_locks(files, stranger, name):
+    stranger.write({"pleach.toml": 'exclude = ["excluded"]', "excluded/a": ""})
+    with closing(sqlite3.connect(name, isolation_level=None, check_same_thread=False)) as database:
+        database.executescript("create table t (n); begin immediate")
+
+        def write():
+            subprocess.run(["true"], check=True)
+            database.executescript("insert into t values (1); begin immediate")
+
+        def probe():
+            code = f"import sqlite3; sqlite3.connect({name!r}, 0).execute('begin immediate')"
+            said = subprocess.run([sys.executable, "-IS", "-c", code], capture_output=True)
+            assert b"database is locked" in said.stderr
+
+        for function in (probe, write):
+            run(function).raise_for_status()
+            probe()
+
+
+def test_undo_never_puts_an_old_log_beside_a_newer_database(files, stranger):
+    stranger.write({".gitignore": "app.db*\n"})
+    with closing(sqlite3.connect("app.db", isolation_level=None)) as database:
+        database.executescript("pragma journal_mode = wal; create table t (n)")
+
+        def write():
+            with closing(sqlite3.connect("app.db")) as own, own:
+                own.execute("insert into t values ('step')")
+            os.remove("notes")
+
+        run(write).raise_for_status()
+        database.execute("insert into t values ('mine')")
+
+    undo_last(asks=True)
+
+    assert Path("notes").exists()
+    with closing(sqlite3.connect("app.db")) as database:
+        assert ("mine",) in database.execute("select n from t").fetchall()
+
+
+def test_a_forked_worker_has_an_undo_for_its_own_runs(files):
+    code = """
+import dataclasses, os, pleach
+graph = pleach.Graph(dataclasses.make_dataclass("State", [], frozen=True))
+@graph.node
+def remove():
+    if os.getpid() != parent:
+        os.remove("notes")
+parent = os.getpid()
+graph.run()
+os.wait() if os.fork() else graph.run().raise_for_status()
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+    assert "-notes" in undo_last()
 
 
 def test_a_tools_write_is_undone_with_the_store_in_memory(files):

@@ -408,7 +408,7 @@ class ProjectChanged(StepEvent, frozen=True, tag="project.changed"):
     before: str
     after: str
     doubtful: bool = False
-    """It spans a crash, so the user's own later work may be in it."""
+    """It spans a crash, or was found by comparing, so the user's own work may be in it."""
     backup: str = ""
     """The name of the folder that has what it replaced, files outside the trees included."""
 

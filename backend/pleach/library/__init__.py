@@ -8,3 +8,7 @@ finds faults in them before anything runs.
 `in_process` carries a run on in the caller's process and returns a `result`. A `session` is a
 series of runs that share a conversation.
 """
+
+from pleach.workspace.files.file_locks import protect_locks
+
+protect_locks()

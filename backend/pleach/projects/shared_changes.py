@@ -98,16 +98,17 @@ def try_reversal(project: Project, run: Run, publication: Journal, yes: bool) ->
 def _reverse(project: Project, run: Run, draft: Draft, yes: bool) -> None:
     """The user may have worked between steps, so each is reversed alone."""
     backups = Backups(project, run.id).all()
+    doubted = set[str]()
+    for change in (each for each in run.state.changes_in_place if each.doubtful and not yes):
+        shown = (each.path for each in project.objects.changes(change.before, change.after))
+        doubted.update(backups[change.backup].stamps if change.backup in backups else shown)
+    if doubted:
+        raise NeedsPerson(
+            f"it is not known whether the run or you changed {listed(sorted(doubted))}",
+            f"`pleach diff {run.id}` shows them; `pleach undo {run.id} --yes` undoes them too",
+        )
     for change in reversed(run.state.changes_in_place):
-        backup = backups.get(change.backup)
-        if change.doubtful and not yes:
-            shown = (each.path for each in project.objects.changes(change.before, change.after))
-            files = listed(sorted(backup.stamps) if backup else shown)
-            raise NeedsPerson(
-                f"the run crashed, so it is not known whether it or you changed {files}",
-                f"`pleach diff {run.id}` shows them; `pleach undo {run.id} --yes` undoes them too",
-            )
-        draft.take_back(change, backup)
+        draft.take_back(change, backups.get(change.backup))
 
 
 def finish_reversal(project: Project, run: Run, journal: Journal) -> dict[str, Path | None]:

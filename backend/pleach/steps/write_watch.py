@@ -133,7 +133,7 @@ def _listen() -> None:
     # A thread inherits no context, and Python 3.11 has no audit event for its start.
     threading.Thread.start = start_watched  # type: ignore[assignment, method-assign]
     if sys.platform != "win32":
-        os.register_at_fork(after_in_child=_ACTIONS.clear)
+        os.register_at_fork(after_in_child=lambda: _current.set(None))
 
 
 def _hear(event: str, arguments: tuple[Any, ...]) -> None:

@@ -32,6 +32,7 @@ from pleach.settings.secret_values import Kind, secret_values
 from pleach.store.blobs import write_whole
 from pleach.store.run import Run
 from pleach.workspace.backends.interface import Workspace
+from pleach.workspace.files.file_locks import may_be_locked, read_whole
 from pleach.workspace.files.paths import CACHES, DEPENDENCIES, join
 from pleach.workspace.files.stack import Stack
 from pleach.workspace.files.step_folder import StepFolder
@@ -86,6 +87,8 @@ class _LiveStack(Stack):
     def read(self, path: str) -> bytes | None:
         if not (found := self.file(path)):
             return None
+        if may_be_locked(found.path) and not Path(found).is_relative_to(self.layers[-1]):
+            return super().read(path) if found.stat().st_size <= _MOST_BYTES["secrets"] else None
         return StepFolder(Path(found).parents[path.count("/")]).read(path, _MOST_BYTES["secrets"])
 
 
@@ -235,7 +238,7 @@ def _texts(
         with suppress(OSError):  # What the user cannot read, no step can.
             file = _followed(view, path, policy)
             if file and S_ISREG(file.lstat().st_mode) and file.stat().st_size <= _MOST_BYTES[kind]:
-                data = file.read_bytes()
+                data = read_whole(file)
                 may_be_text = kind == "secrets" or b"\0" not in data or data.startswith(_UTF16)
                 if may_be_text and "\0" not in (text := decode(data)):
                     yield path, kind, text

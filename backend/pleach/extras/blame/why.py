@@ -45,7 +45,7 @@ class LineAuthor:
     line: int
     """With `path`, its place in the run's diff."""
     doubtful: bool
-    """The step crashed in a shared workspace, so the user's own edits may be among its changes."""
+    """The step wrote straight to the user's folder, so their own edits may be among its changes."""
     command: str
     """Opens the node's conversation."""
 

@@ -27,6 +27,7 @@ from pleach.steps.native_code import writes_unseen
 from pleach.steps.print_capture import captured
 from pleach.steps.threads import Threads
 from pleach.steps.write_watch import Watch
+from pleach.workspace.files.file_locks import protect_locks
 
 Function = Callable[..., Any]
 
@@ -126,6 +127,7 @@ async def guarded(
 def _module(handler: str, folder: Path, project: Path) -> ModuleType:
     # Bytecode beside the source would be a change to the project.
     sys.dont_write_bytecode = True
+    protect_locks()
     folders = [*dict.fromkeys(map(str, (folder, project)))]
     sys.path += [path for path in folders if path not in sys.path]
     prefer_own_modules(folders)

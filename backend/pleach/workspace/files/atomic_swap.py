@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from pleach.workspace.files.clone import clone
+from pleach.workspace.files.file_locks import reading
 
 STAGED = ".pleach-staged"
 
@@ -27,7 +28,7 @@ def fingerprint(path: Path) -> str | None:
         return f"link {os.readlink(path)}"
     if not stat.S_ISREG(mode):
         return None if stat.S_ISDIR(mode) else "special"
-    with path.open("rb") as file:
+    with reading(path) as file:
         return f"{mode & 0o100} {hashlib.file_digest(file, 'sha256').hexdigest()}"
 
 

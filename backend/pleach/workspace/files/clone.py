@@ -11,6 +11,8 @@ from contextlib import suppress
 from io import FileIO
 from pathlib import Path
 
+from pleach.workspace.files.file_locks import copy_apart, may_be_locked
+
 _FICLONE = 0x40049409
 _AT_ONCE = 1 << 30
 _UNSUPPORTED = (errno.ENOTSUP, errno.EXDEV, errno.EINVAL, errno.ENOTTY)
@@ -22,6 +24,9 @@ _plain_devices: set[int] = set()
 def clone(source: str | Path, target: str | Path) -> None:
     """Copies a file with its permissions and times. A link is copied as a link."""
     found = os.lstat(source)
+    if may_be_locked(source):
+        _clone_unopened(source, target, found)
+        return
     if stat.S_ISREG(found.st_mode):
         try:
             if found.st_dev in _plain_devices:
@@ -56,6 +61,19 @@ def can_clone(source: str | Path, folder: Path) -> bool:
     return True
 
 
+def _clone_unopened(source: str | Path, target: str | Path, found: os.stat_result) -> None:
+    if not found.st_size:
+        Path(target).write_bytes(b"")
+    elif sys.platform == "linux":
+        copy_apart(source, target, "--reflink=auto")
+    else:
+        try:
+            _share_blocks(source, target)
+        except OSError:
+            copy_apart(source, target)
+    shutil.copystat(source, target)
+
+
 def _copy(source: str | Path, target: str | Path, found: os.stat_result) -> None:
     """As `shutil.copy2`, with fewer system calls: 0.08 ms for a small file, and not 0.13."""
     if sys.platform != "linux" or os.listxattr(source):
@@ -69,7 +87,9 @@ def _copy(source: str | Path, target: str | Path, found: os.stat_result) -> None
 
 
 def _share_blocks(source: str | Path, target: str | Path) -> None:
-    if sys.platform == "linux":
+    if sys.platform == "linux" and may_be_locked(source):
+        copy_apart(source, target, "--reflink=always")
+    elif sys.platform == "linux":
         import fcntl
 
         with open(source, "rb") as old, open(target, "wb") as new:

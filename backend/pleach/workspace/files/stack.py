@@ -1,6 +1,5 @@
 """Reads and writes overlay layers from the host, without mounting them or following a link."""
 
-import filecmp
 import os
 import stat
 import sys
@@ -9,11 +8,13 @@ from contextlib import suppress
 from pathlib import Path
 
 from pleach.workspace.files.clone import clone
+from pleach.workspace.files.file_locks import read_whole, reading
 from pleach.workspace.files.paths import folders_of, join
 from pleach_sandbox.folders import is_opaque
 
 Found = os.DirEntry[str]
 
+_AT_ONCE = 1 << 16
 _REMOVED = ".pleach-removed"
 """A folder of this name lists its neighbours that are gone, where there are no whiteouts."""
 
@@ -28,7 +29,15 @@ def alike(one: Found | None, other: Found | None) -> bool:
         return one is other
     if one.is_symlink() or other.is_symlink():
         return one.is_symlink() == other.is_symlink() and os.readlink(one) == os.readlink(other)
-    return os.path.samefile(one, other) or filecmp.cmp(one.path, other.path, shallow=False)
+    if os.path.samefile(one, other):
+        return True
+    if os.path.getsize(one) != os.path.getsize(other):
+        return False
+    with reading(one.path) as ours, reading(other.path) as theirs:
+        while (part := ours.read(_AT_ONCE)) == theirs.read(_AT_ONCE):
+            if not part:
+                return True
+    return False
 
 
 def with_executable_bit(mode: int, like: int) -> int:
@@ -64,7 +73,7 @@ class Stack:
     def read(self, path: str) -> bytes | None:
         found = self.find(path)
         regular = found and found.is_file(follow_symlinks=False)
-        return Path(found.path).read_bytes() if found and regular else None
+        return read_whole(found.path) if found and regular else None
 
     def children(self, folder: str) -> dict[str, Found]:
         if folder not in self._children:

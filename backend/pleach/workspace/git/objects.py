@@ -20,6 +20,7 @@ from pygit2.enums import FileMode, ObjectType
 
 from pleach.store.blobs import write_whole
 from pleach.store.fsync import sync
+from pleach.workspace.files.file_locks import read_whole
 from pleach.workspace.git.command import Git
 from pleach_sandbox.folders import remove_tree
 
@@ -83,8 +84,7 @@ class Objects:
         mode = FileMode.BLOB_EXECUTABLE if found.st_mode & 0o100 else FileMode.BLOB
         if found.st_size > _LARGE_BYTES:
             return Entry(mode, str(self._repository.create_blob_fromdisk(path)))
-        with open(path, "rb", buffering=0) as file:
-            return self.add_bytes(file.read(), mode)
+        return self.add_bytes(read_whole(path), mode)
 
     def add_bytes(self, data: bytes, mode: int) -> Entry:
         return Entry(mode, str(self._repository.create_blob(data)))

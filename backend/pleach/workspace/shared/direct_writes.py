@@ -30,7 +30,7 @@ from pleach.workspace.files.scan import scan
 from pleach.workspace.files.stack import Found, Stack, is_folder
 from pleach.workspace.project import Project
 from pleach.workspace.shared.backups import Backups, Folders, stamp_of
-from pleach.workspace.shared.open_files import copy_beside_locks, open_files, status_of
+from pleach.workspace.shared.open_files import open_files, status_of
 from pleach.workspace.shared.originals import Originals
 from pleach.workspace.shared.uncopied import SMALL_FILE_BYTES, keep_uncopied, paths_at
 from pleach.workspace.shared.write_back import is_unchanged
@@ -83,6 +83,8 @@ class DirectWrites:
         self._originals = Originals(project.root, self._backups.folder.with_name("originals"))
         self._lock = threading.RLock()
         self._named: dict[str, set[Writer]] = {}
+        self._guessed: set[str] = set()
+        """Named by code that may only read them, while another program writes: databases."""
         self._blind: set[Writer] = set()
         self._refusals: dict[int | None, InputError] = {}
         self._is_small = False
@@ -109,8 +111,10 @@ class DirectWrites:
             _of_runs.pop(self._key, None)
 
     def keep(self, writer: Writer, path: str, in_place: bool, most: float = math.inf) -> None:
-        """Call it just before `writer` changes the path."""
+        """Call it just before `writer` changes the path. With `most`, that is only a guess."""
         with self._lock:
+            if most < math.inf:
+                self._guessed.add(path)
             if self._mark and self._mark.covers(path):  # A program may have changed it already.
                 self._keep_as_marked(writer.step, [path])
             else:
@@ -247,7 +251,7 @@ class DirectWrites:
 
     def _back_up(self, step: str, paths: list[str], after: Mark | None, doubtful: bool) -> None:
         originals, live = self._originals, Stack([self._project.root])
-        kept, opened = Stack([originals.files]), open_files()
+        kept = Stack([originals.files])
         # Blind writers go on, and the next backup must start just where this one ends.
         frozen = self._view_of(after) if after else live
         versions: dict[str, tuple[Found | None, Found | None]] = {}
@@ -263,9 +267,6 @@ class DirectWrites:
             if stamp_of(old) != note.stamp:  # It was only linked, and then written in place.
                 lost.append(path)
                 continue
-            if new and status and (status.st_dev, status.st_ino) in opened:
-                copy_beside_locks(Path(new), copy := originals.folder / f"open-{len(versions)}")
-                new = Stack([copy.parent]).file(copy.name)
             if not is_unchanged(was := kept.file(path) if old else None, new):
                 versions[path] = was, new
                 if old and old.st_nlink > 1 and note.in_bulk:  # It was moved, and may be written.
@@ -273,6 +274,8 @@ class DirectWrites:
         if lost:
             cause = f"there is no undo for {listed(lost)}: what was there could not be copied first"
             self.warn(step, cause, "write a new file and rename it over a large one")
+        # A comparison does not tell who wrote, and the user may have been at work.
+        doubtful = doubtful or bool(versions.keys() - (self._named.keys() - self._guessed))
         folders = self._folders(paths, versions, live)
         views = (live.under(originals.files) if originals.files.exists() else live), live
         if backup := self._backups.add_unless_caches(step, versions, folders, views, doubtful):

@@ -16,7 +16,7 @@ from pleach.store.blobs import write_whole
 from pleach.store.fsync import sync
 from pleach.workspace.files.clone import can_clone, clone, link_or_copy
 from pleach.workspace.shared.backups import stamp_of
-from pleach.workspace.shared.open_files import copy_beside_locks, status_of
+from pleach.workspace.shared.open_files import status_of
 from pleach_sandbox.folders import remove_tree
 
 
@@ -102,7 +102,8 @@ class Originals:
                     os.removedirs((self.files / path).parent)
 
     def _copy(self, source: Path, target: Path) -> None:
-        copy_beside_locks(source, draft := self.folder / "draft")
+        (draft := self.folder / "draft").unlink(missing_ok=True)
+        clone(source, draft)
         sync([draft])
         draft.replace(target)
 

@@ -1,9 +1,10 @@
 """Takes back what steps did in a shared workspace, or does it again in another clone."""
 
 import os
+import re
 import stat
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -31,12 +32,15 @@ class Draft:
     def versions(self) -> Versions:
         return {path: (self._live.file(path), found) for path, found in self.files.items()}
 
-    def merge(self, before: str, after: str, like: Stack | None = None) -> list[str]:
+    def merge(
+        self, before: str, after: str, like: Stack | None = None, besides: Collection[str] = ()
+    ) -> list[str]:
         """Makes the change between two trees, or returns the paths that conflict with it.
 
         `like` has files to take permissions from.
         """
-        objects, changes = self._objects, list(self._objects.changes(before, after))
+        objects = self._objects
+        changes = [each for each in objects.changes(before, after) if each.path not in besides]
         files = ((change.path, self._file(change.path)) for change in changes)
         sides: list[dict[str, Entry | None]] = [
             {change.path: change.before for change in changes},
@@ -62,15 +66,31 @@ class Draft:
         old = Stack([backup.files] if backup else [])
         stamps = backup.stamps if backup else {}
         as_left = {path for path in stamps if stamp_of(self._file(path)) == stamps[path]}
-        if conflicts := self.merge(change.after, change.before, like=old):
+        staying = self._databases_with_a_log(stamps)
+        if conflicts := self.merge(change.after, change.before, old, staying):
             cause = f"nothing was undone: {listed(conflicts)} changed since the run"
             raise PleachError(cause, "take back those edits, then undo again")
         merged = {each.path for each in self._objects.changes(change.before, change.after)}
         for path in stamps:
-            if path in as_left or (path not in merged and not self._file(path)):
+            if path in staying:
+                self.stayed[path] = Path(found) if (found := old.file(path)) else None
+            elif path in as_left or (path not in merged and not self._file(path)):
                 self.files[path] = old.file(path)
             elif path not in merged and stamp_of(self._file(path)) != stamp_of(old.file(path)):
                 self.stayed[path] = Path(found) if (found := old.file(path)) else None
+
+    def _databases_with_a_log(self, paths: Collection[str]) -> set[str]:
+        """The files of SQLite databases that are in use, or were when the step began or ended.
+
+        One of them from before the step, beside another from after, is a corrupt database.
+        """
+        staying = set[str]()
+        for database in {re.sub(r"-(wal|shm|journal)$", "", path) for path in paths}:
+            logs = f"{database}-wal", f"{database}-shm"
+            has_a_log = any(log in paths or self._live.file(log) for log in logs)
+            if has_a_log and self._live.file(database):
+                staying |= {database, *logs, f"{database}-journal"}
+        return staying
 
     def as_layer(self, also: Path) -> Path:
         """On top of the project, with what the layer `also` does besides."""

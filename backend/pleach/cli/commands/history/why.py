@@ -42,6 +42,6 @@ def why(
     for name, text in facts.items():
         say((f"{name:<6}", "bold cyan"), text.strip().replace("\n", "\n      "))
     if author.doubtful:
-        say("\nThat step crashed in your own folder, so the line may be one of yours.")
+        say("\nThat step wrote straight to your own folder, so the line may be one of yours.")
     elsewhere = f" -C {shlex.quote(str(place.folder))}" if place.folder else ""
     say(f"\n`{author.command}{elsewhere}` opens its conversation.")

@@ -10,7 +10,7 @@ def undo(
     place: Place,
     name: RunName,
     yes: Annotated[
-        bool, Option("--yes", help="After a crash, undo all that can be, even in doubt.")
+        bool, Option("--yes", help="Undo all that can be, even changes that may be yours.")
     ] = False,
 ) -> None:
     """Take back what a run did to the project."""
