@@ -3,7 +3,7 @@
 import asyncio
 from dataclasses import asdict, replace
 from functools import partial
-from typing import Any
+from typing import Any, Literal, assert_type
 
 from filelock import AsyncFileLock
 
@@ -62,6 +62,8 @@ async def run(context: StepContext) -> Result:
             return Result(
                 summary, await asyncio.to_thread(_result_after_hooks, branch, project, result)
             )
+        # The rest writes the user's files, which a new mode must not do by default.
+        assert_type(mode, Literal["files", "commit", "none"])
         if not journal.exists():
             await _record(context, journal, base, result, {"mode": mode} | purpose)
         context.doing("committing" if journal.intent else "writing the files")

@@ -2,7 +2,7 @@
 
 import dataclasses
 import time
-from typing import Any
+from typing import Any, assert_never
 
 from msgspec.structs import replace
 
@@ -83,11 +83,11 @@ class CommandHandler:
                 await self._end("rejected")
             case commands.Pause(node=node):
                 self._pause(node)
-            case commands.Cancel(node=None):
-                self._require_unfinished()
-                await self._end("cancelled")
             case commands.Cancel(node=str(node)):
                 await self._cancel(node)
+            case commands.Cancel():
+                self._require_unfinished()
+                await self._end("cancelled")
             case commands.Steer(messages=messages):
                 await self._steer(messages)
             case commands.Retry(node=node):
@@ -109,6 +109,8 @@ class CommandHandler:
                 self._made_work = self.expire() and self._state.status not in _CUT_SHORT
             case commands.Forward(node=node, port=port):
                 return await self._forward(node, port)
+            case _:
+                assert_never(command)
         if self._made_work:
             await self.control.carry_on()
         return None

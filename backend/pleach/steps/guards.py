@@ -9,7 +9,7 @@ from typing import Any
 
 from pleach.engine.steps import Stage
 from pleach.errors import BudgetReached, NeedsPerson, PleachError, ProblemCode
-from pleach.graph.schema.nodes import AgentNode, WaitNode
+from pleach.graph.schema.nodes import AgentNode
 from pleach.graph.schema.workflow import MapNode, SubworkflowNode
 from pleach.steps.budgets import enclosing, records_under
 from pleach.steps.context import StepContext
@@ -67,7 +67,7 @@ def _limits(context: StepContext) -> Iterator[_Limit]:
         said = "the run has reached its deadline of"
         hint = f"move it: `pleach resume {run.id} --deadline TIME`"
         yield _Limit(deadline, BudgetReached, said, hint, run.worked(), "deadline")
-    if not isinstance(node, WaitNode):
+    if node is None or node.is_time_limited:
         hint = "raise `limits.time` in the settings"
         yield _Limit(settings.limits.time, PleachError, "it timed out after", hint)
     only_gathers = step.expansion and not isinstance(node, AgentNode)

@@ -41,7 +41,7 @@ export type Frame =
   | { type: "changed"; project: string };
 
 export interface Publication {
-  mode: "files" | "commit" | "branch" | "pr";
+  mode: NonNullable<Schemas["Publish"]["mode"]>;
   files: string[];
   ignored?: string[];
   withheld?: string[];

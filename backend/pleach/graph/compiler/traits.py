@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from pleach.graph.schema.nodes import HumanNode, WaitNode
 from pleach.graph.schema.workflow import AnyNode, MapNode, SubworkflowNode, has_files_within
 
 
@@ -11,6 +10,6 @@ def traits_of(node: AnyNode) -> dict[str, Any]:
     expands = isinstance(node, MapNode | SubworkflowNode) or has_files_within(node)
     return {
         "resources": node.resources,
-        "idle": isinstance(node, HumanNode | WaitNode),
+        "idle": node.is_idle,
         "fileless": not node.has_workspace and not expands,
     }

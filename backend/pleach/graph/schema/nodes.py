@@ -43,6 +43,10 @@ class BaseNode(Strict):
     secret_fields: ClassVar[tuple[str, ...]] = ()
     """Where secrets and variables are resolved. Never in what goes to a model or into the log."""
     has_workspace: ClassVar[bool] = False
+    is_idle: ClassVar[bool] = False
+    """It only waits, so it does not count towards `jobs`."""
+    is_time_limited: ClassVar[bool] = True
+    """Whether the setting `limits.time` ends its step."""
 
     id: Text = ""
     type: str
@@ -471,6 +475,7 @@ class HumanNode(BaseNode):
     gives = ("choice", "answer")
     required = ("prompt",)
     reference_fields = ("prompt", "payload")
+    is_idle = True
 
     type: Literal["human"] = "human"
     prompt: Text = ""
@@ -483,6 +488,8 @@ class WaitNode(BaseNode):
 
     gives = ("waited_s",)
     required = reference_fields = ("seconds",)
+    is_idle = True
+    is_time_limited = False
 
     type: Literal["wait"] = "wait"
     seconds: Delay | Annotated[str, Field(pattern="^<.+>$")] = ""
