@@ -2,5 +2,5 @@
 
 `publish` chooses by the publish mode, and `consent` decides what needs a yes first. The writes
 themselves are in `pleach.workspace.publication`. The modes are `PublishMode` in
-`pleach.engine.events`. AGENTS.md lists the places that a new one needs.
+`pleach.engine.events`. docs/changing.md lists the places that a new one needs.
 """
