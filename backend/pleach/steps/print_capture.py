@@ -40,8 +40,8 @@ def set_streams_aside(redact: Callable[[str], str]) -> None:
             own = os.fdopen(os.dup(number), "w", 1, stream.encoding, "replace")
             os.dup2(_from_programs().fileno(), number)
             setattr(sys, name, _Switch(own, redact))
-    # A handler that turns logging on must not get every request's URL with it.
-    for library in ("httpx", "httpx2", "httpcore", "httpcore2"):
+    # A handler that turns logging on must not get every request's URL with it, or our locks.
+    for library in ("httpx", "httpx2", "httpcore", "httpcore2", "filelock"):
         logging.getLogger(library).setLevel(logging.WARNING)
 
 
