@@ -1,15 +1,13 @@
 """Detects a project's own commands from its files: those that test it, and those that set it up."""
 
-import json
 import re
 import shlex
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 
-from pleach.decoding import decode
 from pleach.engine.events import Snapshot
 from pleach.workspace.files.paths import join
-from pleach.workspace.files.stack import Stack
+from pleach.workspace.packages import Package, find_packages, within
 from pleach.workspace.project import Project
 
 LOCK_FILES = {
@@ -24,37 +22,27 @@ LOCK_FILES = {
 }
 """Each with the command that brings it, and what is installed, in line with the manifest."""
 
-_NOT_PACKAGES = re.compile(r"(^|/)(\.|(docs?|examples?|samples?|tests?|fixtures|vendor)(/|$))")
+MANIFESTS = frozenset(
+    {
+        *LOCK_FILES,
+        *("pyproject.toml", "setup.py", "setup.cfg", "Pipfile", "Pipfile.lock", "pdm.lock"),
+        *("requirements.txt", "requirements.in", "requirements-dev.txt", "requirements_dev.txt"),
+        *("requirements-test.txt", "dev-requirements.txt", "test-requirements.txt"),
+        *("constraints.txt", "pylock.toml", "environment.yml", "environment.yaml"),
+        *("package.json", "npm-shrinkwrap.json", "pnpm-workspace.yaml", "bun.lock", "bun.lockb"),
+        *("Cargo.toml", "go.mod", "go.work", "go.work.sum", "Gemfile"),
+        *("pom.xml", "build.gradle", "build.gradle.kts", "libs.versions.toml", "gradle.lockfile"),
+        *("composer.json", "composer.lock", "Podfile", "Podfile.lock", "bower.json"),
+    }
+)
+"""The names of the files that declare dependencies."""
+
 _PYTHON_TEST = re.compile(r"(^|/)(test_[^/]*|[^/]*_test)\.py$")
 _PYTHON_MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "pytest.ini")
 
 
-class _Package:
-    """A folder that may have commands of its own. A monorepo has several."""
-
-    def __init__(self, folder: str, view: Stack, tracked: list[str]) -> None:
-        self.folder = folder
-        self._view = view
-        self._tracked = tracked
-
-    def has(self, name: str) -> bool:
-        return self._view.find(join(self.folder, name)) is not None
-
-    def text(self, name: str) -> str:
-        return decode(self._view.read(join(self.folder, name)) or b"")
-
-    def files(self, pattern: re.Pattern[str]) -> list[str]:
-        prefix = join(self.folder, "")
-        inside = (path.removeprefix(prefix) for path in self._tracked if path.startswith(prefix))
-        return [path for path in inside if pattern.search(path)]
-
-    @property
-    def virtualenv(self) -> str | None:
-        return next((name for name in (".venv", "venv") if self.has(f"{name}/pyvenv.cfg")), None)
-
-
 def detect_tests(project: Project, snapshot: Snapshot) -> list[str]:
-    packages = list(_packages(project, snapshot))
+    packages = find_packages(project, snapshot)
     if re.search(r"^test *:", packages[0].text("Makefile"), re.MULTILINE):
         return ["make test"]
     commands = []
@@ -65,7 +53,7 @@ def detect_tests(project: Project, snapshot: Snapshot) -> list[str]:
                 found := detect(package)
             ):
                 covered.append(join(package.folder, ""))
-                commands.append(_within(package.folder, found))
+                commands.append(package.within(found))
     # A few scripts with tests beside them have no manifest.
     return commands or [command for command in [_python_tests(packages[0])] if command]
 
@@ -73,34 +61,22 @@ def detect_tests(project: Project, snapshot: Snapshot) -> list[str]:
 def detect_setup(project: Project, snapshot: Snapshot, locks: Iterable[str] = ()) -> str | None:
     """It covers `locks` too, wherever they are."""
     commands: list[str] = []
-    for package in _packages(project, snapshot):
+    for package in find_packages(project, snapshot):
         found = [command for name, command in LOCK_FILES.items() if package.has(name)]
         locked = package.has("uv.lock") or package.has("poetry.lock")
         if package.virtualenv and package.has("requirements.txt") and not locked:
             found.append(f"{package.virtualenv}/bin/python -m pip install -r requirements.txt")
-        commands += (_within(package.folder, command) for command in found)
+        commands += (package.within(command) for command in found)
     for folder, _, name in (path.rpartition("/") for path in locks):
-        commands.append(_within(folder, LOCK_FILES[name]))
+        commands.append(within(folder, LOCK_FILES[name]))
     return " && ".join(dict.fromkeys(commands)) or None
 
 
-def _within(folder: str, command: str) -> str:
-    return f"(cd {shlex.quote(f'./{folder}')} && {command})" if folder else command
-
-
-def _packages(project: Project, snapshot: Snapshot) -> Iterator[_Package]:
-    view, tracked = project.stack(snapshot), project.objects.files(snapshot.commit)
-    folders = {path.rpartition("/")[0] for path in tracked if path.count("/") <= 2}
-    for folder in sorted(folders | {""}):
-        if not _NOT_PACKAGES.search(folder):
-            yield _Package(folder, view, tracked)
-
-
-def _python_package(package: _Package) -> str | None:
+def _python_package(package: Package) -> str | None:
     return _python_tests(package) if any(map(package.has, _PYTHON_MANIFESTS)) else None
 
 
-def _python_tests(package: _Package) -> str | None:
+def _python_tests(package: Package) -> str | None:
     tests = package.files(_PYTHON_TEST)
     if not tests and "unittest" not in package.text("tests.py"):
         return None
@@ -122,15 +98,15 @@ def _python_tests(package: _Package) -> str | None:
     return f"{python} -m unittest discover -s {shlex.quote(start)}"
 
 
-def _node_tests(package: _Package) -> str | None:
-    with suppress(ValueError, LookupError, TypeError, RecursionError):
-        if "no test specified" not in json.loads(package.text("package.json"))["scripts"]["test"]:
+def _node_tests(package: Package) -> str | None:
+    with suppress(LookupError, TypeError):
+        if "no test specified" not in package.package_json["scripts"]["test"]:
             tools = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn"}
             return f"{next((tools[lock] for lock in tools if package.has(lock)), 'npm')} test"
     return None
 
 
-def _given(manifest: str, command: str) -> Callable[[_Package], str | None]:
+def _given(manifest: str, command: str) -> Callable[[Package], str | None]:
     return lambda package: command if package.has(manifest) else None
 
 

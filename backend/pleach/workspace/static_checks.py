@@ -1,0 +1,315 @@
+"""Detects the builds, linters and type checkers that a project configures, as shell commands.
+
+A linter comes from the project's own environment, and is told to download nothing.
+"""
+
+import json
+import re
+import shlex
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+from pleach.engine.events import Snapshot
+from pleach.workspace.node_packages import dependencies_of, manager_of, members_of, script_of
+from pleach.workspace.packages import Package, find_packages
+from pleach.workspace.project import Project
+
+_BUILT_BY_TESTS = ("Cargo.toml", "go.mod", "pom.xml", "gradlew", "build.gradle", "build.gradle.kts")
+_IN_DEPENDENCY_ORDER = r"\b(turbo|nx|lerna)\b|\bpnpm\b[^&|;]* (-r|--recursive)\b|\bforeach\b"
+_IN_LISTED_ORDER = r" (--workspaces|-ws)\b|\bworkspaces run\b"
+_TYPECHECK_SCRIPTS = ("typecheck", "type-check", "check-types", "check:types")
+_PRE_COMMIT = ".pre-commit-config.yaml"
+_TASK_FILES = ("Makefile", "justfile", "tox.ini", ".gitlab-ci.yml", ".circleci/config.yml")
+_TOOLS = {
+    "ruff check": r"\bruff\b(?![ -]format)",
+    "ruff format": r"\bruff[ -]format\b",
+    "mypy": r"\bd?mypy\b",
+    "flake8": r"\bflake8\b",
+    "eslint": r"\beslint\b|\b(next|ng|expo|vue-cli-service) lint\b",
+    "biome": r"\bbiome\b",
+    "tsc": r"\b(tsc|tsgo|svelte-check)\b|\bastro check\b|\bnuxt typecheck\b",
+    "clippy": r"\bclippy\b",
+    "go vet": r"\bgo vet\b",
+    "lint script": r"\b(p?npm|yarn)( run)? lint(?!\S)",
+    "typecheck script": r"\b(p?npm|yarn)( run)? type-?check(?!\S)",
+}
+"""How to tell that a command runs each."""
+_ESLINT_CONFIGS = (
+    *(f"eslint.config.{ending}" for ending in ("js", "mjs", "cjs", "ts", "mts", "cts")),
+    *(f".eslintrc{ending}" for ending in ("", ".js", ".cjs", ".json", ".yml", ".yaml")),
+)
+_NODE_OFFLINE = "COREPACK_ENABLE_NETWORK=0 npm_config_offline=true"
+_NEEDS_NO_INSTALL = ("system", "script", "unsupported", "unsupported_script", "pygrep", "fail")
+_RUNS_TESTS = r"\b(pytest|unittest|jest|vitest|tox|nox)\b|\b(p?npm|yarn|run|go|cargo|make) test\b"
+
+
+def detect_builds(project: Project, snapshot: Snapshot) -> list[str]:
+    """In the order in which they must run."""
+    commands: list[str] = []
+    built: set[Package] = set()
+    for package in find_packages(project, snapshot):
+        makefile = package.text("Makefile")
+        has_target = re.search(r"^build *:(?!:?=)", makefile, re.MULTILINE)
+        members = members_of(package)
+        is_covered = any(map(package.has, _BUILT_BY_TESTS)) or package in built
+        makes = has_target and not is_covered
+        if package not in built and not (makes and _recipe_runs_build_script(makefile)):
+            commands += _build_scripts(package, members)
+        if makes and not any(each.within("make build") in commands for each in package.lineage):
+            commands.append(package.within("make build"))
+        built.update(members)
+    return commands
+
+
+def detect_linters(project: Project, snapshot: Snapshot) -> list[str]:
+    packages = find_packages(project, snapshot)
+    linters = _Linters()
+    members = [member for package in packages for member in members_of(package)]
+    scripted = sorted({*packages, *members}, key=lambda package: package.folder)
+    for package in scripted:
+        linters.add_scripts(package)
+    for package in scripted:
+        if package.package_json:
+            linters.add_node_tools(package)
+    for package in packages:
+        linters.add_python_tools(package)
+        linters.add_compilers(package, packages)
+    linters.add_local_hooks(packages[0])
+    return linters.commands
+
+
+def _recipe_runs_build_script(makefile: str) -> bool:
+    return bool(re.search(r"^build *:.*(\n\t.*)*\n\t.*\b(p?npm|yarn)\b.* build\b", makefile, re.M))
+
+
+def _build_scripts(package: Package, members: list[Package]) -> Iterator[str]:
+    own, manager = script_of(package, "build"), manager_of(package) if package.package_json else ""
+    builders = [member for member in members if script_of(member, "build")]
+    if builders and not re.search(_IN_DEPENDENCY_ORDER, own):
+        if package.has("pnpm-workspace.yaml"):
+            yield package.within("pnpm -r --no-bail run build")
+        else:
+            yield from (member.within(f"{manager} run build") for member in builders)
+        if re.search(_IN_LISTED_ORDER, own) and not re.search(r"[&;\n]", own):
+            return
+    if own:
+        yield package.within(f"{manager} run build")
+
+
+class _Linters:
+    """The commands found so far, and what they run, so that nothing is run twice."""
+
+    def __init__(self) -> None:
+        self.commands: list[str] = []
+        self._run_in: defaultdict[Package, set[str]] = defaultdict(set)
+
+    def add_scripts(self, package: Package) -> None:
+        self._run_in[package] |= _tools_in(script_of(package, "build")) & {"tsc"}
+        typecheck = next((name for name in _TYPECHECK_SCRIPTS if script_of(package, name)), "")
+        for kind, name in (("lint script", "lint"), ("typecheck script", typecheck)):
+            if not (script := script_of(package, name)):
+                continue
+            tools = _tools_in(script)
+            above = {tool for each in package.lineage[1:] for tool in self._run_in[each]}
+            # Unlike the linters, tsc does not look into the packages below it.
+            is_covered = tools and tools <= above - {"tsc", kind}
+            if not is_covered and f"every {name}" not in above:
+                manager = manager_of(package)
+                run = "npm --offline" if manager == "npm" else f"{_NODE_OFFLINE} {manager}"
+                self.commands.append(package.within(f"{run} run {name}"))
+            self._run_in[package] |= {kind, *tools}
+            if re.search(f"{_IN_DEPENDENCY_ORDER}|{_IN_LISTED_ORDER}", script):
+                self._run_in[package].add(f"every {name}")
+
+    def add_node_tools(self, package: Package) -> None:
+        if any(map(package.has, _ESLINT_CONFIGS)) or "eslintConfig" in package.package_json:
+            self._add(package, "eslint", f"{_node_program(package, 'eslint')} .")
+        if package.has("biome.json") or package.has("biome.jsonc"):
+            self._add(package, "biome", f"{_node_program(package, 'biome')} lint {_ALL_OF_BIOME} .")
+        is_checked = {"tsc", "typecheck script"} & self._run_in[package]
+        if not is_checked and (command := _tsc(package)) and not self._is_referenced(package):
+            self.commands.append(package.within(command))
+            self._run_in[package].add("tsc")
+
+    def add_python_tools(self, package: Package) -> None:
+        pyproject = package.text("pyproject.toml")
+        ruff = package.text("ruff.toml") + package.text(".ruff.toml")
+        has_ruff = package.has("ruff.toml") or package.has(".ruff.toml")
+        hooks = re.findall(r"\bid: *['\"]?(ruff[\w-]*)", package.text(_PRE_COMMIT))
+        if has_ruff or hooks or _has_section(pyproject, "tool.ruff"):
+            program = _python_program(package, "ruff")
+            if not hooks or "ruff check" in _tools_in(" ; ".join(hooks)):
+                plain = " --output-format concise" if "output-format" in ruff + pyproject else ""
+                self._add(package, "ruff check", f"{program} check --no-fix{plain} .")
+            formats = _has_section(pyproject, "tool.ruff.format") or _has_section(ruff, "format")
+            if formats or _is_named(package, "ruff format"):
+                self._add(package, "ruff format", f"{program} format --check .")
+        if any(
+            _has_section(package.text(n), "flake8") for n in (".flake8", "setup.cfg", "tox.ini")
+        ):
+            skip = f" --extend-exclude {package.virtualenv}" if package.virtualenv else ""
+            self._add(package, "flake8", f"{_python_program(package, 'flake8')}{skip}")
+        # mypy reads one configuration, so a package with its own is not covered from above.
+        if "mypy" not in self._run_in[package] and (command := _mypy(package)):
+            self.commands.append(package.within(command))
+            self._run_in[package].add("mypy")
+
+    def add_compilers(self, package: Package, packages: list[Package]) -> None:
+        if package.has("go.mod") and "go vet" not in self._run_in[package]:
+            self.commands.append(package.within("GOPROXY=off GONOPROXY=none go vet ./..."))
+            self._run_in[package].add("go vet")
+        if package.has("Cargo.toml") and not self._covers(package, "clippy"):
+            crates = [each for each in packages if package in each.lineage]
+            if _is_named(package, "clippy") or any(map(_configures_clippy, crates)):
+                # A lint that is denied would stop the build, and hide those in later crates.
+                clippy = "cargo clippy --offline --workspace --all-targets -- --cap-lints warn"
+                self._add(package, "clippy", f"RUSTUP_AUTO_INSTALL=0 {clippy}")
+
+    def add_local_hooks(self, top: Package) -> None:
+        """pre-commit fetches every repository in its file, so each hook gets a file of its own."""
+        config = top.yaml(_PRE_COMMIT)
+        shared = {key: config[key] for key in ("files", "exclude") if key in config}
+        already = {tool for tools in self._run_in.values() for tool in tools}
+        for hook in _local_hooks(config):
+            entry = f"{hook.get('entry')} {' '.join(map(str, _list(hook.get('args'))))}"
+            is_program = hook["language"] not in ("pygrep", "fail")
+            tools = _tools_in(entry)
+            if is_program and (re.search(_RUNS_TESTS, entry) or (tools and tools <= already)):
+                continue
+            alone = shared | {"repos": [{"repo": "local", "hooks": [hook]}]}
+            text = shlex.quote(json.dumps(alone, default=str, skipkeys=True, ensure_ascii=False))
+            self.commands.append(
+                f'hook=$(mktemp) && printf %s {text} > "$hook" && {_HOOKS_OFFLINE} '
+                f'{_python_program(top, "pre-commit")} run --all-files --config "$hook"'
+            )
+
+    def _add(self, package: Package, tool: str, command: str) -> None:
+        if not self._covers(package, tool):
+            self.commands.append(package.within(command))
+            self._run_in[package].add(tool)
+
+    def _covers(self, package: Package, tool: str) -> bool:
+        return any(tool in self._run_in[each] for each in package.lineage)
+
+    def _is_referenced(self, package: Package) -> bool:
+        """Whether a tsc that runs further up has it among its projects."""
+        for each in package.lineage[1:]:
+            path = re.escape(package.folder.removeprefix(each.folder).lstrip("/"))
+            reference = rf'"path"\s*:\s*"(\./)?{path}(/|/tsconfig[^"/]*)?"'
+            if "tsc" in self._run_in[each] and re.search(reference, each.text("tsconfig.json")):
+                return True
+        return False
+
+
+_ALL_OF_BIOME = "--max-diagnostics=65535"
+_HOOKS_OFFLINE = f"UV_OFFLINE=1 UV_NO_SYNC=1 GOPROXY=off CARGO_NET_OFFLINE=true {_NODE_OFFLINE}"
+
+
+def _tools_in(command: str) -> set[str]:
+    return {tool for tool, pattern in _TOOLS.items() if re.search(pattern, command)}
+
+
+def _is_named(package: Package, tool: str) -> bool:
+    """Whether the tasks, the hooks or the CI of the package, or of a folder above it, run it."""
+    return any(
+        re.search(_TOOLS[tool], each.text(name))
+        for each in package.lineage
+        for name in (*_TASK_FILES, _PRE_COMMIT, *_workflows(each))
+    )
+
+
+def _workflows(package: Package) -> list[str]:
+    github = package.children.get(".github")
+    return [f".github/{path}" for path in github.files(re.compile(r"\.ya?ml$"))] if github else []
+
+
+def _has_section(text: str, name: str) -> bool:
+    return bool(re.search(rf"^[ \t]*\[\[?{re.escape(name)}[].]", text, re.MULTILINE))
+
+
+def _configures_clippy(package: Package) -> bool:
+    named = ("Cargo.toml", "rust-toolchain.toml", ".cargo/config.toml")
+    return any(map(package.has, ("clippy.toml", ".clippy.toml"))) or any(
+        "clippy" in package.text(name) for name in named
+    )
+
+
+def _node_program(package: Package, name: str) -> str:
+    """Never through `npx`, which downloads what is missing."""
+    path = f"node_modules/.bin/{name}"
+    for height, each in enumerate(package.lineage):
+        if each.has(path):
+            return "../" * height + path
+        if each.has(".pnp.cjs"):
+            return f"{_NODE_OFFLINE} yarn run {name if each is package else f'-T {name}'}"
+    return path
+
+
+def _tsc(package: Package) -> str | None:
+    config, dependencies = package.text("tsconfig.json"), dependencies_of(package)
+    name = "vue-tsc" if "vue-tsc" in dependencies else "tsc"
+    if not config or (name == "tsc" and {"svelte", "astro"} & {*dependencies}):
+        return None  # tsc cannot read their components.
+    if re.search(r'^[^/\n]*"references"\s*:\s*\[\s*[^]\s]', config, re.MULTILINE):
+        return f"{_node_program(package, name)} --build"
+    if members_of(package) and not re.search(r'"(include|files)"', config):
+        return None  # It only holds the settings that the members share.
+    return f"{_node_program(package, name)} --noEmit"
+
+
+def _python_program(package: Package, name: str) -> str:
+    for height, each in enumerate(package.lineage):
+        if each.virtualenv:
+            path = f"{each.virtualenv}/bin/{name}"
+            # A mypy from elsewhere would not find what the project has installed.
+            return "../" * height + path if each.has(path) or name == "mypy" else name
+        if each.has("uv.lock"):
+            return f"uv run --no-sync --offline {name}"
+        if each.has("poetry.lock"):
+            return f"poetry run {name}"
+    return name
+
+
+def _mypy(package: Package) -> str | None:
+    section = r"^[ \t]*\[(?:tool\.)?mypy\].*((?:\n(?!\[).*)*)"
+    texts = map(package.text, ("mypy.ini", ".mypy.ini", "pyproject.toml", "setup.cfg"))
+    found = next(filter(None, (re.search(section, text, re.MULTILINE) for text in texts)), None)
+    if not found and not _has_section(package.text("pyproject.toml"), "tool.mypy"):
+        return None
+    keys = set(re.findall(r"^[ \t]*(\w+) *[=:]", found[1] if found else "", re.MULTILINE))
+    words = [_python_program(package, "mypy")]
+    if "pretty" in keys:
+        words.append("--no-pretty")
+    if "install_types" in keys:
+        words.append("--no-install-types --interactive")
+    if not keys & {"files", "packages", "modules"}:
+        words += map(shlex.quote, _python_sources(package))
+    return " ".join(words)
+
+
+def _python_sources(package: Package) -> list[str]:
+    """Given all of a project, mypy stops at the first two scripts that share a name."""
+    if "src" in package.children:
+        return ["src"]
+    importable = (
+        name
+        for name, child in package.children.items()
+        if name.isidentifier() and name not in ("test", "tests") and child.has("__init__.py")
+    )
+    return sorted(importable) or ["."]
+
+
+def _local_hooks(config: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """Those that run at a commit, and for which pre-commit would install nothing."""
+    for repository in _list(config.get("repos")):
+        is_local = isinstance(repository, dict) and repository.get("repo") == "local"
+        for hook in _list(repository.get("hooks")) if is_local else ():
+            if isinstance(hook, dict) and hook.get("language") in _NEEDS_NO_INSTALL:
+                stages = _list(hook.get("stages") or config.get("default_stages")) or ["commit"]
+                if "commit" in stages or "pre-commit" in stages:
+                    yield hook
+
+
+def _list(value: object) -> list[Any]:
+    return value if isinstance(value, list) else []
