@@ -1,21 +1,29 @@
 """Runs a command so that whichever test runners it starts report each test."""
 
+import asyncio
+import gzip
 import io
 import json
 import tarfile
+import zlib
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Protocol
 
+from pleach.runners import python
 from pleach.runners.results import TestReport, TestResult
 from pleach_sandbox import FileError, Sandbox
 
 HOOKS = Path(__file__).with_name("hooks")
 """The sandbox must be able to read it."""
 
-_FAMILIES: Sequence["Family"] = ()
+_FAMILIES: Sequence["Family"] = (python,)
+_MOST_BYTES = 200_000_000
+_MOST_FILES = 50_000
+# A runner may point PLEACH_PROBE at `nested` for its tests, so that what they start is not heard.
+_MAKE_FOLDER = 'd=$(mktemp -d) && mkdir -p "$d/reports" "$d/nested/reports" && printf %s "$d"'
 
 
 class Family(Protocol):
@@ -38,16 +46,43 @@ class Probe:
     _sandbox: Sandbox
 
     async def report(self) -> TestReport:
-        """Once the command has ended."""
-        folder, reports = self.env["PLEACH_PROBE"], {}
-        await self._sandbox.run(["tar", "-czf", "reports.tgz", "-C", "reports", "."], cwd=folder)
-        with suppress(FileError, tarfile.TarError):
-            packed = io.BytesIO(await self._sandbox.read(f"{folder}/reports.tgz"))
-            with tarfile.open(fileobj=packed) as archive:
-                for member in filter(tarfile.TarInfo.isfile, archive):
-                    if file := archive.extractfile(member):
-                        reports[member.name.removeprefix("./")] = file.read()
-        return TestReport.merged(each.read(reports, self._sandbox.path) for each in _FAMILIES)
+        """Once the command has ended. Reports that are too large or malformed count as none."""
+        if not (folder := self.env.get("PLEACH_PROBE")):
+            return TestReport()
+        pack = ["tar", "-czf", "reports.tgz", "-C", "reports", "."]
+        if (await self._sandbox.run(pack, cwd=folder, timeout=120)).timed_out:
+            return TestReport()
+        try:
+            packed = await self._sandbox.read(f"{folder}/reports.tgz")
+        except FileError:
+            return TestReport()
+        return await asyncio.to_thread(_read, packed, self._sandbox.path)
+
+
+def _read(packed: bytes, root: Path) -> TestReport:
+    reports, found = _unpacked(packed), []
+    for family in _FAMILIES if reports else ():
+        # The command could write anything there, so any reader may trip over it.
+        with suppress(Exception):
+            found.append(family.read(reports, root))
+    return TestReport.merged(found)
+
+
+def _unpacked(packed: bytes) -> dict[str, bytes]:
+    """All of the files or none, since tests that were left out would seem to be gone."""
+    reports, size = {}, 0
+    with suppress(tarfile.TarError, OSError, EOFError, zlib.error):
+        # Bounded before it is parsed, since tar's own headers can be of any size.
+        plain = gzip.GzipFile(fileobj=io.BytesIO(packed)).read(_MOST_BYTES)
+        with tarfile.open(fileobj=io.BytesIO(plain), mode="r:") as archive:
+            for number, member in enumerate(archive):
+                size += member.size
+                if number >= _MOST_FILES or max(size, len(plain)) >= _MOST_BYTES:
+                    return {}
+                if member.isfile() and (file := archive.extractfile(member)):
+                    reports[member.name.removeprefix("./")] = file.read()
+        return reports
+    return {}
 
 
 @asynccontextmanager
@@ -58,10 +93,16 @@ async def probing(
 
     Coverage is measured for the files in `watched`, where the project's environment can.
     """
-    made = await sandbox.run('d=$(mktemp -d) && mkdir "$d/reports" && printf %s "$d"')
-    folder = made.stdout
-    request = {"root": str(sandbox.path), "only": [*map(asdict, only)], "watched": [*watched]}
-    await sandbox.write(f"{folder}/request.json", json.dumps(request).encode())
+    made = await sandbox.run(_MAKE_FOLDER, merge=False)
+    if made.returncode:
+        yield Probe(command, {}, sandbox)
+        return
+    folder, root = made.stdout, str(sandbox.path)
+    for place, tests, files in ((folder, only, watched), (f"{folder}/nested", (), ())):
+        # A message is of no use to a runner, and could make the file too large to write.
+        wanted = [asdict(replace(test, message="")) for test in tests]
+        request = {"root": root, "only": wanted, "watched": [*files]}
+        await sandbox.write(f"{place}/request.json", json.dumps(request).encode())
     exports = "".join(f"{each.exports(HOOKS)}; " for each in _FAMILIES)
-    yield Probe(f"{exports}{command}", {"PLEACH_PROBE": folder}, sandbox)
+    yield Probe(exports + python.keeping_hook(command), {"PLEACH_PROBE": folder}, sandbox)
     await sandbox.run(["rm", "-rf", folder])  # With no sandbox, it is in the user's /tmp.

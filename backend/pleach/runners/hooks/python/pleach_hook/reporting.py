@@ -1,0 +1,118 @@
+"""What the probe asks for, and the file of JSON lines in which one process answers."""
+
+import json
+import linecache
+import os
+import re
+import time
+from contextlib import contextmanager
+from io import FileIO
+
+STARTED_INSIDE = "PLEACH_PYTHON_PROBE" in os.environ
+"""A runner started this process, as a worker or in a test."""
+FOLDER = os.environ.get("PLEACH_PYTHON_PROBE") or os.environ["PLEACH_PROBE"]
+with FileIO(os.path.join(FOLDER, "request.json")) as _file:
+    REQUEST = json.loads(_file.read())
+ROOT = os.path.realpath(REQUEST["root"])
+
+_LONGEST_MESSAGE = 1500
+_MOST_FRAMES = 6
+_COUNTER = re.compile(r" #\d+$")
+# Tests patch the clock, `json` and the file system, and are still running when a result is written.
+_encode, _now, _pid = json.JSONEncoder().encode, time.time_ns, os.getpid
+_TOX = f" ({os.environ['TOX_ENV_NAME']})" if "TOX_ENV_NAME" in os.environ else ""
+
+is_running = STARTED_INSIDE
+has_run = STARTED_INSIDE
+
+
+class Log:
+    """One file of records. Each is written at once, so that it outlasts a crash."""
+
+    def __init__(self):
+        self._path = os.path.join(FOLDER, "reports", f"python-{_now()}-{_pid()}.jsonl")
+
+    def write(self, **record):
+        line = f"{_encode(record)}\n".encode()
+        try:
+            with FileIO(self._path, "a") as file:
+                file.write(line)
+        except OSError:
+            pass
+
+    def result(self, key, test, status, message="", **more):
+        """A later result with the same key replaces it."""
+        if len(message) > _LONGEST_MESSAGE:
+            message = (
+                f"{message[: _LONGEST_MESSAGE // 2]}\n...\n{message[-_LONGEST_MESSAGE // 2 :]}"
+            )
+        message = re.sub(r"\x1b\[[\d;]*m", "", message).replace(ROOT + os.sep, "").strip()
+        fields = {**test, "id": test["id"] + _TOX, "status": status, "message": message, **more}
+        self.write(key=str(key), test=fields)
+
+    def begun(self, key, test):
+        self.result(key, test, "failed", "The run ended during this test.")
+
+
+@contextmanager
+def outermost():
+    """Meanwhile, other runners report nothing, in this process or in those that it starts."""
+    global is_running, has_run
+    is_running = has_run = True
+    os.environ.update(PLEACH_PYTHON_PROBE=FOLDER, PLEACH_PROBE=os.path.join(FOLDER, "nested"))
+    try:
+        yield
+    finally:
+        is_running = False
+        os.environ.pop("PLEACH_PYTHON_PROBE", None)
+        os.environ["PLEACH_PROBE"] = FOLDER
+
+
+class Selection:
+    """The tests that are wanted of one runner. It is false if all of them are."""
+
+    def __init__(self, *runners):
+        self.tests = [test for test in REQUEST["only"] if test["runner"] in runners]
+        ids = [(_COUNTER.sub("", test["id"]), test) for test in self.tests]
+        if _TOX:
+            ids = [(each[: -len(_TOX)], test) for each, test in ids if each.endswith(_TOX)]
+        self.ids = dict(ids)
+        self.has_duplicates = any(_COUNTER.search(test["id"]) for test in self.tests)
+        self._whole = tuple(
+            f"{each}{mark}"
+            for each, test in ids
+            for mark in ("::", ".", "/")
+            if test["is_load_error"]
+        )
+
+    def __bool__(self):
+        return bool(REQUEST["only"])
+
+    def __contains__(self, test_id):
+        return not self or test_id in self.ids or test_id.startswith(self._whole)
+
+
+def from_top(path):
+    """None unless it is one of the project's own files or folders."""
+    path = os.path.realpath(path)
+    if not (path + os.sep).startswith(ROOT + os.sep) or "site-packages" in path[len(ROOT) :]:
+        return None
+    return path[len(ROOT) + 1 :].replace(os.sep, "/")
+
+
+def short_trace(frames):
+    """Of frames as (path, line), the last few that are the project's."""
+    own = [(from_top(path), path, line) for path, line in frames if os.path.isfile(path)]
+    shown = [
+        f"{file}:{line}: {linecache.getline(path, line).strip()}"
+        for file, path, line in own
+        if file
+    ]
+    return "\n".join(shown[-_MOST_FRAMES:])
+
+
+def last_line_in(file, trace):
+    """The last line of `file` that a trace names, in Python's style or pytest's."""
+    name = re.escape((file or "").rpartition("/")[2])
+    found = re.findall(rf'(?<![\w.-]){name}(?::|", line )(\d+)', trace) if name else []
+    return int(found[-1]) if found else None
