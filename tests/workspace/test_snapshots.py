@@ -9,6 +9,7 @@ from pleach.workspace.backends.selection import isolated_workspace
 from pleach.workspace.files import layers
 from pleach.workspace.project_commands import detect_setup, detect_tests
 from pleach.workspace.snapshots.join import join
+from tests.rig.projects_python import DJANGO
 
 LISTING = "find . -path ./.git -prune -o -type f -print | sort | xargs grep -H ''"
 
@@ -108,6 +109,19 @@ def test_the_base_has_force_added_files_and_those_of_nested_repositories(steps, 
         ({"test_a.py": "import unittest"}, ["python3 -m unittest"], None),
         ({"tests/test_a.py": "import unittest"}, ["python3 -m unittest discover -s tests"], None),
         ({"package.json": '{"scripts": {"test": "echo no test specified"}}'}, [], None),
+        (DJANGO, ["python3 manage.py test"], None),
+        (DJANGO | {"shop/tests.py": "from django.test import TestCase"}, [], None),
+        (
+            DJANGO | {"pytest.ini": "[pytest]\nDJANGO_SETTINGS_MODULE = settings"},
+            ["python3 -m pytest -q"],
+            None,
+        ),
+        (
+            {f"site/{name}": text for name, text in DJANGO.items()}
+            | {"pyproject.toml": "", ".venv/pyvenv.cfg": ""},
+            ["(cd ./site && ../.venv/bin/python manage.py test)"],
+            None,
+        ),
         ({"Makefile": "test:\n\ttrue", "go.mod": ""}, ["make test"], None),
         (
             {

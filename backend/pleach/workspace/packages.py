@@ -16,7 +16,7 @@ from pleach.workspace.files.stack import Stack
 from pleach.workspace.git.objects import Objects
 from pleach.workspace.project import Project
 
-_NOT_PACKAGES = re.compile(r"\.|(docs?|examples?|samples?|tests?|fixtures|vendor)$")
+NOT_PACKAGES = re.compile(r"\.|(docs?|examples?|samples?|tests?|fixtures|vendor)$")
 _DEEPEST = 2
 
 
@@ -90,7 +90,7 @@ def find_packages(project: Project, snapshot: Snapshot) -> list[Package]:
     def below(package: Package, depth: int) -> Iterator[Package]:
         yield package
         for name, child in package.children.items() if depth < _DEEPEST else ():
-            if not _NOT_PACKAGES.match(name):
+            if not NOT_PACKAGES.match(name):
                 yield from below(child, depth + 1)
 
     objects = project.objects

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from pleach.engine.events import Snapshot
 from pleach.workspace.files.paths import join
-from pleach.workspace.packages import Package, find_packages, within
+from pleach.workspace.packages import NOT_PACKAGES, Package, find_packages, within
 from pleach.workspace.project import Project
 
 LOCK_FILES = {
@@ -39,6 +39,8 @@ MANIFESTS = frozenset(
 
 _PYTHON_TEST = re.compile(r"(^|/)(test_[^/]*|[^/]*_test)\.py$")
 _PYTHON_MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "pytest.ini")
+_PYTEST_SETTINGS = (*_PYTHON_MANIFESTS, "tox.ini", "pytest.toml", "conftest.py")
+_DJANGO_TEST = re.compile(r"(^|/)test[^/]*\.py$")
 
 
 def detect_tests(project: Project, snapshot: Snapshot) -> list[str]:
@@ -73,18 +75,48 @@ def detect_setup(project: Project, snapshot: Snapshot, locks: Iterable[str] = ()
 
 
 def _python_package(package: Package) -> str | None:
-    return _python_tests(package) if any(map(package.has, _PYTHON_MANIFESTS)) else None
+    if not (any(map(package.has, _PYTHON_MANIFESTS)) or _is_django(package)):
+        return None
+    return _django_tests(package) or _python_tests(package)
+
+
+def _python(package: Package) -> str:
+    """From the nearest folder that has an environment."""
+    for depth, each in enumerate(package.lineage):
+        if each.virtualenv:
+            return f"{'../' * depth}{each.virtualenv}/bin/python"
+        if each.has("uv.lock") or each.has("poetry.lock"):
+            return "uv run python" if each.has("uv.lock") else "poetry run python"
+    return "python3"
+
+
+def _is_django(package: Package) -> bool:
+    return "django" in package.text("manage.py").lower()
+
+
+def _django_tests(package: Package) -> str | None:
+    """Django finds tests from where it is run, and `manage.py` is often a folder down."""
+    inner = [each for name, each in package.children.items() if not NOT_PACKAGES.match(name)]
+    if not (site := next(filter(_is_django, [package, *inner]), None)):
+        return None
+    # A library may keep a site for trying it out, beside tests of its own.
+    if len(site.files(_PYTHON_TEST)) < len(package.files(_PYTHON_TEST)):
+        return None
+    settings = "".join(each.text(name) for each in (site, package) for name in _PYTEST_SETTINGS)
+    folder = "" if site is package else site.folder.rpartition("/")[2]
+    if "pytest" in settings and re.search(r"pytest[-_]django|DJANGO_SETTINGS_MODULE", settings):
+        return within(folder, f"{_python(site)} -m pytest -q")
+    # `startapp` leaves a tests.py with no test in it.
+    if not any("def test" in site.text(file) for file in site.files(_DJANGO_TEST)[:200]):
+        return None
+    return within(folder, f"{_python(site)} manage.py test")
 
 
 def _python_tests(package: Package) -> str | None:
     tests = package.files(_PYTHON_TEST)
     if not tests and "unittest" not in package.text("tests.py"):
         return None
-    python = "python3"
-    if package.virtualenv:
-        python = f"{package.virtualenv}/bin/python"
-    elif package.has("uv.lock") or package.has("poetry.lock"):
-        python = "uv run python" if package.has("uv.lock") else "poetry run python"
+    python = _python(package)
     if not tests:  # Only unittest finds a file of that name.
         return f"{python} -m unittest"
     configured = package.has("pytest.ini") or "pytest" in "".join(
