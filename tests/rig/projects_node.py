@@ -1,6 +1,7 @@
 """Small Node projects, and the real tools that they are tested, built and linted with."""
 
 import fcntl
+import json
 import subprocess
 import sys
 from functools import cache
@@ -50,3 +51,74 @@ def link_node_modules(project):
     for each in node_modules().iterdir():
         if each.name == ".bin" or not each.name.startswith("."):
             (folder / each.name).symlink_to(each)
+
+
+CALC = """\
+// Sums and signs.
+function add(a, b) {
+  return a + b;
+}
+
+function sign(n) {
+  if (n < 0) {
+    /* No test
+       comes here. */
+    return -1;
+  }
+  return 1;
+}
+
+module.exports = { add, sign };
+"""
+"""Its line 10 is the one that no test runs."""
+
+_TESTS = """\
+describe("calc", () => {
+  it("is wrong", () => {
+    assert.strictEqual(add(1, 1), 3);
+  });
+  it("adds (a > b)", () => assert.strictEqual(add(2, 1), 3));
+  it("twice", () => assert.strictEqual(sign(1), 1));
+  it("twice", () => assert.strictEqual(sign(2), 1));
+  it.skip("waits", () => {});
+});
+describe("set-up", () => {
+  BEFORE(() => { throw new Error("no database"); });
+  it("needs it", () => {});
+});
+describe("tear-down", () => {
+  afterEach(() => { throw new Error("still open"); });
+  it("leaves it", () => {});
+});
+"""
+_REQUIRES = 'const assert = require("assert"), { add, sign } = require("../src/calc.js");'
+_IMPORTS = 'import assert from "node:assert"; import { add, sign } from "../src/calc.js";'
+_HEADS = {
+    "jest": _REQUIRES,
+    "mocha": _REQUIRES,
+    "node:test": _REQUIRES + ' const { describe, it, before, afterEach } = require("node:test");',
+    "vitest": _IMPORTS + ' import { describe, it, beforeAll, afterEach } from "vitest";',
+}
+
+
+def suite(runner, body):
+    """A file in test/ whose `body`, from line 2, can use `assert`, `add` and `sign`."""
+    before = "beforeAll" if runner in ("jest", "vitest") else "before"
+    return f"{_HEADS[runner]}\n{body.replace('BEFORE', before)}"
+
+
+def manifest(test, **more):
+    return json.dumps({"name": "calc", "version": "1.0.0", "scripts": {"test": test}, **more})
+
+
+def project(runner, test):
+    """Has a test of each kind of outcome, and a file that does not load. `test` is its script."""
+    is_esm = runner == "vitest"
+    exporting = "export" if is_esm else "module.exports ="
+    return {
+        "package.json": manifest(test, type="module" if is_esm else "commonjs"),
+        "src/calc.js": CALC.replace("module.exports =", exporting),
+        "src/unused.js": "// Nothing loads this.\nconsole.log(1);\n",
+        "test/broken.test.js": suite(runner, 'describe("half", () => { missing(); });\n'),
+        "test/calc.test.js": suite(runner, _TESTS),
+    }

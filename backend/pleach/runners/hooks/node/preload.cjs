@@ -1,0 +1,85 @@
+// Every Node process of a check loads this first. It waits for a test runner to show itself.
+// Its syntax is old, so that a Node which cannot load the other hooks still runs the command.
+"use strict";
+
+var path = require("path");
+
+function hook(name, argument) {
+  try {
+    require("./" + name + ".cjs")(argument);
+  } catch (_) {
+    // No runner is reported, and so the exit status decides.
+  }
+}
+
+// By their modules, since many programs (react-scripts, nyc, ts-mocha) start these two for a project.
+function awaitJestAndMocha() {
+  var prototype = require("module").prototype;
+  var load = prototype.load;
+  var jest = /[\\/](jest-config[\\/]build[\\/]index|@jest[\\/]core[\\/]build[\\/](index|jest))\.js$/;
+  var mocha = /[\\/]mocha[\\/]lib[\\/](mocha|cli[\\/]run-helpers)\.c?js$/;
+  prototype.load = function (file) {
+    var result = load.apply(this, arguments);
+    if (jest.test(file)) hook("jest", this);
+    else if (mocha.test(file)) hook("mocha", this);
+    return result;
+  };
+}
+
+// `--test-reporter` would replace the project's reporters, and is too late to give by now.
+function awaitNodeTest() {
+  var EventEmitter = require("events");
+  var init = EventEmitter.init;
+  EventEmitter.init = function () {
+    var result = init.apply(this, arguments);
+    if (this.constructor && this.constructor.name === "TestsStream") hook("node_test", this);
+    return result;
+  };
+  if (process.execArgv.indexOf("--test") >= 0 || process.env.NODE_TEST_CONTEXT) hook("node_test");
+}
+
+// Yarn puts a `node` of its own first on a script's PATH.
+function keepShimFirst() {
+  var prototype = require("child_process").ChildProcess.prototype;
+  var spawn = prototype.spawn;
+  var first = "PATH=" + path.join(__dirname, "bin") + path.delimiter;
+  prototype.spawn = function (options) {
+    options.envPairs = (options.envPairs || []).map(function (pair) {
+      return pair.indexOf("PATH=") === 0 ? first + pair.slice(5) : pair;
+    });
+    return spawn.apply(this, arguments);
+  };
+}
+
+// Only across packages: for a single script, `--no-bail` would hide its exit status.
+function testEveryPackage() {
+  var words = process.argv.slice(2);
+  var script = words.findIndex(RegExp.prototype.test, /^test(:.*)?$/);
+  var isRecursive = words.slice(0, script).some(RegExp.prototype.test, /^(-r|--recursive|-F|--filter(=.*)?)$/);
+  if (script < 0 || !isRecursive) return;
+  var options = words.slice(0, script).filter(function (word) {
+    return word !== "--bail";
+  });
+  process.argv = process.argv.slice(0, 2).concat("--no-bail", options, words.slice(script));
+}
+
+function start() {
+  var program = process.argv[1] || "";
+  try {
+    program = require("fs").realpathSync(program);
+  } catch (_) {
+    // It is no file, or one in Yarn's archives.
+  }
+  if (/[\\/]vitest[\\/](vitest\.mjs|dist[\\/]cli\.js)$/.test(program)) hook("vitest", program);
+  else if (/[\\/]yarn(-[\d.]+)?(\.c?js)?$/.test(program)) keepShimFirst();
+  else if (/[\\/]pnpm(\.[cm]?js)?$/.test(program)) testEveryPackage();
+  awaitJestAndMocha();
+  awaitNodeTest();
+}
+
+try {
+  var probe = process.env.PLEACH_PROBE;
+  if (probe && path.basename(probe) !== "nested" && require("worker_threads").isMainThread) start();
+} catch (_) {
+  // As in `hook`.
+}
