@@ -33,7 +33,7 @@ def test_a_test_that_the_earlier_run_broke_does_not_count_as_failing_before(user
     do(user, "second goal", "--after", "last")
 
     shown = user.show()
-    assert [check["passed"] for check in shown["stages"]["@baseline"]["checks"]] == [False, True]
+    assert [check["passed"] for check in shown["stages"]["@baseline"]["checks"]] == [True]
     assert (shown["warnings"], user.has("mended")) == ([], True)
 
 

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 
 from msgspec import convert, to_builtins
 
-from pleach.checking.check import failing_on_the_base
 from pleach.checking.minimal_subset import smallest_failing
 from pleach.engine.events import Snapshot, StepId
 from pleach.engine.state import RunState
 from pleach.engine.steps import Stage, stage_of
 from pleach.errors import PleachError, listed
-from pleach.steps.checks import checks_of, failures, graph_checks, node_checks, run_checks
+from pleach.evidence.commands import Commands, commands_for
+from pleach.evidence.judgement import judge
 from pleach.steps.context import Result, StepContext
 from pleach.steps.guards import within
 from pleach.store.output_shapes import Culprits
@@ -31,15 +31,16 @@ def culprits_of(run: Run) -> Culprits | None:
 
 
 async def run(context: StepContext) -> Result:
-    checks, hopeless = checks_of(context.run, context.run.state.check), failing_on_the_base(context)
-    logged = next(c.command for c in checks if not c.passed and c.command not in hopeless)
+    assert context.run.state.check is not None
+    output = context.run.output(context.run.state.check)
+    failed = [check["command"] for check in output["checks"] if not check["passed"]]
+    logged, commands = output.get("broken", failed)[0], commands_for(context, context.step.parents)
     # The log has a mask for any secret in it.
-    written = (*graph_checks(context), *node_checks(context, context.step.parents))
-    command = next((each for each in written if context.redact(each) == logged), logged)
+    command = next((each for each in commands.all if context.redact(each) == logged), logged)
     seconds, said = context.settings.limits.bisect_time, "`limits.bisect_time` allows only"
     try:
         async with within(seconds, PleachError, said, ""):
-            found = await _search(context, _Trials(context, command))
+            found = await _search(context, _Trials(context, commands.only(command), command))
     except PleachError as error:  # A repair can do without.
         found = Culprits(command, [], [], f"The nodes that break it were not found: {error.cause}.")
     return Result(to_builtins(found))
@@ -89,8 +90,8 @@ async def _culprits(state: RunState, trials: "_Trials", sound: list[StepId]) -> 
 
 
 class _Trials:
-    def __init__(self, context: StepContext, command: str) -> None:
-        self.command = command
+    def __init__(self, context: StepContext, commands: Commands, command: str) -> None:
+        self.command, self._commands = command, commands
         self._context = context
         self._state = state = context.run.state
         self.suspects = [step.id for step in state.contributions(context.step.parents)]
@@ -131,6 +132,6 @@ class _Trials:
         return ours
 
     async def _check(self, files: Snapshot) -> bool:
-        async with self._context.workspace(files, disposable=True) as workspace:
-            checking = run_checks(self._context, workspace, [self.command])
-            return not failures(await self._context.unless_paused(checking))
+        context = self._context
+        judging = judge(context, self._commands, files, since=self._state.base)
+        return (await context.unless_paused(judging)).outcome != "failed"

@@ -17,8 +17,11 @@ RunStatus = Literal[
     "running", "waiting", "paused", "interrupted", "finished", "failed", "rejected", "cancelled"
 ]
 PublishMode = Literal["files", "commit", "branch", "pr", "none"]
-Outcome = Literal["accepted", "objected", "passed", "failed", "failed_before", "unchecked"]
-"""A reviewer's verdict, or a check's. `failed_before`: only tests that failed on the base too."""
+Outcome = Literal[
+    "accepted", "objected", "passed", "failed", "failed_before", "tests_altered", "unchecked"
+]
+"""A reviewer's verdict, or a check's. `failed_before`: only tests that failed on the base too.
+`tests_altered`: nothing fails, but tests were removed or weakened that the plan did not name."""
 HostDecision = Literal["once", "project", "always", "refuse"]
 """`once` and `refuse` hold for the rest of the run."""
 
@@ -375,6 +378,12 @@ class CheckRan(StepEvent, frozen=True, tag="check.ran"):
     detail: BlobId
 
 
+class TestsDeclared(StepEvent, frozen=True, tag="tests.declared"):
+    """An agent has said, before its first edit, which of the project's tests must change."""
+
+    tests: BlobId
+
+
 class HostContacted(StepEvent, frozen=True, tag="host.contacted"):
     """A step has tried to reach a host, and was allowed or refused."""
 
@@ -486,6 +495,7 @@ AnyEvent = (
     | ToolCalled
     | Emitted
     | CheckRan
+    | TestsDeclared
     | HostContacted
     | HostAsked
     | HostAnswered

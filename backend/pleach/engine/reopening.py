@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from pleach.engine import events as e
 from pleach.engine.state import WHOLE_RUN, RunState
-from pleach.engine.steps import CONCLUDING, NodeState, Stage, stage_of
+from pleach.engine.steps import CONCLUDING, NodeState, stage_of
 
 
 def reopen(state: RunState, event: e.NodesReopened) -> None:
@@ -27,8 +27,8 @@ def reopen(state: RunState, event: e.NodesReopened) -> None:
     state.objecting -= reopened
     state.frontier.open(reopened)
     state.frontier.reconsider_abort()
-    counted = (id for id in (*state.topology.vertex, Stage.REPAIR) if not state.is_attempt(id))
-    results = [step for id in counted for step in state.finished(id)]
+    counted = (id for id in state.topology.vertex if not state.is_attempt(id))
+    results = [*(step for id in counted for step in state.finished(id)), *state.amendments]
     state.head_ids = {s.id for s in results} - {id for s in results for id in s.parents}
     drop_conclusion(state)
     if state.status == "finished":

@@ -166,6 +166,8 @@ def _conclude(state: RunState) -> Command | None:
             return _start(state, Stage.BISECT, heads)
         repairable = state.graph.coding and state.repairs < MAX_REPAIRS
         return _start(state, Stage.REPAIR, heads) if repairable else None
+    if state.check.outcome == "tests_altered" and not _was_sent_back(state):
+        return _start(state, Stage.REPAIR, heads)
     reviews = state.finished(Stage.REVIEW)
     # The review is the planner's, so a goal that the partitioner gave to one agent has none.
     wanted = policy.review and state.finished(Stage.PLAN) and len(reviews) < MAX_REVIEWS
@@ -174,6 +176,12 @@ def _conclude(state: RunState) -> Command | None:
     if policy.publish != "none" and not state.published:
         return _start(state, Stage.PUBLISH, heads)
     return None
+
+
+def _was_sent_back(state: RunState) -> bool:
+    """Altered tests go back to an agent once. After that, a person decides."""
+    found = [step for step in state.finished(Stage.CHECK) if step.outcome == "tests_altered"]
+    return any(step.started > found[0].started for step in state.finished(Stage.REPAIR))
 
 
 def _is_worth_bisecting(state: RunState, check: Step) -> bool:

@@ -25,8 +25,8 @@ def after_following_up(state: RunState, id: str, last: Step | None = None) -> No
     # A loop, a map and a subworkflow are done again only as a whole.
     if id in nodes or state.topology.vertex[id].loops or outermost(id) != id:
         return after_changing(state, [id])
-    if dropped:  # A repair descends from what is dropped, with no node between.
-        steps |= {step.id for step in state.finished(Stage.REPAIR) if step.id not in kept}
+    if dropped:  # These descend from what is dropped, with no node between.
+        steps |= {step.id for step in state.amendments if step.id not in kept}
     return NodesReopened(_declared(state, nodes), state.in_order(steps), node=id)
 
 
@@ -38,7 +38,8 @@ def _spread(state: RunState, nodes: set[str], kept: set[str]) -> tuple[set[str],
         for step in live:  # In the order that they started, so parents come first.
             descends = not steps.isdisjoint(step.parents)
             if outermost(step.node) in nodes or (
-                descends and (step.node in topology.vertex or step.node == Stage.REPAIR)
+                descends
+                and (step.node in topology.vertex or step.node == Stage.REPAIR or step.amends)
             ):
                 steps.add(step.id)
         reached = {outermost(state.steps[id].node) for id in steps} & topology.vertex.keys()

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pleach.engine import events as e
 from pleach.engine.expansion import Expansion, parent_step
 from pleach.engine.frontier import Frontier
-from pleach.engine.steps import NodeState, Step, Steps
+from pleach.engine.steps import NodeState, Stage, Step, Steps
 from pleach.graph.topology import Position, Topology, in_topological_order
 
 WHOLE_RUN = "*"
@@ -76,8 +76,15 @@ class RunState:
     @property
     def check(self) -> Step | None:
         """The final check, if it was made on the result as it now stands."""
-        last = self.last_check
-        return last if last and not self.frontier.unsettled and last.parents == self.heads else None
+        check = self.last_check
+        if check is None or self.frontier.unsettled:
+            return None
+        return check if self.heads in (check.parents, (check.id,)) else None
+
+    @property
+    def amendments(self) -> list[Step]:
+        stages = (Stage.REPAIR, Stage.CHECK)
+        return [step for stage in stages for step in self.finished(stage) if step.amends]
 
     def finished(self, node: str) -> list[Step]:
         return [step for step in self.node(node).steps if step.done and not step.stale]

@@ -67,6 +67,8 @@ class Step:
     failed: bool = False
     stale: bool = False
     """What it rested on has changed, so its result no longer counts."""
+    amends: bool = False
+    """It is a stage's, and part of the result: a repair, or a check that has rewritten files."""
     output: BlobId | None = None
     patch: BlobId | None = None
     reduced: BlobId | None = None

@@ -69,7 +69,6 @@ def finish(state: RunState, event: e.StepFinished) -> None:
         else:
             state.frontier.settle(node.id, event.not_taken, (step.id,))
     elif node.id == Stage.REPAIR:
-        _become_head(state, step)
         state.repairs += 1
     elif node.id == Stage.CHECK:
         state.last_check = step
@@ -77,6 +76,9 @@ def finish(state: RunState, event: e.StepFinished) -> None:
         state.review_again = False
     elif node.id == Stage.PUBLISH:
         state.published, state.undone = step, False
+    if node.id == Stage.REPAIR or (node.id == Stage.CHECK and step.snapshot):
+        step.amends = True
+        _become_head(state, step)
 
 
 def fail(state: RunState, event: e.StepFailed) -> None:

@@ -1,5 +1,6 @@
 """A task with `attempts`: several agents do it side by side, and only the winner's files go on."""
 
+from dataclasses import replace
 from typing import Any
 
 from msgspec import convert, to_builtins
@@ -9,10 +10,11 @@ from pleach.engine.events import Snapshot, StepExpanded
 from pleach.engine.expansion import Expansion
 from pleach.engine.steps import NodeState
 from pleach.errors import NeedsPerson, PleachError
+from pleach.evidence.commands import commands_for
+from pleach.evidence.judgement import Judgement, judge
 from pleach.graph.compiler.traits import traits_of
 from pleach.graph.schema.nodes import TaskNode
 from pleach.graph.topology import Topology, Vertex
-from pleach.steps.checks import failures, graph_checks, run_checks
 from pleach.steps.context import Result, StepContext
 from pleach.store.output_shapes import Standing
 from pleach.workspace.git.diffstat import diffstat
@@ -78,17 +80,19 @@ async def _standings(context: StepContext, node: TaskNode, race: Expansion) -> l
     for number, (id, entrant) in enumerate(entered, start=1):
         attempt = state.nodes[id]
         files = diffstat(context.project.objects, state.changes_by(state.finished(id)))
+        found = None if attempt.problem else await _judged(context, node, attempt)
         standings.append(
             Standing(
                 attempt=number,
                 node=id,
                 model=entrant.model,
                 agent=entrant.agent,
-                passed=False if attempt.problem else await _passes(context, node, attempt),
+                passed=_passed(found) if found else False,
                 problem=attempt.problem.cause if attempt.problem else None,
                 added=sum(file.added for file in files),
                 removed=sum(file.removed for file in files),
                 files=len(files) + _outputs_written(context, node, attempt),
+                verdict=found.verdict if found else None,
             )
         )
     return standings
@@ -102,22 +106,41 @@ def _outputs_written(context: StepContext, node: TaskNode, attempt: NodeState) -
     return sum(map(GitIgnoreSpec.from_lines(node.outputs).match_file, written))
 
 
-async def _passes(context: StepContext, node: TaskNode, attempt: NodeState) -> bool | None:
-    if node.check:  # It could not have finished otherwise.
-        return True
-    if not (commands := graph_checks(context)):
-        return None
-    files = context.run.state.files_of(attempt.steps[-1].id)
-    async with context.workspace(files, disposable=True) as workspace:
-        return not failures(await run_checks(context, workspace, commands))
+async def _judged(context: StepContext, node: TaskNode, attempt: NodeState) -> Judgement:
+    commands = commands_for(context)
+    if node.check:  # The graph's own check may need the work of other nodes.
+        commands = replace(commands, named=[*{node.check} - {*commands.detected}])
+    return await judge(context, commands, context.run.state.files_of(attempt.steps[-1].id))
+
+
+def _passed(found: Judgement) -> bool | None:
+    if found.outcome in ("failed", "tests_altered") or found.verdict.findings("inconclusive"):
+        return False
+    return None if found.outcome == "unchecked" else True
+
+
+def _rank(standing: Standing) -> tuple[int, ...]:
+    """The best evidence first, and then the smallest change."""
+    parts = {part.kind: part for part in standing.verdict.parts} if standing.verdict else {}
+    counts = {kind: part.count for kind, part in parts.items()}
+    return (
+        not standing.passed,
+        counts.get("altered", 0),
+        not standing.files,  # Doing nothing passes most checks, and is the smallest change.
+        counts.get("failed", 0) + counts.get("failed_before", 0),
+        "new" not in parts or parts["new"].tone != "good",
+        counts.get("untested", 0),
+        standing.added + standing.removed,
+        standing.attempt,
+    )
 
 
 def _winner(context: StepContext, node: TaskNode, standings: list[Standing]) -> int:
     finished = [each for each in standings if not each.problem]
-    passing = [each for each in finished if each.passed] or (finished if len(finished) == 1 else [])
-    if node.pick == "check" and passing:
-        # Doing nothing passes most checks, and would always be the smallest change.
-        return min(passing, key=lambda s: (not s.files, s.added + s.removed, s.attempt)).attempt
+    # With a check of the node's own, each that has finished has passed that.
+    can_tell = node.check or len(finished) == 1 or any(each.passed for each in finished)
+    if node.pick == "check" and can_tell:
+        return min(finished, key=_rank).attempt
     why = ""
     if node.pick == "check":
         why = "No check can tell. " if finished[0].passed is None else "None passes the check. "

@@ -15,6 +15,7 @@ from pleach.nodes.agentic.briefing import shared_brief
 from pleach.nodes.agentic.coding_agent import agent_for, work_until_sound
 from pleach.nodes.agentic.model_calls import ask_until_valid
 from pleach.nodes.agentic.parent_reports import report_tools, reports
+from pleach.nodes.agentic.test_declaration import declaration_tools
 from pleach.steps.checks import failures, run_checks
 from pleach.steps.context import Result, StepContext
 
@@ -41,7 +42,15 @@ async def run(context: StepContext, node: TaskNode) -> Result:
     offered = [*tools, *report_tools(context, (*context.step.parents, *context.step.feedback))]
     async with (
         context.workspace() as workspace,
-        agent_for(context, workspace, "node", *offered, entries=node.tools, skilled=True) as agent,
+        agent_for(
+            context,
+            workspace,
+            "node",
+            *offered,
+            *declaration_tools(context, workspace),
+            entries=node.tools,
+            skilled=True,
+        ) as agent,
     ):
 
         async def find_faults() -> str:
@@ -80,6 +89,8 @@ def _first_brief(context: StepContext, node: TaskNode) -> str:
         terms.append(f"You review `{node.feedback.to}`. Finish by calling `verdict`.")
     if node.check:
         terms.append(f"When you finish, this must pass: {node.check}")
+    if node.changes_tests:
+        terms.append(f"You may change these existing tests: {', '.join(node.changes_tests)}")
     if node.output_schema:
         terms.append(output_schema.instruction(node.output_schema))
     return sections(

@@ -56,5 +56,7 @@ def _checks(context: StepContext) -> str:
     if given := context.settings.check:
         return f"The user has set the check, so give none for the plan: {given}"
     if detected := context.request.detected_checks:
-        return "Unless you give a `check`, the project's own tests are run:\n" + "\n".join(detected)
+        return "\n".join(
+            ["The project's own tests are run, so give no `check` for them:", *detected]
+        )
     return "No tests were found in the project. Give a `check` if the result can be tested."

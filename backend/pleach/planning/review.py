@@ -9,7 +9,7 @@ from pleach.nodes.agentic.coding_agent import agent_for
 from pleach.nodes.agentic.parent_reports import report_tools, reports
 from pleach.planning.submission import Submission, Written
 from pleach.steps.active_run import propose
-from pleach.steps.checks import checks_of, failures
+from pleach.steps.checks import checks_of, failures, faults_in, verdict_of
 from pleach.steps.context import Result, StepContext
 
 _LONGEST_DIFF = 40_000
@@ -44,26 +44,30 @@ def _revised(context: StepContext, sent: Written) -> Written:
     last = [id for id in topology.vertex if len(topology.downstream(id)) == 1]
     # A review that is asked to change its revision is shown the whole graph, and may send it back.
     new = [node for node in sent["nodes"] if node not in written["nodes"]]
+    # Only a plan that was made before the work may excuse a change to a test.
     following = [
-        n | {"needs": last} if isinstance(n, dict) and not n.get("needs") else n for n in new
+        {key: n[key] for key in n if key != "changes_tests"} | {"needs": n.get("needs") or last}
+        if isinstance(n, dict)
+        else n
+        for n in new
     ]
     revised = sent | written | {"nodes": [*written["nodes"], *following]}
-    standing = [context.graph.check] if context.graph.check else context.request.detected_checks
-    revised["check"] = context.graph.check
-    if (added := sent.get("check")) and added not in standing:
-        revised["check"] = " && ".join(f"({command})" for command in (*standing, added))
+    revised["check"] = standing = context.graph.check
+    if (added := sent.get("check")) and added not in (standing, *context.request.detected_checks):
+        revised["check"] = f"({standing}) && ({added})" if standing else added
     return revised
 
 
 def _brief(context: StepContext, latest: list[StepId]) -> str:
     state = context.run.state
-    checks = checks_of(context.run, state.check)
+    checks, verdict = checks_of(context.run, state.check), verdict_of(context.run, state.check)
     passed = "".join(f"Passed: {check.command}\n" for check in checks if check.passed)
+    found = f"{verdict.summary}\n\n{faults_in(verdict)}" if verdict else failures(checks)
     spans = state.changes(context.step.source)
     diff = b"".join(context.project.objects.patch(*span) for span in spans).decode(errors="replace")
     return sections(
         ("Reports", reports(context, latest)),
-        ("Checks", passed + failures(checks) or "There are none."),
+        ("Checks", passed + found or "There are none."),
         ("Changes", clip(context.redact(diff), _LONGEST_DIFF) or "Nothing was changed."),
         ("Review the result", "Does it meet the goal?"),
     )

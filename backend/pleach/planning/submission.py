@@ -29,6 +29,7 @@ _NODE = {
         "task": _TEXT,
         "needs": _TEXTS,
         "files": _TEXTS,
+        "changes_tests": _TEXTS,
         "check": _TEXT,
         "type": {"type": "string", "enum": ["task", "shell"]},
         "command": _TEXT,

@@ -7,9 +7,12 @@ from typing import Any, Literal, assert_type
 
 from filelock import AsyncFileLock
 
-from pleach.checking.check import check_result
-from pleach.engine.events import Problem, Snapshot
+from pleach.engine.events import Outcome, Problem, Snapshot
 from pleach.errors import PleachError, listed
+from pleach.evidence.commands import commands_for
+from pleach.evidence.comparison import WHOLE_COMMAND
+from pleach.evidence.delivered import writes_files
+from pleach.evidence.judgement import judge
 from pleach.publishing import pull_request
 from pleach.publishing.branch_hooks import through_hooks
 from pleach.publishing.consent import require_yes
@@ -22,8 +25,9 @@ from pleach.publishing.replaced_runs import (
     succession,
     with_their_work,
 )
-from pleach.steps.checks import failures
+from pleach.steps.checks import faults_in, verdict_of
 from pleach.steps.context import Result, StepContext
+from pleach.store.verdict import Verdict
 from pleach.workspace.git.command import branch_name
 from pleach.workspace.git.commit_messages import Style, without_escapes
 from pleach.workspace.project import Project
@@ -152,7 +156,9 @@ async def _verified_delivery(
         prepared = await asyncio.to_thread(
             delivery.prepare, project, found, result, outputs, context.request.with_ignored, theirs
         )
-        await _verify(context, prepared.result, prepared.tracked, prepared.ignored, hint)
+        await _verify(
+            context, prepared.found, prepared.result, prepared.tracked, prepared.ignored, hint
+        )
         if prepared.result == result:
             return prepared
         now = (await asyncio.to_thread(capture, project)).snapshot
@@ -192,7 +198,9 @@ async def _as_branch(
         await _verify_replay(context, replayed)
         if extends and run.state.policy.publish == "pr" and earlier[-1]["mode"] != "pr":
             # The earlier run had a yes, if any, for a branch that stayed on this machine.
-            await _verify(context, result, delivery.versions_between(project, base, result), {}, "")
+            await _verify(
+                context, base, result, delivery.versions_between(project, base, result), {}, ""
+            )
         by_hooks, otherwise = (
             {change.path for change in project.objects.changes(unhooked, other.commit)}
             for other in (replayed.result, result)
@@ -302,7 +310,7 @@ async def _verify_replay(context: StepContext, replayed: history.Replay) -> None
             f"it may rely on uncommitted work ({listed(replayed.dirty)}): {history.INCLUDE_DIRTY}"
         )
     versions = delivery.versions_between(context.project, replayed.start, replayed.result)
-    await _verify(context, replayed.result, versions, {}, hint)
+    await _verify(context, replayed.start, replayed.result, versions, {}, hint)
 
 
 async def _verify_commit(context: StepContext, intended: str, made: str, paths: list[str]) -> None:
@@ -318,32 +326,57 @@ async def _verify_commit(context: StepContext, intended: str, made: str, paths: 
     before, after = await asyncio.to_thread(as_snapshots)
     versions = delivery.versions_between(project, before, after)
     hint = "mend the hook or the result and publish again, or use `--publish files`"
-    await _verify(context, after, versions, {}, hint, f"once your hooks changed {listed(paths)}")
+    await _verify(
+        context, before, after, versions, {}, hint, f"once your hooks changed {listed(paths)}"
+    )
 
 
 async def _verify(
     context: StepContext,
+    onto: Snapshot,
     final: Snapshot,
     tracked: Versions,
     ignored: Versions,
     hint: str,
     circumstance: str = "with the project as it is now",
 ) -> None:
-    """Raises unless what is about to be published has been checked, and needs nobody's yes."""
-    project, base, checked = context.project, context.run.state.base, context.run.state.check
-    assert base and checked  # noqa: PT018
-    outcome = checked.outcome
+    """Raises unless `final`, which is to replace `onto`, has been checked and needs no yes."""
+    project, run, base = context.project, context.run, context.run.state.base
+    assert base and run.state.check  # noqa: PT018
     if not tracked and not ignored:
         return
-    if final != context.source:
-        outcome, checks = await check_result(context, final)
-        if outcome == "failed":
+    outcome, verdict = run.state.check.outcome, verdict_of(run, run.state.check)
+    held = _held_by(outcome, verdict)
+    lacks_files = run.output(run.state.check).get("ignored") and not writes_files(context)
+    if final != context.source or lacks_files:
+        again = await judge(context, commands_for(context, context.step.parents), final, since=onto)
+        if again.outcome == "failed":
             cause = f"nothing was published: {circumstance}, the result fails its check"
-            raise PleachError(cause, hint, detail=failures(checks))
+            raise PleachError(cause, hint, detail=faults_in(again.verdict))
+        if rewritten := again.rewritten.keys() & tracked.keys():
+            cause = f"{circumstance}, the checks pass only by rewriting {listed(sorted(rewritten))}"
+            raise PleachError(f"nothing was published: {cause}", hint)
+        held += _held_by(again.outcome, again.verdict)
     doubts = [
         *concerns(project, tracked, ignored, context.redact),
         *exposures(project, base, final, tracked),
+        *dict.fromkeys(held),
     ]
-    if outcome == "failed_before":
-        doubts.append("tests that failed before the run still fail")
-    require_yes(context, doubts)
+    # A yes that was given before the work cannot have been meant for what its tests now hide.
+    detail = faults_in(verdict) if held and verdict else ""
+    require_yes(context, doubts, detail=detail, foreseeable=not held)
+
+
+def _held_by(outcome: Outcome | None, verdict: Verdict | None) -> list[str]:
+    """What keeps a check that did not fail from being proof."""
+    held = []
+    if outcome == "tests_altered" and verdict:
+        altered = verdict.findings("altered")
+        # A finding with no test is named by its command, which no event may hold.
+        fates = dict.fromkeys(each.note for each in altered)
+        for fate in fates:
+            names = [each.name for each in altered if each.note == fate]
+            held.append(f"a check {fate}" if fate == WHOLE_COMMAND else f"{listed(names)}: {fate}")
+    if verdict.findings("inconclusive") if verdict else outcome == "failed_before":
+        held.append("tests that failed before the run still fail")
+    return held

@@ -18,7 +18,7 @@ from pleach.reports.listing import headline, spent
 from pleach.reports.schema import DeadLetter, NodeReport, NodeStatus, RunReport, Trouble
 from pleach.reports.versions import decision_version, graph_version
 from pleach.settings.ceilings import OVERRULED_HINT
-from pleach.steps.checks import checks_of, failures
+from pleach.steps.checks import checks_of, failures, faults_in, verdict_of
 from pleach.steps.outline import Outline, graph_of
 from pleach.steps.scope import StepScope
 from pleach.store.output_shapes import Check
@@ -60,6 +60,7 @@ def report(run: Run) -> RunReport:
         awaiting_approval=bool(state.proposal and state.policy.manual_approval) and not dropped,
         check=state.check.outcome if state.check else None,
         checks=checks_of(run, state.check),
+        verdict=verdict_of(run, state.check),
         culprits=culprits_of(run),
         review=reviews[-1] if reviews else None,
         publication=run.output(state.published) if state.published else None,
@@ -108,7 +109,8 @@ def _problems(run: Run) -> list[Trouble]:
             problems.append(Trouble(node.id, node.problem.cause, hint, detail, code))
     if state.check and state.check.outcome == "failed" and state.status != "running":
         hint = f"`pleach diff {run.id}` shows the work; `pleach resume {run.id}` tries again"
-        detail = failures(checks_of(run, state.check))
+        verdict = verdict_of(run, state.check)
+        detail = faults_in(verdict) if verdict else failures(checks_of(run, state.check))
         cause, culprits = "the merged result fails its check", culprits_of(run)
         cause += f". {culprits.text}" if culprits else ""
         problems.append(Trouble(Stage.CHECK, cause, hint, detail))

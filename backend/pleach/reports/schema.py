@@ -8,6 +8,7 @@ from pleach.errors import ProblemCode
 from pleach.graph.diagnostics import Diagnostic
 from pleach.reports.headlines import Headline, Spent
 from pleach.store.output_shapes import Check, Culprits, FileChange, Standing
+from pleach.store.verdict import Verdict
 
 NodeStatus = Literal[
     "pending", "running", "finished", "skipped", "objecting", "failed", "paused", "waiting",
@@ -107,6 +108,8 @@ class RunReport(Headline):
     awaiting_approval: bool
     check: Outcome | None
     checks: list[Check]
+    verdict: Verdict | None
+    """What the checks have shown, test by test. Null until the result has been checked."""
     culprits: Culprits | None
     review: str | None
     publication: dict[str, Any] | None

@@ -33,7 +33,8 @@ _IS_STRICTER: dict[str, Callable[[Any, Any], bool]] = {
     "workspace": _in_order("isolated", "shared"),
     "sandbox.network": _in_order(*get_args(Network)),
     "publish": _does_no_more,
-    "check": lambda wanted, users: False,  # Nothing can be told from a command's text.
+    # Nothing can be told from a command's text.
+    **dict.fromkeys(("check", "build", "lint"), lambda wanted, users: False),
     "jobs": le,
     "max_steps": le,
     **{f"budget.{name}": le for name in BudgetSettings.model_fields},

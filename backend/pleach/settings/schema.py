@@ -177,6 +177,9 @@ class Settings(Strict):
     pull_request: PullRequestSettings = PullRequestSettings()
     workspace: Literal["isolated", "shared"] | None = None
     check: str | None = None
+    build: str | None = None
+    lint: str | None = None
+    """Both are detected, unless they are set. An empty one runs nothing."""
     setup: str | None = None
     services: str | None = None
     exclude: Texts = ()

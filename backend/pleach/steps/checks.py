@@ -1,47 +1,47 @@
 """Runs check commands. The runtime decides whether work is done, never the agent that did it."""
 
-import time
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import partial
 
 from msgspec import convert
 
-from pleach.engine.events import StepId
-from pleach.engine.steps import Stage, Step
-from pleach.errors import PleachError
+from pleach.engine.events import Problem, StepId
+from pleach.engine.steps import Step
+from pleach.errors import PleachError, listed
+from pleach.steps.check_runner import CheckRunner, Invocation
 from pleach.steps.context import StepContext
+from pleach.steps.flaky_tests import second_look
 from pleach.store.output_shapes import Check
 from pleach.store.run import Run
+from pleach.store.verdict import Finding, Verdict
 from pleach.workspace.backends.interface import Workspace
 from pleach.workspace.snapshots import large_folders
 from pleach_sandbox.grants import advice, missing_grants
 
-_KEPT_BYTES = 12_000
+_MOST_NAMED = 20
 
 
 async def run_checks(
     context: StepContext, workspace: Workspace, commands: Sequence[str]
 ) -> list[Check]:
+    """For commands that must pass outright. A flaky test fails none of them."""
     if not commands:
         return []
-    checks, seconds = [], context.settings.limits.check_time
-    async with workspace.trial() as sandbox:
-        for command in commands:
-            context.doing(activity := f"checking: {command}")
-            # In a node's conversation, it would pass for the agent's words.
-            watch = (
-                partial(context.printing, activity) if context.step.node == Stage.CHECK else None
-            )
-            start = time.monotonic()
-            check = partial(sandbox.run, command, timeout=seconds, keep=_KEPT_BYTES, watch=watch)
-            done = await context.hosts.patiently(check)
-            output = context.redact(done.stdout)
-            if done.timed_out:
-                output += f"\n[Stopped after {seconds:g} s, which is `limits.check_time`.]"
-            checks.append(Check(command, done.returncode == 0, time.monotonic() - start, output))
-            context.checked(checks[-1].passed, replace(checks[-1], command=context.redact(command)))
+    runner, checks = CheckRunner(context, workspace), []
+    for first in await runner.run([*map(Invocation, commands)]):
+        suspects = [] if first.check.passed else first.report.failed
+        observation, flaky = await second_look(runner, first, suspects)
+        check = observation.check
+        if flaky:
+            context.warn(Problem(f"{listed(t.id for t in flaky)} failed, and then passed"))
+            check = replace(check, passed=check.passed or not observation.report.failed)
+        log_check(context, check)
+        checks.append(check)
     return checks
+
+
+def log_check(context: StepContext, check: Check) -> None:
+    context.checked(check.passed, replace(check, command=context.redact(check.command)))
 
 
 def checks_of(run: Run, step: Step | None) -> list[Check]:
@@ -49,17 +49,42 @@ def checks_of(run: Run, step: Step | None) -> list[Check]:
     return convert(run.output(step).get("checks", []), list[Check]) if step else []
 
 
+def verdict_of(run: Run, step: Step | None) -> Verdict | None:
+    """That of a final check. One that an earlier release stored has none."""
+    found: Verdict | None = convert(step and run.output(step).get("verdict"), Verdict | None)
+    return found
+
+
 def failures(checks: Iterable[Check]) -> str:
-    """The failed commands with their output; empty if all passed."""
-    return "\n\n".join(f"$ {c.command}\n{c.output}".strip() for c in checks if not c.passed)
+    """The failed commands with their failing tests, or else their output; empty if all passed."""
+    failed = (check for check in checks if not check.passed)
+    return "\n\n".join(
+        f"$ {c.command}\n{_in_detail(c.failing) or c.output}".strip() for c in failed
+    )
 
 
-def graph_checks(context: StepContext) -> list[str]:
+def faults_in(verdict: Verdict) -> str:
+    """All that a verdict holds against a result, for whoever is to mend it."""
+    bad = (part for part in verdict.parts if part.tone == "bad")
+    return "\n\n".join(f"## {part.text}\n{_in_detail(part.findings)}" for part in bad)
+
+
+def _in_detail(findings: Sequence[Finding]) -> str:
+    entries = []
+    for each in findings[:_MOST_NAMED]:
+        place = ":".join(str(part) for part in (each.file, each.line) if part)
+        title = " ".join(filter(None, [each.name, place and f"({place})", each.note]))
+        entries.append("\n".join(filter(None, [f"- {title}", each.message, each.diff])))
+    if rest := findings[_MOST_NAMED:]:
+        entries.append(f"And {listed((each.name for each in rest), most=30)}.")
+    return "\n".join(entries)
+
+
+def named_checks(context: StepContext) -> list[str]:
+    """Those that someone has given for the merged result."""
     request, given = context.request, context.settings.check or context.graph.check
-    if not given:
-        return [*request.detected_checks]
-    if request.settings.get("check"):
-        return [given]
+    if not given or request.settings.get("check"):
+        return [given] if given else []
     # The workflow's own, or else the project's, cannot replace the user's and is run beside it.
     projects = [each.wanted for each in context.active.config.overruled if each.key == "check"]
     own = [context.graph.check] if request.file and context.graph.check else projects

@@ -171,16 +171,18 @@ class StepContext:
 
     @asynccontextmanager
     async def workspace(
-        self, source: e.Snapshot | None = None, *, disposable: bool = False
+        self, source: e.Snapshot | None = None, *, disposable: bool = False, aside: str = ""
     ) -> AsyncIterator[Workspace]:
+        """`aside` names a further one, which is isolated whatever the run's workspaces are."""
+        name = f"{self.scratch_name}-{aside}" if aside else self.scratch_name
         site = replace(
-            self.active.site(self.scratch_name, source or self.source, self.hosts),
+            self.active.site(name, source or self.source, self.hosts),
             disposable=disposable or self.read_only,
             on_contact=self.contacted,
             on_change=self.changed_the_project,
         )
         self.has_scratch = True
-        isolated = self.run.state.policy.isolated
+        isolated = self.run.state.policy.isolated or aside
         workspace = isolated_workspace(site) if isolated else SharedWorkspace(site)
         self.open_workspace = workspace
         try:
@@ -224,6 +226,9 @@ class StepContext:
 
     def checked(self, passed: bool, detail: object) -> None:
         self._owner.log(e.CheckRan(*self._ids, passed, self._owner.put_blob(detail)))
+
+    def declared_tests(self, tests: list[str]) -> None:
+        self._owner.log(e.TestsDeclared(*self._ids, self._owner.put_blob(tests)))
 
     def doing(self, activity: str, text: str = "") -> None:
         self.active.activity[self.step.node] = self.redact(activity), self.redact.so_far(text)

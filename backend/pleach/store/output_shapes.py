@@ -1,6 +1,8 @@
 """Shapes that steps store in their outputs and blobs, and that reports show as they are."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+from pleach.store.verdict import Finding, Verdict
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,7 @@ class Standing:
     added: int
     removed: int
     files: int
+    verdict: Verdict | None = None
 
 
 @dataclass(frozen=True)
@@ -49,3 +52,7 @@ class Check:
     passed: bool
     seconds: float
     output: str
+    failing: list[Finding] = field(default_factory=list)
+    """The first 50 tests that failed, if its runner is known."""
+    remembered: bool = False
+    """It ran earlier, on just the same files."""

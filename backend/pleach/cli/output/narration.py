@@ -80,6 +80,8 @@ def _words(event: e.AnyEvent) -> str:
             return f"emitted {name}"
         case e.CheckRan(passed=passed):
             return "a check passed" if passed else "a check failed"
+        case e.TestsDeclared():
+            return "declared the tests that it must change"
         case e.HostContacted(host=host, port=port, allowed=allowed):
             return f"{'contacted' if allowed else 'was refused'} {host}:{port}"
         case e.HostAsked(host=host):

@@ -156,6 +156,8 @@ def _job(run: Run, step: Step) -> tuple[Kind, str]:
         return "join", f"Join the work of {sides}, and resolve its conflicts"
     if stage_of(step.node) == Stage.REPAIR:
         return "repair", "Repair the merged result, which failed its check"
+    if stage_of(step.node) == Stage.CHECK:
+        return "repair", "Apply what the project's checks rewrote, as a formatter does"
     node = Outline(run).node(step.node)
     return "node", node.summary if node else ""
 

@@ -45,6 +45,7 @@ _MEANINGS = {
     "branches": "`{if, goto}` entries, then perhaps `{else: NODE}`. The first match is taken.",
     "budget": "Limits on tokens, cost and time.",
     "cache": "Whether to reuse the result of an earlier step that had the same input.",
+    "changes_tests": "The tests that it must change or remove: names, `FILE::NAME` or files.",
     "channel": "The state key that gets the results.",
     "check": "A command that must pass after the step.",
     "Graph.check": "A command that must pass on the merged result.",

@@ -136,6 +136,7 @@ class TaskNode(ModelNode):
     type: Literal["task"] = "task"
     task: Text = ""
     files: Texts = ()
+    changes_tests: Texts = ()
     feedback: Feedback | None = None
     agent: AgentName | None = None
     attempts: Attempts = Field(default=1, description="How many agents race, or which.")

@@ -142,7 +142,15 @@ class PutBlob(_Call, frozen=True):
 class Log(_Call, frozen=True):
     """Has the owner log one of the few kinds of event that a worker may report."""
 
-    event: e.ModelCalled | e.ToolCalled | e.CheckRan | e.HostContacted | e.Warned | e.AttemptFailed
+    event: (
+        e.ModelCalled
+        | e.ToolCalled
+        | e.CheckRan
+        | e.TestsDeclared
+        | e.HostContacted
+        | e.Warned
+        | e.AttemptFailed
+    )
 
 
 class Say(_Call, frozen=True):

@@ -235,7 +235,7 @@ class StepServer:
                 event = replace(event, problem=context.fit_to_log(event.problem))
             case e.HostContacted():
                 event = replace(event, host=context.redact(event.host))
-            case e.CheckRan() if event.detail not in self._blobs:
+            case e.CheckRan(detail=blob) | e.TestsDeclared(tests=blob) if blob not in self._blobs:
                 raise ValueError("an event names a blob that is missing")
         self._run.append(event)
 

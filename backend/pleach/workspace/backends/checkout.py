@@ -74,13 +74,16 @@ class Checkout:
         write_whole(draft / "manifest.json", json.dumps(manifest).encode())
         draft.rename(self._folder)
 
-    def save_changes(self, writer: LayerWriter) -> None:
+    def save_changes(self, writer: LayerWriter, only_plain_files: bool = False) -> None:
+        """With `only_plain_files`, what changed among caches and dependencies is left out."""
         before = {path: signature for path, (_, signature) in _read(self._folder).items()}
         now = scan(self.files, copied=before)
         if now.left_out:
             make_readable(self.files)
             now = scan(self.files)
         changed, gone = now.differences(before)
+        if only_plain_files:
+            changed = [p for p in changed if classify(p, now.entries.get)[0] == "file"]
         for path in changed:
             if now.entries[path].is_folder:
                 writer.folder(path, now.entries[path].mode)

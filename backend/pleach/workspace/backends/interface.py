@@ -11,6 +11,7 @@ from pathlib import Path
 from pleach.engine.events import ProjectChanged, Snapshot, Warned
 from pleach.errors import PleachError
 from pleach.store.request import Backend
+from pleach.workspace.git.objects import Entry
 from pleach.workspace.project import Project
 from pleach_sandbox import Policy, Sandbox, Workdir
 from pleach_sandbox.traffic.proxy import Contact
@@ -71,11 +72,23 @@ class Workspace(ABC):
         return self._sandbox
 
     @asynccontextmanager
-    async def trial(self) -> AsyncIterator[Sandbox]:
+    async def trial(self, readable: Sequence[Path] = ()) -> AsyncIterator[Sandbox]:
         """A sandbox on the files as they are now, whose writes are thrown away."""
         await self.release()
-        async with self._start(self._trial_workdir) as sandbox:
+        async with self._start(self._trial_workdir, readable) as sandbox:
             yield sandbox
+
+    async def written_in_trial(self) -> dict[str, Entry | None]:
+        """The files, other than ignored ones, that the last trial changed, if that is known."""
+        return {}
+
+    async def tree(self) -> str | None:
+        """Of the files that are not ignored, as they are now. None if they can change meanwhile."""
+        return None
+
+    async def fingerprint(self) -> str | None:
+        """Like `tree`, but it covers the ignored files too."""
+        return None
 
     @asynccontextmanager
     async def hosting(

@@ -6,8 +6,11 @@ from pathlib import Path
 
 from pleach.engine.events import Snapshot
 from pleach.workspace.backends.interface import Site, Workspace
-from pleach.workspace.files.stack import Stack
-from pleach.workspace.snapshots.freeze import freeze
+from pleach.workspace.files.stack import Stack, make_readable
+from pleach.workspace.git.objects import Entry
+from pleach.workspace.snapshots.fingerprint import fingerprint
+from pleach.workspace.snapshots.freeze import freeze, touched_paths, tracked_edits
+from pleach_sandbox.folders import remove_tree
 
 
 class IsolatedWorkspace(Workspace):
@@ -26,12 +29,55 @@ class IsolatedWorkspace(Workspace):
         pairs = ((path, self._below.file(path), view.file(path)) for path in paths)
         return [path for path, old, new in pairs if old and new and old.path == new.path]
 
+    async def tree(self) -> str:
+        await self.release()
+        return (await asyncio.to_thread(self._as_they_are))[1].commit
+
+    async def has_edits(self) -> bool:
+        return await self.tree() != self.site.project.objects.tree(self._source.commit)
+
+    async def fingerprint(self) -> str:
+        await self.release()
+        view, files = await asyncio.to_thread(self._as_they_are)
+        project = self.site.project
+        return await asyncio.to_thread(fingerprint, project, self._base, view, files.commit)
+
+    async def written_in_trial(self) -> dict[str, Entry | None]:
+        def compare() -> dict[str, Entry | None]:
+            view, before = self._as_they_are()
+            after = self._on_top(view, before, self._trial_layer(view))[1]
+            changes = self.site.project.objects.changes(before.commit, after.commit)
+            return {path: entry for path, _, entry in changes}
+
+        try:
+            return await asyncio.to_thread(compare)
+        finally:
+            await asyncio.to_thread(remove_tree, self._trial_writes)
+
+    def _as_they_are(self) -> tuple[Stack, Snapshot]:
+        return self._on_top(self._below, self._source, self._written())
+
+    def _on_top(self, below: Stack, source: Snapshot, layer: Path) -> tuple[Stack, Snapshot]:
+        """With a layer that is not frozen. The snapshot has only a tree for its commit."""
+        make_readable(layer)
+        project, view = self.site.project, below.under(layer)
+        edits = tracked_edits(project, self._base, source, view, touched_paths(view, below))
+        return view, Snapshot(project.objects.edited(source.commit, edits), source.layer)
+
+    @property
+    def _trial_writes(self) -> Path:
+        return self.site.scratch / "trial-writes"
+
     def _view(self) -> Stack:
         return self._below.under(self._written())
 
     def _freeze(self, message: str) -> Snapshot | None:
         self._written()
         return freeze(self.site.project, self._base, self._source, self.site.name, message)
+
+    @abstractmethod
+    def _trial_layer(self, below: Stack) -> Path:
+        """What the last trial wrote, as a layer. It may lack caches and dependencies."""
 
     @abstractmethod
     def _written(self) -> Path:

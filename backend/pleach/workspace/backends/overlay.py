@@ -60,7 +60,13 @@ class OverlayWorkspace(IsolatedWorkspace):
 
     def _trial_workdir(self) -> Workdir:
         remove_tree(self.site.scratch / "trial-git")
-        return self._with_git(self._mounted(self._view(), None), "trial-git")
+        remove_tree(self._trial_writes)
+        self._trial_writes.mkdir()
+        workdir = replace(self._mounted(self._view(), None), upper=self._trial_writes)
+        return self._with_git(workdir, "trial-git")
+
+    def _trial_layer(self, below: Stack) -> Path:
+        return self._trial_writes
 
     def _with_git(self, workdir: Workdir, name: str) -> Workdir:
         return replace(

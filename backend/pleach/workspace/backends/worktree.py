@@ -7,8 +7,9 @@ from pleach.workspace.backends import gitdir
 from pleach.workspace.backends.checkout import Checkout
 from pleach.workspace.backends.interface import Site
 from pleach.workspace.backends.isolated import IsolatedWorkspace
-from pleach.workspace.files.stack import Stack
+from pleach.workspace.files.stack import LayerWriter, Stack
 from pleach_sandbox import Workdir
+from pleach_sandbox.folders import remove_tree
 
 
 class WorktreeWorkspace(IsolatedWorkspace):
@@ -19,6 +20,13 @@ class WorktreeWorkspace(IsolatedWorkspace):
 
     def _trial_workdir(self) -> Workdir:
         return check_out(self.site, "trial", self._view(), self._source, afresh=True)
+
+    def _trial_layer(self, below: Stack) -> Path:
+        remove_tree(self._trial_writes)
+        self._trial_writes.mkdir()
+        writer = LayerWriter(self._trial_writes, below)
+        Checkout(self.site, "trial", below).save_changes(writer, only_plain_files=True)
+        return writer.root
 
     def _written(self) -> Path:
         _, writer = self.site.project.layers.begin(self._below, self.site.name)

@@ -49,3 +49,11 @@ def classify(
         if name in CACHES or exists(f"{place}/CACHEDIR.TAG"):
             return "cache", place
     return "file", path
+
+
+def is_tool_cache(path: str, exists: Callable[[str], object]) -> bool:
+    """A cache that saves a tool time and changes no result, as a program's own `.cache` may."""
+    kind, place = classify(path, exists)
+    if place.endswith(".pyc"):  # Anywhere else, Python would import it with no source.
+        return "__pycache__/" in place
+    return kind == "cache" and place.rpartition("/")[2] not in (".cache", ".next")

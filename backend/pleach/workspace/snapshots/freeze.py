@@ -26,10 +26,24 @@ def freeze(
     make_readable(project.layers.files(layer))
     below = project.stack(source)
     view = below.under(project.layers.files(layer))
-    touched = {path for path in _touched(view, below) if not is_git_metadata(path)}
+    touched = touched_paths(view, below)
     if not touched and not also:
         return None
 
+    objects = project.objects
+    edits = tracked_edits(project, base, source, view, touched)
+    tree = objects.edited(objects.tree(source.commit), edits)
+    project.layers.seal(
+        layer, source.layer, ignored=touched - edits.keys(), also=also.layer if also else None
+    )
+    parents = [side.commit for side in (source, also) if side]
+    return Snapshot(objects.commit(tree, parents, message), layer)
+
+
+def tracked_edits(
+    project: Project, base: Snapshot, source: Snapshot, view: Stack, touched: set[str]
+) -> dict[str, Entry | None]:
+    """What `view` has for those of the touched paths that belong in a commit."""
     objects = project.objects
     before, original = TreeIndex(objects, source.commit), TreeIndex(objects, base.commit)
     tracked = {path for path in touched if before.has_file(path)}
@@ -45,17 +59,10 @@ def freeze(
         and (original.has_file(path) or not (users.file(path) or data.match_file(path)))
     }
     tracked |= added - ignored_among(project, view, added)
-
-    edits: dict[str, Entry | None] = {
+    return {
         path: objects.add_file(found.path) if (found := view.file(path)) else None
         for path in tracked
     }
-    tree = objects.edited(objects.tree(source.commit), edits)
-    project.layers.seal(
-        layer, source.layer, ignored=touched - tracked, also=also.layer if also else None
-    )
-    parents = [side.commit for side in (source, also) if side]
-    return Snapshot(objects.commit(tree, parents, message), layer)
 
 
 def with_tree(project: Project, source: Snapshot, tree: str, message: str) -> Snapshot:
@@ -73,8 +80,12 @@ def write_layer(
     tree: str,
     donor: Stack | None = None,
     borrowed: Collection[str] = (),
+    renewed: Collection[str] = (),
 ) -> str:
-    """An unsealed layer that makes `source` show `tree`, and `borrowed` as `donor` has them."""
+    """An unsealed layer that makes `source` show `tree`, and `borrowed` as `donor` has them.
+
+    The files in `renewed` stay as they are, but get the present time.
+    """
     below = project.stack(source)
     layer, writer = project.layers.begin(below)
     removed = set()
@@ -84,6 +95,9 @@ def write_layer(
             writer.write(path, project.objects.read(after), after.mode, like)
         else:
             removed.add(path)
+    for path in renewed:
+        if (data := below.read(path)) is not None and (like := below.file(path)):
+            writer.write(path, data, like.stat().st_mode, like)
     for path in sorted(borrowed):
         if found := donor and donor.find(path):
             writer.share(path, found)
@@ -99,8 +113,12 @@ def write_layer(
     return layer
 
 
-def _touched(view: Stack, below: Stack) -> Iterator[str]:
+def touched_paths(view: Stack, below: Stack) -> set[str]:
     """The files that were written or removed, and the new folders that are empty."""
+    return {path for path in _touched(view, below) if not is_git_metadata(path)}
+
+
+def _touched(view: Stack, below: Stack) -> Iterator[str]:
     for path, found in view.differences(below):
         if is_folder(found) and is_folder(below.find(path)):
             continue

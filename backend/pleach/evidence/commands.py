@@ -1,0 +1,61 @@
+"""Chooses the commands by which a run's result is judged."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from pleach.engine.events import StepId
+from pleach.steps.checks import named_checks, node_checks
+from pleach.steps.context import StepContext
+from pleach.workspace.static_checks import detect_builds, detect_linters
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Commands:
+    """A run's checks, in the order in which they run."""
+
+    builds: Sequence[str] = ()
+    detected: Sequence[str] = ()
+    """The project's own tests. They are compared with the base."""
+    named: Sequence[str] = ()
+    """The user's, a workflow's, the planner's and the nodes'. They must pass outright."""
+    linters: Sequence[str] = ()
+
+    @property
+    def tests(self) -> list[str]:
+        return [*self.detected, *self.named]
+
+    @property
+    def all(self) -> list[str]:
+        return [*self.builds, *self.tests, *self.linters]
+
+    def only(self, command: str) -> "Commands":
+        """That one, after the builds."""
+        lists = (self.detected, self.named, self.linters)
+        return Commands(self.builds, *([c for c in each if c == command] for each in lists))
+
+    def split(self, each: Sequence[T]) -> tuple[Sequence[T], Sequence[T], Sequence[T]]:
+        """Divides what there is for each of `all` into the builds', the tests' and the linters'."""
+        first, last = len(self.builds), len(self.builds) + len(self.tests)
+        return each[:first], each[first:last], each[last:]
+
+
+def commands_for(context: StepContext, steps: Iterable[StepId] = ()) -> Commands:
+    """With the checks of the nodes that led to `steps`."""
+    state, request, settings = context.run.state, context.request, context.settings
+    given = named_checks(context)
+    # A model's check adds to the project's tests. Only a person's takes their place.
+    is_a_persons = given and (settings.check or request.file)
+    detected = () if is_a_persons else request.detected_checks
+    named = [c for c in dict.fromkeys([*given, *node_checks(context, steps)]) if c not in detected]
+    if not state.base or (state.graph and not state.graph.coding):
+        return Commands(detected=detected, named=named)
+
+    def chosen(setting: str | None, detect: Callable[..., list[str]]) -> list[str]:
+        found = detect(context.project, state.base) if setting is None else [setting]
+        return [command for command in found if command and command not in named]
+
+    builds, linters = chosen(settings.build, detect_builds), chosen(settings.lint, detect_linters)
+    return Commands(builds, detected, named, linters)

@@ -1,0 +1,146 @@
+"""Compares what one command showed on the result with what it showed on the base. No I/O."""
+
+from dataclasses import dataclass, field
+
+from pleach.evidence.change import Change
+from pleach.evidence.renames import successors
+from pleach.runners.results import TestResult
+from pleach.steps.check_cache import Observation
+
+GONE, SKIPPED, REWRITTEN = "is gone", "is now skipped", "passes only because it was changed"
+WHOLE_COMMAND = "passes only because its tests or scripts were changed"
+
+
+@dataclass
+class Comparison:
+    """One command's tests, sorted by what has become of them."""
+
+    now: Observation
+    is_named: bool
+    """Someone chose it, so it must pass outright. Otherwise it was detected."""
+    before: Observation | None = None
+    failing: list[TestResult] = field(default_factory=list)
+    """Those whose failure counts against the result."""
+    failed_before: list[TestResult] = field(default_factory=list)
+    new: list[TestResult] = field(default_factory=list)
+    altered: list[tuple[TestResult, str]] = field(default_factory=list)
+    """The base's tests that no longer do their job, each with what has happened to it."""
+    is_altered: bool = False
+    """The command passes only because its scripts or tests have changed, and no test says more."""
+    flaky: list[tuple[TestResult, str]] = field(default_factory=list)
+    proofs: set[str] | None = None
+    """The ids of the new tests that fail on the base. None if they were not tried there."""
+
+    @property
+    def command(self) -> str:
+        return self.now.check.command
+
+    @property
+    def ran_no_tests(self) -> bool:
+        return bool(self.now.report.runners) and not self.now.report.ran_any
+
+    @property
+    def fails(self) -> bool:
+        if self.failing:
+            return True
+        if self.is_named:
+            return not self.now.check.passed or (self.ran_no_tests and not self.altered)
+        if self.now.check.passed or (self.altered and self.ran_no_tests):
+            return False
+        # Something has failed that is no test, such as a threshold or the next command.
+        has_flipped = self.flaky and not self.now.report.failed
+        return not has_flipped and (self.before is None or self.before.check.passed)
+
+    @property
+    def is_inconclusive(self) -> bool:
+        """It fails as it did on the base, with nothing to show that the cause is the same."""
+        report = self.now.report
+        is_explained = (self.failed_before or self.flaky) and report.ran_any
+        is_empty = report.runners and not report.tests
+        return not (self.now.check.passed or self.fails or is_explained or is_empty)
+
+
+def newly_failing(now: Observation, before: Observation | None) -> list[TestResult]:
+    failed = {test.id for test in before.report.failed} if before else set()
+    return [test for test in now.report.failed if test.id not in failed]
+
+
+def compare(
+    now: Observation,
+    before: Observation | None,
+    with_old_tests: Observation | None,
+    change: Change | None,
+    is_named: bool,
+) -> Comparison:
+    """`with_old_tests` is from the result's code under the base's tests, if those were run."""
+    found = Comparison(now, is_named, before)
+    old = {test.id: test for test in before.report.tests} if before else {}
+    current = {test.id: test for test in now.report.tests}
+    if before and change:
+        gone = [test for test in old.values() if test.id not in current and _has_run(test)]
+        added = [test for test in current.values() if test.id not in old and _has_run(test)]
+        moved = successors(gone, added, change)
+        current |= moved
+        old |= {moved[test.id].id: test for test in gone if test.id in moved}
+        # A test in a file that would not load is not new, once that file is mended.
+        unloaded = {test.file for test in old.values() if test.is_load_error} - {*change.files}
+        found.new = [test for test in added if test.id not in old and test.file not in unloaded]
+
+    for test in now.report.failed:
+        had = old[test.id].status if test.id in old else None
+        if is_named and now.check.passed and had != "passed":
+            continue  # Its author may want it to fail, as with `! pytest`.
+        is_old = had == "failed" and not is_named
+        (found.failed_before if is_old else found.failing).append(test)
+
+    # What a file that does not load takes with it is part of that failure.
+    if before and not any(test.is_load_error for test in found.failing):
+        is_cut_short = not now.check.passed and not (change and change.judges)
+        for test in filter(_has_run, before.report.tests):
+            fate = _fate(test, current.get(test.id), with_old_tests)
+            if fate == GONE and is_cut_short:
+                found.failing.append(_never_reached(test))
+            elif fate:
+                found.altered.append((test, fate))
+    found.is_altered = not found.altered and _rests_on_changes(now, before, with_old_tests)
+    return found
+
+
+def _has_run(test: TestResult) -> bool:
+    return test.status != "skipped" and not test.is_load_error
+
+
+def _fate(test: TestResult, now: TestResult | None, as_it_was: Observation | None) -> str | None:
+    if now is None:
+        return GONE
+    if now.status == "skipped":
+        return SKIPPED
+    if now.status == "passed" and as_it_was and _fails_in(as_it_was, test):
+        return REWRITTEN
+    return None
+
+
+def _fails_in(observation: Observation, test: TestResult) -> bool:
+    if status := observation.report.statuses.get(test.id):
+        return status == "failed"
+    unloaded = [each.file for each in observation.report.failed if each.is_load_error]
+    if test.file and any(unloaded):
+        return test.file in unloaded
+    return bool(unloaded) or not (observation.check.passed or observation.report.ran_any)
+
+
+def _never_reached(test: TestResult) -> TestResult:
+    message = "It ran on the base, and now the command ends without running it."
+    return TestResult(test.runner, test.id, test.name, "failed", test.file, test.line, message)
+
+
+def _rests_on_changes(
+    now: Observation, before: Observation | None, as_it_was: Observation | None
+) -> bool:
+    if not (now.check.passed and as_it_was) or as_it_was.check.passed:
+        return False
+    if now.report.failed:  # Their failure no longer shows in the exit status.
+        return True
+    # A command that names a new test has to fail without it, as it did on the base.
+    passed_before = before and before.check.passed
+    return not as_it_was.report.failed and bool(not now.report.runners or passed_before)

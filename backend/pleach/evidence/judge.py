@@ -1,0 +1,252 @@
+"""Gathers the evidence about a result, running no more than is needed to be sure."""
+
+import asyncio
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+
+from pleach.engine.events import Snapshot
+from pleach.evidence.change import Change
+from pleach.evidence.commands import Commands
+from pleach.evidence.comparison import Comparison, compare, newly_failing
+from pleach.evidence.delivered import Delivered, as_delivered
+from pleach.evidence.lint import LintComparison, compare_lint, has_complaints
+from pleach.evidence.renames import files_naming
+from pleach.evidence.variants import Variants
+from pleach.runners.results import TestResult
+from pleach.runners.test_files import Role
+from pleach.steps.check_cache import Observation
+from pleach.steps.check_runner import CheckRunner, Invocation
+from pleach.steps.context import StepContext
+from pleach.steps.flaky_tests import second_look
+from pleach.workspace.git.objects import Entry
+
+TRIES_ON_THE_BASE = 3
+_SOURCE = ("py", "pyi", "js", "jsx", "mjs", "cjs", "ts", "tsx", "go", "rs", "java", "kt", "c", "h")
+
+
+@dataclass
+class Evidence:
+    """All that was found out about one result."""
+
+    change: Change | None = None
+    """None where there is no base to compare with."""
+    tests: list[Comparison] = field(default_factory=list)
+    builds: list[LintComparison] = field(default_factory=list)
+    linters: list[LintComparison] = field(default_factory=list)
+    delivered: Delivered | None = None
+    rewritten: dict[str, Entry | None] = field(default_factory=dict)
+    """What the checks did to the result's files. All the rest is about the files with that done."""
+
+    @property
+    def broken(self) -> list[str]:
+        """The commands that count against the result."""
+        each: list[Comparison | LintComparison] = [*self.builds, *self.tests, *self.linters]
+        return [found.now.check.command for found in each if found.fails]
+
+
+class Judge:
+    """Runs a project's checks on a result, on its base, and on mixtures of the two."""
+
+    def __init__(
+        self, context: StepContext, commands: Commands, since: Snapshot | None = None
+    ) -> None:
+        """With `since`, that is the base, and only what fails is looked into."""
+        self._context, self._commands, self._is_thorough = context, commands, since is None
+        self._variants, state = Variants(context.project), context.run.state
+        self._base = since or state.base
+        self._compares = bool(state.base and (not state.graph or state.graph.coding))
+
+    async def baseline(self) -> list[Observation]:
+        """The detected tests on the base. It is remembered for when there is a result."""
+        async with self._on(self._base) as runner:
+            return await runner.run([*map(Invocation, self._commands.detected)])
+
+    async def examine(self, result: Snapshot | None) -> Evidence:
+        """With no `result`, the project's own folder is checked, as a shared workspace has it."""
+        try:
+            return await self._examine(result)
+        finally:
+            await asyncio.to_thread(self._variants.discard)
+
+    async def _examine(self, result: Snapshot | None) -> Evidence:
+        evidence, observations = await self._first_look(result)
+        if result and (rewritten := await self._rewritten(evidence, observations)):
+            objects = self._context.project.objects
+            edited = self._variants.with_tree(result, objects.edited(result.commit, rewritten))
+            second, again = await self._first_look(edited)
+            # What changes at every run, such as a time stamp, is no repair.
+            if settled := rewritten.keys() - {path for each in again for path in each.written}:
+                evidence, observations = second, again
+                evidence.rewritten = {path: rewritten[path] for path in sorted(settled)}
+        built, tested, linted = self._commands.split(observations)
+        covered: set[str] = set()
+        for now in tested:
+            # A node's check is often a part of the project's tests, which have had their turn.
+            ids = {*now.report.statuses}
+            evidence.tests.append(await self._compare(evidence, now, not ids or not ids <= covered))
+            covered |= ids
+        evidence.builds = [await self._compare_lint(evidence, now, True) for now in built]
+        evidence.linters = [await self._compare_lint(evidence, now, False) for now in linted]
+        return evidence
+
+    async def _first_look(self, result: Snapshot | None) -> tuple[Evidence, list[Observation]]:
+        context, commands, evidence = self._context, self._commands, Evidence()
+        if not commands.all:
+            return evidence, []
+        if result and self._base:
+            arguments = context.project.objects, self._base.commit, result.commit, commands.all
+            evidence.change = change = await asyncio.to_thread(Change, *arguments)
+            evidence.delivered = (
+                await as_delivered(context, self._variants, result, change)
+                if self._compares
+                else Delivered(result)
+            )
+        due = [*map(Invocation, commands.tests)]
+        due += (Invocation(command, is_static=True) for command in commands.linters)
+        async with self._on(_files(evidence), self._is_thorough) as runner:
+            ran = await runner.run(due)
+            return evidence, [*runner.built, *ran]
+
+    async def _rewritten(
+        self, evidence: Evidence, observations: Sequence[Observation]
+    ) -> dict[str, Entry | None]:
+        """What the checks did to the source, as a formatter or a generator does."""
+        if not (change := evidence.change):
+            return {}
+        written = {
+            path: entry
+            for each in observations
+            for path, entry in each.written.items()
+            if change.has(path) or path.rpartition(".")[2] in _SOURCE
+        }
+        if written.keys() - change.files.keys():  # They may do just that to the base too.
+            writers = {each.check.command for each in observations if each.written}
+            due = [Invocation(c) for c in self._commands.tests if c in writers]
+            due += [Invocation(c, is_static=True) for c in self._commands.linters if c in writers]
+            async with self._on(self._base) as runner:
+                before = [*await runner.run(due), *runner.built]
+            for path, entry in (item for each in before for item in each.written.items()):
+                if path not in change.files and written.get(path) == entry:
+                    written.pop(path, None)
+        return written
+
+    async def _compare(self, evidence: Evidence, now: Observation, in_full: bool) -> Comparison:
+        command, change = now.check.command, evidence.change
+        is_named = command not in self._commands.detected
+        is_thorough = self._compares and self._is_thorough and in_full
+        base, before, as_it_was = self._base, None, None
+        is_in_doubt = not is_named and (now.report.failed or not now.check.passed)
+        if is_in_doubt or (is_thorough and (now.report.runners or not is_named)):
+            base, before = await self._before(evidence, command)
+        suspects = newly_failing(now, None if is_named and not now.check.passed else before)
+        async with self._on(_files(evidence), self._is_thorough) as runner:
+            now, flaky = await second_look(runner, now, suspects)
+        if is_thorough and change and evidence.delivered:
+            as_it_was = await self._with_old_tests(evidence.delivered, change, now, before)
+            if as_it_was and as_it_was.report.runners and not before:
+                base, before = await self._before(evidence, command)
+        found = compare(now, before, as_it_was, change, is_named)
+        found.flaky = await self._tried_on(base, command, flaky, before)
+        if is_thorough and change and base and found.new and not found.fails:
+            files = self._variants.with_tree(base, change.with_old_code())
+            there = await self._run(files, Invocation(command, found.new))
+            found.proofs = {t.id for t in found.new if there.report.statuses.get(t.id) != "passed"}
+        return found
+
+    async def _before(self, evidence: Evidence, command: str) -> tuple[Snapshot, Observation]:
+        """The base and what it showed. One that lacks its dependencies borrows the run's."""
+        base = self._base
+        assert base is not None
+        before = await self._run(base, Invocation(command))
+        is_mute = not (before.check.passed or before.report.ran_any)
+        if is_mute and evidence.delivered and evidence.delivered.installed:
+            base = self._variants.with_tree(evidence.delivered.files, base.commit)
+            before = await self._run(base, Invocation(command))
+        return base, before
+
+    async def _with_old_tests(
+        self, delivered: Delivered, change: Change, now: Observation, before: Observation | None
+    ) -> Observation | None:
+        """Those of the base's tests that the change may have weakened, on the result's code."""
+        changed = [path for path in change.judges if change.roles.get(path) != Role.LINT_CONFIG]
+        only: list[TestResult] = []
+        if all(map(change.only_adds_tests, changed)):
+            extended = {p for p in changed if p in change.roles and change.files[p][0]}
+            if not extended:
+                return None
+            defined = {
+                test: extended.intersection(files_naming(test, change, change.before))
+                for test in (before.report.tests if before else ())
+            }
+            # A file that defines no test may be what others rest on.
+            if extended <= {path for paths in defined.values() for path in paths}:
+                only = [test for test, paths in defined.items() if paths]
+        tree = change.with_old_tests(keeping_new=not now.report.runners)
+        if tree == change.result:
+            return None
+        async with self._on(self._variants.with_tree(delivered.files, tree)) as runner:
+            [first] = await runner.run([Invocation(now.check.command, only)])
+            had_passed = before.report.statuses if before else {}
+            doubtful = [t for t in first.report.failed if had_passed.get(t.id) == "passed"]
+            return (await second_look(runner, first, doubtful))[0]
+
+    async def _tried_on(
+        self,
+        base: Snapshot | None,
+        command: str,
+        flaky: Sequence[TestResult],
+        before: Observation | None,
+    ) -> list[tuple[TestResult, str]]:
+        if not before:
+            return [(test, "") for test in flaky]
+        tries = [before]
+        if old := [test for test in flaky if test.id in before.report.statuses]:
+            async with self._on(base) as runner:
+                for _ in range(TRIES_ON_THE_BASE):
+                    tries += await runner.run([Invocation(command, old)], afresh=True)
+
+        def note(test: TestResult) -> str:
+            if test not in old:
+                return "is new"
+            failures = sum(each.report.statuses.get(test.id) == "failed" for each in tries)
+            return f"failed {failures} of {len(tries)} times on the base"
+
+        return [(test, note(test)) for test in flaky]
+
+    async def _compare_lint(
+        self, evidence: Evidence, now: Observation, is_build: bool
+    ) -> LintComparison:
+        invocation, change = Invocation(now.check.command, is_static=True), evidence.change
+        if self._is_thorough and not (is_build or has_complaints(now)):
+            now = await self._by_the_old_rules(evidence, invocation) or now
+        if not has_complaints(now):
+            return LintComparison(now)
+        async with self._on(self._base) as runner:
+            ran = await runner.run([] if is_build else [invocation])
+            [before] = ran or [b for b in runner.built if b.check.command == invocation.command]
+        return compare_lint(now, before, change)
+
+    async def _by_the_old_rules(self, evidence: Evidence, linter: Invocation) -> Observation | None:
+        """What a linter would have said, if the change has relaxed its rules."""
+        change, delivered = evidence.change, evidence.delivered
+        if not (change and delivered) or (tree := change.with_old_rules()) == change.result:
+            return None
+        strictly = await self._run(self._variants.with_tree(delivered.files, tree), linter)
+        return strictly if strictly.diagnostics else None
+
+    async def _run(self, files: Snapshot | None, invocation: Invocation) -> Observation:
+        async with self._on(files) as runner:
+            return (await runner.run([invocation]))[0]
+
+    @asynccontextmanager
+    async def _on(
+        self, files: Snapshot | None, measures: bool = False
+    ) -> AsyncIterator[CheckRunner]:
+        context, aside = self._context, "check" if files else ""
+        async with context.workspace(files, disposable=True, aside=aside) as workspace:
+            yield CheckRunner(context, workspace, self._commands.builds, measures)
+
+
+def _files(evidence: Evidence) -> Snapshot | None:
+    return evidence.delivered.files if evidence.delivered else None

@@ -1,0 +1,53 @@
+"""Names a set of files by all that a command could find in them, ignored files included."""
+
+import os
+from collections.abc import Iterable, Iterator
+from functools import reduce
+from hashlib import sha256
+from operator import xor
+
+from pleach.engine.events import Snapshot
+from pleach.store.cache import Cache, digest
+from pleach.workspace.files.paths import is_tool_cache, join
+from pleach.workspace.files.stack import Stack, is_folder
+from pleach.workspace.git.objects import TreeIndex
+from pleach.workspace.project import Project
+from pleach.workspace.snapshots.freeze import touched_paths
+
+
+def fingerprint(project: Project, base: Snapshot, view: Stack, tree: str) -> str:
+    """`tree` has the tracked files of `view`. An ignored one counts by its size and its time.
+
+    Their hashes are combined by XOR, so the base is walked once, and a step pays for its changes.
+    """
+    was, cache = project.stack(base), Cache(project.store / "cache")
+    key = digest(["ignored files", base.layer, project.objects.tree(base.commit)])
+    if (on_the_base := cache.get(key)) is None:
+        on_the_base = _of_ignored(project, was, base.commit, _walk(was))
+        cache.put(key, on_the_base)
+    changed = {path for path in touched_paths(view, was) if not is_tool_cache(path, view.find)}
+    before = _of_ignored(project, was, base.commit, changed)
+    return f"{tree} {on_the_base ^ before ^ _of_ignored(project, view, tree, changed):x}"
+
+
+def _of_ignored(project: Project, view: Stack, tree: str, paths: Iterable[str]) -> int:
+    tracked = TreeIndex(project.objects, tree)
+
+    def hashes() -> Iterator[int]:
+        for path in paths:
+            if not tracked.has_file(path) and (found := view.file(path)):
+                status = found.stat(follow_symlinks=False)
+                said = os.fsencode(f"{path} {status.st_size} {status.st_mtime_ns} {status.st_mode}")
+                yield int.from_bytes(sha256(said).digest())
+
+    return reduce(xor, hashes(), 0)
+
+
+def _walk(view: Stack, folder: str = "") -> Iterator[str]:
+    for name, found in view.children(folder).items():
+        path = join(folder, name)
+        if not is_folder(found):
+            if not (name.endswith((".pyc", ".coverage")) and is_tool_cache(path, view.find)):
+                yield path
+        elif path not in view.in_place and not is_tool_cache(f"{path}/", view.find):
+            yield from _walk(view, path)
