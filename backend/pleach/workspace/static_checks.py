@@ -16,8 +16,13 @@ from pleach.workspace.packages import Package, find_packages
 from pleach.workspace.project import Project
 
 _BUILT_BY_TESTS = ("Cargo.toml", "go.mod", "pom.xml", "gradlew", "build.gradle", "build.gradle.kts")
-_IN_DEPENDENCY_ORDER = r"\b(turbo|nx|lerna)\b|\bpnpm\b[^&|;]* (-r|--recursive)\b|\bforeach\b"
-_IN_LISTED_ORDER = r" (--workspaces|-ws)\b|\bworkspaces run\b"
+_IN_EVERY_MEMBER = (
+    r"\b(turbo|nx|lerna)\b|\bpnpm\b[^&|;]* (-r|--recursive)\b"
+    r"| (--workspaces|-ws)\b|\bworkspaces (run|foreach)\b"
+)
+_IN_ANY_ORDER = (
+    r" (--workspaces|-ws|--parallel)\b|\bworkspaces (run\b|foreach\b(?!.* -(-topological|\w*t)))"
+)
 _TYPECHECK_SCRIPTS = ("typecheck", "type-check", "check-types", "check:types")
 _PRE_COMMIT = ".pre-commit-config.yaml"
 _TASK_FILES = ("Makefile", "justfile", "tox.ini", ".gitlab-ci.yml", ".circleci/config.yml")
@@ -35,11 +40,10 @@ _TOOLS = {
     "typecheck script": r"\b(p?npm|yarn)( run)? type-?check(?!\S)",
 }
 """How to tell that a command runs each."""
-_ESLINT_CONFIGS = (
-    *(f"eslint.config.{ending}" for ending in ("js", "mjs", "cjs", "ts", "mts", "cts")),
-    *(f".eslintrc{ending}" for ending in ("", ".js", ".cjs", ".json", ".yml", ".yaml")),
-)
+_ESLINT_CONFIGS = [f"eslint.config.{end}" for end in ("js", "mjs", "cjs", "ts", "mts", "cts")]
+_ESLINTRCS = [f".eslintrc{end}" for end in ("", ".js", ".cjs", ".json", ".yml", ".yaml")]
 _NODE_OFFLINE = "COREPACK_ENABLE_NETWORK=0 npm_config_offline=true"
+_HOOKS_OFFLINE = f"UV_OFFLINE=1 UV_NO_SYNC=1 GOPROXY=off CARGO_NET_OFFLINE=true {_NODE_OFFLINE}"
 _NEEDS_NO_INSTALL = ("system", "script", "unsupported", "unsupported_script", "pygrep", "fail")
 _RUNS_TESTS = r"\b(pytest|unittest|jest|vitest|tox|nox)\b|\b(p?npm|yarn|run|go|cargo|make) test\b"
 
@@ -49,32 +53,33 @@ def detect_builds(project: Project, snapshot: Snapshot) -> list[str]:
     commands: list[str] = []
     built: set[Package] = set()
     for package in find_packages(project, snapshot):
-        makefile = package.text("Makefile")
-        has_target = re.search(r"^build *:(?!:?=)", makefile, re.MULTILINE)
-        members = members_of(package)
-        is_covered = any(map(package.has, _BUILT_BY_TESTS)) or package in built
-        makes = has_target and not is_covered
-        if package not in built and not (makes and _recipe_runs_build_script(makefile)):
-            commands += _build_scripts(package, members)
-        if makes and not any(each.within("make build") in commands for each in package.lineage):
-            commands.append(package.within("make build"))
+        makefile, members = package.text("Makefile"), members_of(package)
+        makes = re.search(r"^build *:(?!:?=)", makefile, re.MULTILINE) and not any(
+            any(map(each.has, _BUILT_BY_TESTS)) or each.within("make build") in commands
+            for each in package.lineage
+        )
+        if package not in built:
+            if not (makes and _recipe_runs_build_script(makefile)):
+                commands += _build_scripts(package, members)
+            if makes:
+                commands.append(package.within("make build"))
         built.update(members)
     return commands
 
 
 def detect_linters(project: Project, snapshot: Snapshot) -> list[str]:
     packages = find_packages(project, snapshot)
-    linters = _Linters()
-    members = [member for package in packages for member in members_of(package)]
+    members = {member for package in packages for member in members_of(package)}
+    linters = _Linters(members)
     scripted = sorted({*packages, *members}, key=lambda package: package.folder)
     for package in scripted:
         linters.add_scripts(package)
     for package in scripted:
-        if package.package_json:
+        if package.has("package.json"):
             linters.add_node_tools(package)
     for package in packages:
         linters.add_python_tools(package)
-        linters.add_compilers(package, packages)
+        linters.add_compilers(package)
     linters.add_local_hooks(packages[0])
     return linters.commands
 
@@ -84,53 +89,72 @@ def _recipe_runs_build_script(makefile: str) -> bool:
 
 
 def _build_scripts(package: Package, members: list[Package]) -> Iterator[str]:
-    own, manager = script_of(package, "build"), manager_of(package) if package.package_json else ""
+    own = "" if _is_run_from_above(package, "build") else script_of(package, "build")
     builders = [member for member in members if script_of(member, "build")]
-    if builders and not re.search(_IN_DEPENDENCY_ORDER, own):
+    delegates = re.search(_IN_EVERY_MEMBER, own)
+    if builders and (not delegates or re.search(_IN_ANY_ORDER, own)):
         if package.has("pnpm-workspace.yaml"):
             yield package.within("pnpm -r --no-bail run build")
         else:
-            yield from (member.within(f"{manager} run build") for member in builders)
-        if re.search(_IN_LISTED_ORDER, own) and not re.search(r"[&;\n]", own):
+            yield from (each.within(f"{manager_of(package)} run build") for each in builders)
+        if delegates and not re.search(r"[&;\n]", own):
             return
     if own:
-        yield package.within(f"{manager} run build")
+        yield package.within(f"{manager_of(package)} run build")
+
+
+def _is_run_from_above(package: Package, name: str) -> bool:
+    """Whether a script of that name further up enters the package's folder to run this one."""
+    for each in package.lineage[1:] if script_of(package, name) else ():
+        path = _path_pattern(package, each)
+        enters = rf"(\bcd|--prefix|--dir|--cwd|-C)[ =](\./)?{path}/?(?!\S)"
+        for line in script_of(each, name).splitlines():
+            if re.search(enters, line) and re.search(rf" {name}(?!\S)", line):
+                return True
+    return False
 
 
 class _Linters:
     """The commands found so far, and what they run, so that nothing is run twice."""
 
-    def __init__(self) -> None:
+    def __init__(self, members: set[Package]) -> None:
+        self._members = members
         self.commands: list[str] = []
         self._run_in: defaultdict[Package, set[str]] = defaultdict(set)
 
     def add_scripts(self, package: Package) -> None:
-        self._run_in[package] |= _tools_in(script_of(package, "build")) & {"tsc"}
+        own = self._run_in[package]
+        if re.search(r"\btsc\b(?![^&|;]*tsconfig\.\w+\.json)", script_of(package, "build")):
+            own.add("tsc")
         typecheck = next((name for name in _TYPECHECK_SCRIPTS if script_of(package, name)), "")
         for kind, name in (("lint script", "lint"), ("typecheck script", typecheck)):
             if not (script := script_of(package, name)):
                 continue
             tools = _tools_in(script)
-            above = {tool for each in package.lineage[1:] for tool in self._run_in[each]}
-            # Unlike the linters, tsc does not look into the packages below it.
-            is_covered = tools and tools <= above - {"tsc", kind}
-            if not is_covered and f"every {name}" not in above:
+            is_covered = (
+                kind in own
+                or _is_run_from_above(package, name)
+                or any(self._runs_throughout(each, name, package) for each in package.lineage[1:])
+            )
+            if not is_covered:
                 manager = manager_of(package)
                 run = "npm --offline" if manager == "npm" else f"{_NODE_OFFLINE} {manager}"
                 self.commands.append(package.within(f"{run} run {name}"))
-            self._run_in[package] |= {kind, *tools}
-            if re.search(f"{_IN_DEPENDENCY_ORDER}|{_IN_LISTED_ORDER}", script):
-                self._run_in[package].add(f"every {name}")
+            own |= {kind, *tools}
 
     def add_node_tools(self, package: Package) -> None:
-        if any(map(package.has, _ESLINT_CONFIGS)) or "eslintConfig" in package.package_json:
-            self._add(package, "eslint", f"{_node_program(package, 'eslint')} .")
+        eslint = f"{_node_program(package, 'eslint')} ."
+        if any(map(package.has, _ESLINT_CONFIGS)):
+            # Before version 10, ESLint reads no such file below the folder that it starts in.
+            self._add(package, "eslint", eslint, reaches_down=False)
+        elif any(map(package.has, _ESLINTRCS)) or "eslintConfig" in package.package_json:
+            self._add(package, "eslint", eslint)
         if package.has("biome.json") or package.has("biome.jsonc"):
-            self._add(package, "biome", f"{_node_program(package, 'biome')} lint {_ALL_OF_BIOME} .")
+            biome = _node_program(package, "biome")
+            self._add(package, "biome", f"{biome} lint --max-diagnostics=65535 .")
         is_checked = {"tsc", "typecheck script"} & self._run_in[package]
         if not is_checked and (command := _tsc(package)) and not self._is_referenced(package):
-            self.commands.append(package.within(command))
-            self._run_in[package].add("tsc")
+            self._add(package, "tsc", command, reaches_down=False)
 
     def add_python_tools(self, package: Package) -> None:
         pyproject = package.text("pyproject.toml")
@@ -150,21 +174,20 @@ class _Linters:
         ):
             skip = f" --extend-exclude {package.virtualenv}" if package.virtualenv else ""
             self._add(package, "flake8", f"{_python_program(package, 'flake8')}{skip}")
-        # mypy reads one configuration, so a package with its own is not covered from above.
-        if "mypy" not in self._run_in[package] and (command := _mypy(package)):
-            self.commands.append(package.within(command))
-            self._run_in[package].add("mypy")
+        if command := _mypy(package):
+            self._add(package, "mypy", command, reaches_down=False)
 
-    def add_compilers(self, package: Package, packages: list[Package]) -> None:
-        if package.has("go.mod") and "go vet" not in self._run_in[package]:
-            self.commands.append(package.within("GOPROXY=off GONOPROXY=none go vet ./..."))
-            self._run_in[package].add("go vet")
-        if package.has("Cargo.toml") and not self._covers(package, "clippy"):
-            crates = [each for each in packages if package in each.lineage]
-            if _is_named(package, "clippy") or any(map(_configures_clippy, crates)):
-                # A lint that is denied would stop the build, and hide those in later crates.
-                clippy = "cargo clippy --offline --workspace --all-targets -- --cap-lints warn"
-                self._add(package, "clippy", f"RUSTUP_AUTO_INSTALL=0 {clippy}")
+    def add_compilers(self, package: Package) -> None:
+        if package.has("go.mod"):
+            vet = "GOPROXY=off GONOPROXY=none go vet ./..."
+            self._add(package, "go vet", vet, reaches_down=False)
+        above = (each.text("Cargo.toml") for each in package.lineage[1:])
+        if not package.has("Cargo.toml") or any(_has_section(text, "workspace") for text in above):
+            return
+        if _is_named(package, "clippy") or _configures_clippy(package):
+            # A lint that is denied would stop the build, and hide those in later crates.
+            clippy = "cargo clippy --offline --workspace --all-targets -- --cap-lints warn"
+            self._add(package, "clippy", f"RUSTUP_AUTO_INSTALL=0 {clippy}", reaches_down=False)
 
     def add_local_hooks(self, top: Package) -> None:
         """pre-commit fetches every repository in its file, so each hook gets a file of its own."""
@@ -184,26 +207,30 @@ class _Linters:
                 f'{_python_program(top, "pre-commit")} run --all-files --config "$hook"'
             )
 
-    def _add(self, package: Package, tool: str, command: str) -> None:
-        if not self._covers(package, tool):
+    def _add(self, package: Package, tool: str, command: str, reaches_down: bool = True) -> None:
+        """A tool that `reaches_down` also checks the packages below the one in which it runs."""
+        places = package.lineage if reaches_down else [package]
+        if not any(tool in self._run_in[each] for each in places):
             self.commands.append(package.within(command))
             self._run_in[package].add(tool)
 
-    def _covers(self, package: Package, tool: str) -> bool:
-        return any(tool in self._run_in[each] for each in package.lineage)
+    def _runs_throughout(self, above: Package, name: str, package: Package) -> bool:
+        """Whether a script further up does the work of the package's script of that name."""
+        script, tools = script_of(above, name), _tools_in(script_of(package, name))
+        if re.search(_IN_EVERY_MEMBER, script):
+            return package in self._members
+        is_alike = bool(tools) and tools <= _tools_in(script) & {"eslint", "biome"}
+        is_everywhere = bool(re.search(r" \.(?!\S)", script))
+        return is_alike and is_everywhere and not any(map(package.has, _ESLINT_CONFIGS))
 
     def _is_referenced(self, package: Package) -> bool:
         """Whether a tsc that runs further up has it among its projects."""
         for each in package.lineage[1:]:
-            path = re.escape(package.folder.removeprefix(each.folder).lstrip("/"))
+            path = _path_pattern(package, each)
             reference = rf'"path"\s*:\s*"(\./)?{path}(/|/tsconfig[^"/]*)?"'
             if "tsc" in self._run_in[each] and re.search(reference, each.text("tsconfig.json")):
                 return True
         return False
-
-
-_ALL_OF_BIOME = "--max-diagnostics=65535"
-_HOOKS_OFFLINE = f"UV_OFFLINE=1 UV_NO_SYNC=1 GOPROXY=off CARGO_NET_OFFLINE=true {_NODE_OFFLINE}"
 
 
 def _tools_in(command: str) -> set[str]:
@@ -228,11 +255,19 @@ def _has_section(text: str, name: str) -> bool:
     return bool(re.search(rf"^[ \t]*\[\[?{re.escape(name)}[].]", text, re.MULTILINE))
 
 
-def _configures_clippy(package: Package) -> bool:
+def _configures_clippy(package: Package, depth: int = 2) -> bool:
+    """Whether it does, or a crate down to `depth` below it."""
     named = ("Cargo.toml", "rust-toolchain.toml", ".cargo/config.toml")
-    return any(map(package.has, ("clippy.toml", ".clippy.toml"))) or any(
-        "clippy" in package.text(name) for name in named
+    crates = (child for name, child in package.children.items() if depth and name != "vendor")
+    return (
+        any(map(package.has, ("clippy.toml", ".clippy.toml")))
+        or any("clippy" in package.text(name) for name in named)
+        or any(_configures_clippy(crate, depth - 1) for crate in crates)
     )
+
+
+def _path_pattern(package: Package, above: Package) -> str:
+    return re.escape(package.folder.removeprefix(above.folder).lstrip("/"))
 
 
 def _node_program(package: Package, name: str) -> str:
