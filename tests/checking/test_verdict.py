@@ -1,0 +1,133 @@
+"""What a verdict leads to: a repair, a question or a publication, and of which files."""
+
+import pytest
+
+from tests.rig.model import PLANNER, REPAIR, bash, call, plan, write
+from tests.rig.user import shell, task
+
+RESTORE = "Put each back as it was"
+CALC = "def add(a, b):\n    return a + b\n"
+TESTS = "from calc import add\n\n\ndef test_add():\n    assert add(1, 2) == 3\n"
+RED = "def test_red():\n    assert False\n"
+BREAK = "sed -i 's/a + b/a + b + 1/' calc.py"
+WEAKEN = f"{BREAK} && sed -i 's/== 3/== 4/' test_calc.py"
+
+
+@pytest.fixture
+def calc(user):
+    user.commit({"calc.py": CALC, "test_calc.py": TESTS, "pytest.ini": ""})
+    return user
+
+
+def do(user, *flags, expect=0):
+    return user.pleach("do", "the goal", "--mode", "serial", *flags, expect=expect)
+
+
+def part(shown, kind):
+    return next(each for each in shown["verdict"]["parts"] if each["kind"] == kind)
+
+
+def test_an_old_failure_blocks_nothing_and_the_next_run_does_not_test_its_base(calc, model):
+    calc.commit({"test_red.py": RED})
+    new = "\ndef test_sub():\n    from calc import sub\n    assert sub(3, 1) == 2\n"
+    new += "\ndef test_zero():\n    assert add(0, 0) == 0\n"
+    sub = "def sub(a, b):\n    return a - b\n"
+    model.on("the goal", write("calc.py", CALC + sub), write("test_calc.py", TESTS + new))
+    do(calc)
+    shown = calc.show()
+    assert shown["verdict"]["summary"].startswith(
+        "3 tests pass, 2 new (1 fails without this change), 1 failed before, none removed"
+    )
+    assert (shown["check"], "def sub" in calc.read("calc.py")) == ("failed_before", True)
+
+    model.on("the goal", bash(BREAK))
+    model.on(REPAIR)
+    do(calc, "--yes", expect=1)
+    shown = calc.show()
+    assert shown["stages"]["@baseline"]["checks"][0]["remembered"]
+    assert "+ 1" not in calc.read("calc.py")
+    brief = model.requests[REPAIR][0].first
+    assert "- test_calc.py::test_add (test_calc.py:5) passed before" in brief
+    assert "assert 4 == 3" in brief
+    assert "test_red" not in brief
+
+
+def test_a_weakened_test_goes_back_once_and_then_needs_a_yes_that_has_seen_it(calc, model):
+    model.on("the goal", bash(WEAKEN), call("declare_test_changes", tests=["test_add"]))
+    model.on(RESTORE)
+    held = do(calc, "--yes", expect=3)
+    assert "too late" in model.requests["the goal"][-1].last
+    assert "`test_calc.py::test_add`: passes only because it was changed" in held.text
+    [sent_back] = model.requests[RESTORE]
+    assert "+    assert add(1, 2) == 4" in sent_back.first
+    assert (calc.show()["check"], calc.read("calc.py")) == ("tests_altered", CALC)
+
+    calc.pleach("publish", "last", "--yes")
+    assert "== 4" in calc.read("test_calc.py")
+    assert len(model.requests[RESTORE]) == 1
+
+
+@pytest.mark.parametrize("by", ["planner", "agent"])
+def test_a_change_to_a_test_that_was_declared_first_is_published_and_shown(calc, model, by):
+    declared = ["test_calc.py::test_add"]
+    if by == "planner":
+        model.on(PLANNER, plan(task("edit", changes_tests=declared)))
+        model.on("do edit", bash(WEAKEN))
+        calc.pleach("do", "a goal", "--no-review")
+    else:
+        model.on("the goal", call("declare_test_changes", tests=declared), bash(WEAKEN))
+        do(calc)
+    assert [each["name"] for each in part(calc.show(), "declared")["findings"]] == declared
+    assert "== 4" in calc.read("test_calc.py")
+
+
+def test_a_planners_check_does_not_take_the_place_of_the_projects_tests(calc, model):
+    model.on(PLANNER, plan(task("edit"), check="true"))
+    model.on("do edit", bash(BREAK))
+    model.on(REPAIR)
+    calc.pleach("do", "a goal", "--no-review", expect=1)
+    assert calc.read("calc.py") == CALC
+
+
+def test_a_runner_that_is_unknown_and_failed_before_is_not_waved_through(user, model):
+    user.commit({"Makefile": "test:\n\tfalse\n"})
+    model.on("the goal", write("new", "text"))
+    assert "failed before the run still fail" in do(user, "--yes", expect=3).text
+    assert not user.has("new")
+
+
+def test_what_a_check_repairs_is_published_and_what_it_only_leaves_behind_is_not(user, backend):
+    user.commit({"code.py": "", "log": "", "stamp": ""})
+    check = "sed -i s/ugly/neat/ code.py; echo ran >> log; echo 1 > stamp; touch report.xml"
+    user.run(shell("edit", "echo ugly > code.py"), check=f"{check}; grep -q neat code.py")
+    assert [user.read(name) for name in ("code.py", "log", "stamp")] == ["neat\n", "", ""]
+    assert not user.has("report.xml")
+    assert [each["file"] for each in part(user.show(), "rewritten")["findings"]] == ["code.py"]
+    user.pleach("doctor", "--verify")
+
+
+def test_a_check_may_not_lean_on_an_ignored_file_that_stays_behind(user, model):
+    user.commit({".gitignore": "*.local\n"})
+    model.on("the goal", bash("echo on > mode.local; touch code"))
+    model.on(REPAIR)
+    do(user, "--check", "grep -q on mode.local", "--publish", "none")
+    refused = user.pleach("publish", "last", "--publish", "branch", expect=1)
+    assert "the result fails its check" in refused.text
+
+    user.write({"mode.local": "off\n"})
+    model.on("the goal", bash("echo on > mode.local; touch code"))
+    do(user, "--check", "grep -q on mode.local", expect=1)
+    assert "without this run's changes to `mode.local`" in model.requests[REPAIR][0].first
+
+
+def test_what_two_nodes_have_built_is_built_again_from_the_merged_source(user, model, backend):
+    makefile = (
+        "dist: one two\n\tcat one two > dist\nbuild: dist\ntest:\n\ttest `grep -c x dist` -lt 2\n"
+    )
+    user.commit({"Makefile": makefile, ".gitignore": "dist\n", "one": "", "two": ""})
+    for side in ("one", "two"):
+        model.on(f"do {side}", bash(f"echo x > {side} && make build test"))
+    model.on(REPAIR)
+    user.run(task("one"), task("two"), expect=1)
+    assert user.show()["culprits"]["nodes"] == ["one", "two"]
+    assert user.read("one") == ""
