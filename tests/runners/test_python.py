@@ -63,7 +63,8 @@ def test_a_broken_conftest_and_a_test_that_ends_the_process_are_failures(probed)
     files = {"a/conftest.py": "import missing\n", "b/test_crash.py": CRASH}
     ran = probed("(cd a && pytest); cd b && pytest", files)
     assert ran.report.statuses == {"a": "failed", "b/test_crash.py::test_crash": "failed"}
-    assert (ran["a"].is_load_error, ran["a"].file, ran["a"].line) == (True, "a/conftest.py", 1)
+    assert (ran["a"].is_load_error, ran["a"].file) == (True, None)
+    assert ran["a"].message.endswith("'missing'\na/conftest.py:1: import missing")
 
 
 def test_unittest_reports_from_a_script_that_has_its_own_path_and_sitecustomize(probed):

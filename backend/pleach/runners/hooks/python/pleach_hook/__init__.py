@@ -8,35 +8,44 @@ import sys
 
 # By the module that it patches, the hook that does so.
 _HOOKS = {
-    "_pytest.config": "pytest_plugin",
+    "_pytest.config": "pytest_start",
     "unittest": "unittest_results",
     "django.test.runner": "django_runner",
     "tox.run": "launchers",
     "nox": "launchers",
 }
 
+# Read now, since a program may clear its environment.
+STARTED_INSIDE = "PLEACH_PYTHON_PROBE" in os.environ
+"""A runner started this process, as a worker or in a test, and PLEACH_PROBE leads elsewhere."""
+FOLDER = os.environ["PLEACH_PYTHON_PROBE" if STARTED_INSIDE else "PLEACH_PROBE"]
+
 
 def install():
-    # Once a runner has started, PLEACH_PROBE leads elsewhere.
-    folder = os.environ.get("PLEACH_PYTHON_PROBE") or os.environ["PLEACH_PROBE"]
     try:
-        with open(os.path.join(folder, "request.json"), "rb") as request:
+        with open(os.path.join(FOLDER, "request.json"), "rb") as request:
             watches_python = b'.py"' in request.read().rpartition(b'"watched": [')[2]
     except OSError:
         return
-    hooks = dict(_HOOKS)
-    if "PLEACH_PYTHON_PROBE" in os.environ:  # It may be one of the runner's workers.
-        hooks = {name: _HOOKS[name] for name in ("_pytest.config", "django.test.runner")}
+    for_workers = {name: _HOOKS[name] for name in ("_pytest.config", "django.test.runner")}
+    hooks = for_workers if STARTED_INSIDE else dict(_HOOKS)
     if watches_python:
         _hook("line_coverage").install()
         hooks["coverage"] = "line_coverage"
     for name in hooks.keys() & sys.modules.keys():
-        _hook(hooks.pop(name)).patch(sys.modules[name])
+        _patch(hooks.pop(name), sys.modules[name])
     sys.meta_path.insert(0, _AfterImport(hooks))
 
 
 def _hook(name):
     return __import__(f"{__name__}.{name}", fromlist=[name])
+
+
+def _patch(hook, module):
+    try:  # noqa: SIM105
+        _hook(hook).patch(module)
+    except Exception:  # With a version that the hook does not fit, the exit status has to do.
+        pass
 
 
 class _AfterImport:
@@ -55,11 +64,7 @@ class _AfterImport:
             def exec_module(module):
                 run(module)
                 if module.__name__ == name and name in self._hooks:
-                    # With a version that the hook does not fit, the exit status has to do.
-                    try:  # noqa: SIM105
-                        _hook(self._hooks.pop(name)).patch(module)
-                    except Exception:
-                        pass
+                    _patch(self._hooks.pop(name), module)
 
             spec.loader.exec_module = exec_module
         return spec

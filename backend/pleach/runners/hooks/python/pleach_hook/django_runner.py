@@ -1,7 +1,6 @@
 """Django's runner, which is unittest's with a set-up of its own and parallel workers."""
 
 import pickle
-import traceback
 from functools import wraps
 
 from . import unittest_results
@@ -32,14 +31,11 @@ def _sending(add):
         try:
             pickle.loads(pickle.dumps(error))
         except Exception:
-            from .reporting import short_trace
+            from .reporting import message_of
 
-            kind, value, trace = error
-            frames = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(trace)]
-            said = "".join(traceback.format_exception_only(kind, value))
-            plain = AssertionError if issubclass(kind, AssertionError) else Exception
-            text = said[len("AssertionError: ") :] if kind is AssertionError else said
-            error = plain, plain(text + short_trace(frames)), None
+            plain = AssertionError if issubclass(error[0], AssertionError) else Exception
+            text = message_of(*error).replace(f"{plain.__name__}: ", "", 1)
+            error = plain, plain(text), None
         return add(result, *subjects, error)
 
     return add_what_can_be_sent

@@ -13,7 +13,7 @@ from _thread import get_ident
 from contextlib import suppress
 from functools import wraps
 
-from . import reporting
+from . import STARTED_INSIDE, reporting
 
 _WATCHED = {
     os.path.join(reporting.ROOT, *file.split("/")): file
@@ -27,6 +27,7 @@ _log = reporting.Log()
 _loaded = set()
 _ours = None
 _is_too_late = False
+_is_outermost = not STARTED_INSIDE
 
 
 def install():
@@ -110,7 +111,7 @@ def _finish():
             _ours.stop()
             if not was_displaced:
                 _report(_ours, _loaded)
-        if not reporting.STARTED_INSIDE and (others := _WATCHED.keys() - _loaded):
+        if _is_outermost and (others := _WATCHED.keys() - _loaded):
             _report(_new_measurer(), others, "if_never_loaded")
 
 
@@ -120,8 +121,8 @@ def _has_other_tracer():
 
 def _finish_before_exit():
     """A forked worker ends without calling what is registered with atexit."""
-    global _log
-    _log, leave, reporting.STARTED_INSIDE = reporting.Log(), os._exit, True
+    global _log, _is_outermost
+    _log, leave, _is_outermost = reporting.Log(), os._exit, False
 
     def finish_and_leave(status):
         _finish()

@@ -5,12 +5,13 @@ import linecache
 import os
 import re
 import time
-from contextlib import contextmanager
+import traceback
+from contextlib import contextmanager, suppress
+from functools import wraps
 from io import FileIO
 
-STARTED_INSIDE = "PLEACH_PYTHON_PROBE" in os.environ
-"""A runner started this process, as a worker or in a test."""
-FOLDER = os.environ.get("PLEACH_PYTHON_PROBE") or os.environ["PLEACH_PROBE"]
+from . import FOLDER, STARTED_INSIDE
+
 with FileIO(os.path.join(FOLDER, "request.json")) as _file:
     REQUEST = json.loads(_file.read())
 ROOT = os.path.realpath(REQUEST["root"])
@@ -34,11 +35,8 @@ class Log:
 
     def write(self, **record):
         line = f"{_encode(record)}\n".encode()
-        try:
-            with FileIO(self._path, "a") as file:
-                file.write(line)
-        except OSError:
-            pass
+        with suppress(OSError), FileIO(self._path, "a") as file:
+            file.write(line)
 
     def result(self, key, test, status, message="", **more):
         """A later result with the same key replaces it."""
@@ -109,6 +107,23 @@ def short_trace(frames):
         if file
     ]
     return "\n".join(shown[-_MOST_FRAMES:])
+
+
+def message_of(kind, value, trace):
+    """What was raised, and then where."""
+    frames = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(trace)]
+    return "".join(traceback.format_exception_only(kind, value)) + short_trace(frames)
+
+
+def harmless(listener):
+    """A result that is missing is better than a run that is broken."""
+
+    @wraps(listener)
+    def listen(*args, **kwargs):
+        with suppress(Exception):
+            listener(*args, **kwargs)
+
+    return listen
 
 
 def last_line_in(file, trace):

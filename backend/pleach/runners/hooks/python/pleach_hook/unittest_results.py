@@ -3,10 +3,9 @@
 import os
 import re
 import sys
-import traceback
 import unittest
 from collections import Counter
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from fnmatch import fnmatch
 from functools import lru_cache, wraps
 
@@ -37,12 +36,15 @@ def patch(_):
 def session(runner):
     """From before tests are loaded until they have run. It gives None inside another runner."""
     global _session
-    from . import reporting
+    begun = None
+    with suppress(Exception):  # A module of the project's may hide one that this needs.
+        from . import reporting
 
-    if reporting.is_running:
+        begun = None if reporting.is_running else _Session(runner, reporting)
+    if not begun:
         yield None
         return
-    _session = _Session(runner, reporting)
+    _session = begun
     try:
         with reporting.outermost(), _session.loading:
             yield _session
@@ -167,7 +169,7 @@ class _Session:
     def listening(self, suite, result):
         self.loading.close()
         self.log.write(runner=self.runner)
-        self._select(suite)
+        self._reporting.harmless(self._select)(suite)
         result.failfast = False
         if hasattr(suite, "failfast"):
             suite.failfast = False
@@ -183,7 +185,8 @@ class _Session:
         }
         with ExitStack() as stack:
             for name, listener in listeners.items():
-                stack.enter_context(_replaced(result, name, _both(listener, getattr(result, name))))
+                heard = _both(self._reporting.harmless(listener), getattr(result, name))
+                stack.enter_context(_replaced(result, name, heard))
             stack.enter_context(_replaced(self, "is_in_suite", True))
             yield
 
@@ -217,7 +220,9 @@ class _Session:
             keys = [(name, self._starts[name] or 1) for name in self._concerned(case)]
             heading = f"In {case.id().partition(' ')[0]}"
         message = (
-            self._message(error) if error else "It passes, but is marked as an expected failure."
+            self._reporting.message_of(*error)
+            if error
+            else "It passes, but is marked as an expected failure."
         )
         for key in keys:
             messages, test = self._failures.setdefault(key, []), self._listed[key[0]]
@@ -233,19 +238,10 @@ class _Session:
             self._listed[case.id()] = self._describe(case)
         return names or [case.id()]
 
-    def _message(self, error):
-        kind, value, trace = error
-        frames = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(trace)]
-        said = "".join(traceback.format_exception_only(kind, value))
-        return f"{said.strip()}\n{self._reporting.short_trace(frames)}"
-
 
 def _both(listener, method):
     def call(*args, **kwargs):
-        try:  # noqa: SIM105
-            listener(*args, *kwargs.values())
-        except Exception:  # A result that is missing is better than a run that is broken.
-            pass
+        listener(*args, *kwargs.values())
         return method(*args, **kwargs)
 
     return call
