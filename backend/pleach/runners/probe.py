@@ -12,14 +12,14 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Protocol
 
-from pleach.runners import node, python
+from pleach.runners import ctest, gradle, maven, node, python, shims
 from pleach.runners.results import TestReport, TestResult
 from pleach_sandbox import FileError, Sandbox
 
 HOOKS = Path(__file__).with_name("hooks")
 """The sandbox must be able to read it."""
 
-_FAMILIES: Sequence["Family"] = (python, node)
+_FAMILIES: Sequence["Family"] = (python, node, shims.GO, shims.CARGO, ctest, maven, gradle)
 _MOST_BYTES = 200_000_000
 _MOST_FILES = 50_000
 # A runner may point PLEACH_PROBE at `nested` for its tests, so that what they start is not heard.
