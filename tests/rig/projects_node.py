@@ -2,6 +2,7 @@
 
 import fcntl
 import json
+import os
 import subprocess
 import sys
 from functools import cache
@@ -14,6 +15,8 @@ TOOLS = ROOT / "tests/runners/node_tools"
 @cache
 def node_modules():
     """Holds Jest, Vitest, Mocha, pnpm, TypeScript and ESLint, which it installs if need be."""
+    if others := os.environ.get("PLEACH_TEST_NODE_MODULES"):  # See scripts/test-node-versions.
+        return Path(others)
     lock, stamp = TOOLS / "package-lock.json", TOOLS / "node_modules/.installed"
     with lock.open() as pinned:
         fcntl.flock(pinned, fcntl.LOCK_EX)

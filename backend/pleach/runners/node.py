@@ -88,7 +88,6 @@ def _result(record: _Record) -> TestResult:
     assert record.status
     file, titles = record.file, record.titles
     message = _shortened(_COLOUR.sub("", record.message))
-    place = re.search(rf"(?<![\w./-]){re.escape(file)}:(\d+)", message) if file else None
     prefix = f"[{record.project}] " if record.project else ""
     return TestResult(
         record.runner,
@@ -96,10 +95,19 @@ def _result(record: _Record) -> TestResult:
         titles[-1] if titles else PurePosixPath(file or record.runner).name,
         record.status,
         file,
-        int(place[1]) if place else record.line,
+        _line_in(file or "", message) or record.line,
         message,
         is_load_error=not titles and record.status == "failed",
     )
+
+
+def _line_in(file: str, message: str) -> int | None:
+    """Jest gives some paths from the package's folder."""
+    parts = PurePosixPath(file).parts
+    for start in range(len(parts)):
+        if place := re.search(rf"(?<![\w./-]){re.escape('/'.join(parts[start:]))}:(\d+)", message):
+            return int(place[1])
+    return None
 
 
 def _shortened(message: str) -> str:
@@ -120,6 +128,7 @@ def _with_unique_ids(tests: list[TestResult]) -> list[TestResult]:
     for test in tests:
         test_id = test.id
         if test.is_load_error and test_id in unique and unique[test_id].is_load_error:
+            unique[test_id] = max(unique[test_id], test, key=lambda each: len(each.message))
             continue
         while test_id in unique:
             counts[test.id] += 1

@@ -81,7 +81,9 @@ function listenForTests(stream) {
       if (hasPassed || isExcused || event.details.error?.failureType === "subtestsFailed") return;
       const inside = open[event.nesting].inside.filter(({ status }) => status !== "skipped");
       for (const test of inside) report.result({ ...test, status: "failed", message: test.ownMessage || message });
-      if (!inside.length) report.result({ runner, file, status: "failed", message });
+      // Node 20 runs the hooks of a suite even when it leaves out all of its tests.
+      const isWanted = new RegExp(wanted?.outerNames ?? "").test(titles.join(" "));
+      if (!inside.length && isWanted) report.result({ runner, file, status: "failed", message });
       return;
     }
     if (isExcused && report.isDeselected(wanted, titles)) return;
@@ -93,6 +95,10 @@ function listenForTests(stream) {
     for (const { inside } of around) inside.push({ ...test, ownMessage: isCancelled ? "" : message });
   };
   stream.on("test:start", ({ name, nesting }) => open.splice(nesting, Infinity, { name, inside: [] }));
+  stream.on("test:diagnostic", ({ message }) => {
+    if (!/generated asynchronous activity/.test(message)) return;
+    report.safely(report.result)({ runner, file: entry || process.argv[1], status: "failed", message });
+  });
   stream.on("test:pass", report.safely((event) => finish(event, true)));
   stream.on("test:fail", report.safely((event) => finish(event, false)));
 }
@@ -102,9 +108,23 @@ function start() {
   if (!report.begin(runner)) return false;
   if (!hasChildren) report.hideFromChildren();
   else if (wanted) narrowChildren();
+  if (isCommand && !hasChildren) awaitFirstEvent();
   // A script that is run by itself has loaded the project's source before it is known for a test.
   if (isCommand) report.safely(() => coverage.startV8(!hasChildren)())();
   return true;
+}
+
+/** Without isolation, the stream is made before the preload runs, and shows only as it speaks. */
+function awaitFirstEvent() {
+  const { prototype } = require("stream").Readable;
+  const { emit } = prototype;
+  prototype.emit = function (...args) {
+    if (this.constructor.name === "TestsStream" && args[0] !== "newListener") {
+      delete prototype.emit;
+      module.exports(this);
+    }
+    return emit.apply(this, args);
+  };
 }
 
 /** It is called as `node --test` or one of its children starts, and with each stream of events. */

@@ -9,7 +9,8 @@ const coverage = require("./coverage.cjs");
 const report = require("./report.cjs");
 
 const REPORTER = path.join(__dirname, "vitest_reporter.cjs");
-const NO_TESTS = /^(bench|list|init|doctor|complete|--help|-h|--version|-v|--clearCache|--listTags)$/;
+const OTHER_COMMANDS = /^(bench|list|init|doctor|complete)$/;
+const OTHER_OPTIONS = /^(-h|-v|--(help|version|clear-?cache|list-?tags|merge-?reports))(=|$)/i;
 
 function addOptions(...options) {
   const end = process.argv.indexOf("--");
@@ -72,7 +73,9 @@ function attachByOption() {
 }
 
 module.exports = (program) => {
-  if (NO_TESTS.test(process.argv[2] ?? "") || !report.begin("vitest")) return;
+  const words = process.argv.slice(2);
+  const runsNoTests = OTHER_COMMANDS.test(words[0]) || words.some((word) => OTHER_OPTIONS.test(word));
+  if (runsNoTests || !report.begin("vitest")) return;
   report.hideFromChildren();
   runOnce();
   const home = program.replace(/[\\/](vitest\.mjs|dist[\\/]cli\.js)$/, "");

@@ -31,24 +31,25 @@ function describe(errors) {
 }
 
 const testsIn = (task) => (task.tasks ? task.tasks.flatMap(testsIn) : [task]);
+// A failed `beforeAll` marks its tests as skipped, but unlike the project's mark it leaves a result.
+const isMeantToRun = (test) => Boolean(test.result) || !["skip", "todo"].includes(test.mode);
 
 /** `inherited` are the errors of the hooks of the suites around it. */
 function record(task, common, titles, inherited) {
   const { state, errors = [] } = task.result ?? {};
   if (task.tasks) {
     const own = state === "fail" ? errors : [];
-    if (own.length && !testsIn(task).some((test) => test.result)) {
+    if (own.length && !testsIn(task).some(isMeantToRun)) {
       report.result({ ...common, status: "failed", message: describe(own) });
     }
     for (const inner of task.tasks) record(inner, common, [...titles, inner.name], [...inherited, ...own]);
     return;
   }
-  const isLeftOut = task.mode === "skip" || task.mode === "todo";
   let outcome = { status: "failed", message: "The run ended before this test did." };
   if (state === "fail") outcome = { status: "failed", message: describe(errors) };
-  else if (inherited.length && state) outcome = { status: "failed", message: describe(inherited) };
+  else if (inherited.length && isMeantToRun(task)) outcome = { status: "failed", message: describe(inherited) };
   else if (state === "pass") outcome = { status: task.fails ? "skipped" : "passed" };
-  else if (isLeftOut || state === "skip" || state === "todo") outcome = { status: "skipped" };
+  else if (!isMeantToRun(task) || state === "skip" || state === "todo") outcome = { status: "skipped" };
   if (outcome.status !== "passed" && state !== "fail" && report.isDeselected(wanted, titles)) return;
   report.result({ ...common, titles, line: task.location?.line, ...outcome });
 }
