@@ -4,6 +4,8 @@
 
 var path = require("path");
 
+var TEST_SCRIPT = /^test(:.*)?$/;
+
 function hook(name, argument) {
   try {
     require("./" + name + ".cjs")(argument);
@@ -54,13 +56,24 @@ function keepShimFirst() {
 // Only across packages: for a single script, `--no-bail` would hide its exit status.
 function testEveryPackage() {
   var words = process.argv.slice(2);
-  var script = words.findIndex(RegExp.prototype.test, /^test(:.*)?$/);
+  var script = words.findIndex(RegExp.prototype.test, TEST_SCRIPT);
   var isRecursive = words.slice(0, script).some(RegExp.prototype.test, /^(-r|--recursive|-F|--filter(=.*)?)$/);
   if (script < 0 || !isRecursive) return;
   var options = words.slice(0, script).filter(function (word) {
     return word !== "--bail";
   });
   process.argv = process.argv.slice(0, 2).concat("--no-bail", options, words.slice(script));
+}
+
+// A task that is replayed from a cache reports no tests, and Turborepo drops unknown variables.
+function runTurboTasks() {
+  process.env.TURBO_FORCE = "true";
+  process.env.TURBO_ENV_MODE = "loose";
+  var words = process.argv.slice(2);
+  var task = words.findIndex(RegExp.prototype.test, TEST_SCRIPT);
+  var hasChosen = words.some(RegExp.prototype.test, /^--continue/);
+  var end = words.indexOf("--");
+  if (task >= 0 && !hasChosen) process.argv.splice(2 + (end < 0 ? words.length : end), 0, "--continue");
 }
 
 function start() {
@@ -73,6 +86,8 @@ function start() {
   if (/[\\/]vitest[\\/](vitest\.mjs|dist[\\/]cli\.js)$/.test(program)) hook("vitest", program);
   else if (/[\\/]yarn(-[\d.]+)?(\.c?js)?$/.test(program)) keepShimFirst();
   else if (/[\\/]pnpm(\.[cm]?js)?$/.test(program)) testEveryPackage();
+  else if (/[\\/]turbo[\\/]bin[\\/]turbo$/.test(program)) runTurboTasks();
+  else if (/[\\/]nx[\\/](dist[\\/])?bin[\\/]nx\.js$/.test(program)) process.env.NX_SKIP_NX_CACHE = "true";
   awaitJestAndMocha();
   awaitNodeTest();
 }
