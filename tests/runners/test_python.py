@@ -148,3 +148,19 @@ def test_django_reports_from_parallel_workers_and_then_only_some(probed):
 
     again = probed(command, only=[count], **WITH_TOOLS)
     assert (again.returncode, again.report.statuses) == (0, {count.id: "passed"}), again.output
+
+
+@pytest.mark.slow
+def test_a_program_that_a_test_starts_is_measured_but_a_look_at_imports_is_not(probed):
+    test = """\
+import subprocess, sys, unittest
+class Programs(unittest.TestCase):
+    def test_both(self):
+        subprocess.run([sys.executable, "main.py"], check=True)
+        look = "import light, shop, sys; assert 'sqlite3' not in sys.modules"
+        subprocess.run([sys.executable, "-c", look], check=True)
+"""
+    files = {"shop.py": SHOP, "main.py": "import shop\nshop.discount()\n", "light.py": "A = 1\n"}
+    ran = probed("python -m unittest", files | {"test_it.py": test}, watched=[*files], **WITH_TOOLS)
+    assert ran.report.statuses == {"test_it.Programs.test_both": "passed"}, ran.output
+    assert ran.report.unrun_lines == {"shop.py": [6, 7, 10], "main.py": []}

@@ -63,9 +63,9 @@ def read(reports: Mapping[str, bytes], root: Path) -> TestReport:
             tests += msgspec.convert(
                 [t | {"runner": runner} for t in latest.values()], list[TestResult]
             )
-    return TestReport(
-        [*runners], [*_numbered(tests)], _unrun([*processes.values()]) if runners else {}
-    )
+    in_snippets = {*os.fsdecode(reports.get("python-unmeasured.txt", b"")).splitlines()}
+    unrun = _unrun([*processes.values()], in_snippets) if runners else {}
+    return TestReport([*runners], [*_numbered(tests)], unrun)
 
 
 def _records(report: bytes) -> Iterator[_Record]:
@@ -85,7 +85,7 @@ def _numbered(tests: list[TestResult]) -> Iterator[TestResult]:
         yield test if count == 1 else replace(test, id=f"{test.id} #{count}")
 
 
-def _unrun(processes: list[list[_Record]]) -> dict[str, list[int]]:
+def _unrun(processes: list[list[_Record]], in_snippets: set[str]) -> dict[str, list[int]]:
     """The lines that no process ran, of the files that were measured wherever they were loaded."""
     unrun: dict[str, set[int]] = {}
     whole: dict[str, list[int]] = {}
@@ -96,5 +96,11 @@ def _unrun(processes: list[list[_Record]]) -> dict[str, list[int]]:
             unrun[file] = unrun.get(file, {*lines}).intersection(lines)
         unmeasured |= {each.loaded for each in records} - {file for file, _ in measured}
         whole.update(item for each in records for item in each.if_never_loaded.items())
+    # Where nothing else has measured a file, that `python -c` has loaded it is all that is known.
+    whole = {
+        file: lines
+        for file, lines in whole.items()
+        if not any(path.endswith(f"/{file}") for path in in_snippets)
+    }
     known = whole | {file: sorted(lines) for file, lines in unrun.items()}
     return {file: lines for file, lines in known.items() if file not in unmeasured}
