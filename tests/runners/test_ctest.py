@@ -1,5 +1,7 @@
 """CTest, by name and behind CMake's `test` target."""
 
+import pytest
+
 from tests.rig.projects_compiled import CMAKE
 
 STATUSES = {
@@ -12,6 +14,7 @@ STATUSES = {
 }
 
 
+@pytest.mark.slow
 def test_ctest_reports_each_test_however_it_is_started(probed, stranger):
     whole = probed("cmake -B build && ctest --test-dir build --stop-on-failure", CMAKE)
 

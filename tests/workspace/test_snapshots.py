@@ -124,6 +124,12 @@ def test_the_base_has_force_added_files_and_those_of_nested_repositories(steps, 
         ),
         ({"Makefile": "test:\n\ttrue", "go.mod": ""}, ["make test"], None),
         (
+            {"settings.gradle": "", "app/build.gradle": "", "app/src/test/java/A.java": ""},
+            ["gradle test"],
+            None,
+        ),
+        ({"CMakeLists.txt": "", "deps/z/CMakeLists.txt": "enable_testing()"}, [], None),
+        (
             {
                 "server/pyproject.toml": "",
                 "server/uv.lock": "",
@@ -141,6 +147,25 @@ def test_a_projects_commands_are_detected(steps, stranger, files, tests, setup):
     stranger.write(files)
     base = steps.base()
     assert (detect_tests(steps.project, base), detect_setup(steps.project, base)) == (tests, setup)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("steps", ["overlay"], indirect=True)
+def test_a_cmake_project_is_tested_in_a_build_folder_that_is_thrown_away(steps, stranger):
+    lists = """cmake_minimum_required(VERSION 3.21)
+project(shop NONE)
+option(SHOP_BUILD_TESTS "" OFF)
+if(SHOP_BUILD_TESTS)
+  enable_testing()
+  add_test(NAME adds COMMAND true)
+endif()
+"""
+    stranger.write({"CMakeLists.txt": lists})
+    base = steps.base()
+    [command] = detect_tests(steps.project, base)
+    output = steps.output(base, f"mkdir t; TMPDIR=$PWD/t; export TMPDIR; {command}; ls -A . t")
+    assert "0 tests failed out of 1" in output
+    assert output.endswith("CMakeLists.txt\na\ndir\nt\n\nt:\n")
 
 
 def test_a_file_that_the_run_made_is_tracked_once_a_step_stops_ignoring_it(steps):

@@ -41,6 +41,14 @@ _PYTHON_TEST = re.compile(r"(^|/)(test_[^/]*|[^/]*_test)\.py$")
 _PYTHON_MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "pytest.ini")
 _PYTEST_SETTINGS = (*_PYTHON_MANIFESTS, "tox.ini", "pytest.toml", "conftest.py")
 _DJANGO_TEST = re.compile(r"(^|/)test[^/]*\.py$")
+_GRADLE_FILES = ("settings.gradle", "settings.gradle.kts", "build.gradle", "build.gradle.kts")
+_JVM_TEST = re.compile(r"(^|/)(test|\w+Test)/.*\.(java|kt|groovy|scala)$")
+_CMAKE_MODULE = re.compile(r"^cmake/[^/]*\.cmake$")
+_CMAKE_TESTING = re.compile(r"(?im)^\s*(enable_testing\s*\(|include\s*\(\s*CTest\b)")
+_CMAKE_TEST_OPTION = re.compile(
+    r"(?im)^\s*option\s*\(\s*((?:\w+_)?(?:BUILD|ENABLE|WITH)_(?:UNIT_?)?TEST(?:S|ING)?)\s"
+)
+_BORROWED = re.compile(r"(?i)(^|/)(third[-_]?party|3rd[-_]?party|extern(als?)?|deps|contrib)/")
 
 
 def detect_tests(project: Project, snapshot: Snapshot) -> list[str]:
@@ -138,6 +146,31 @@ def _node_tests(package: Package) -> str | None:
     return None
 
 
+def _gradle_tests(package: Package) -> str | None:
+    if package.has("gradlew"):
+        return "./gradlew test"
+    # Where there is a pom.xml too, Maven is detected, and runs the same tests.
+    is_mavens = any(each.has("pom.xml") for each in package.lineage)
+    has_build = any(map(package.has, _GRADLE_FILES)) and package.files(_JVM_TEST)
+    return "gradle test" if has_build and not is_mavens else None
+
+
+def _cmake_tests(package: Package) -> str | None:
+    """It builds in a new folder. The user's holds absolute paths, and objects of other sources."""
+    is_part = any(each.has("CMakeLists.txt") for each in package.lineage[1:])
+    if not package.has("CMakeLists.txt") or is_part or _BORROWED.search(package.folder + "/"):
+        return None
+    text = "\n".join(map(package.text, ["CMakeLists.txt", *package.files(_CMAKE_MODULE)]))
+    if not _CMAKE_TESTING.search(text):
+        return None
+    options = "".join(f" -D{name}=ON" for name in sorted({*_CMAKE_TEST_OPTION.findall(text)}))
+    return (
+        f"""(b=$(mktemp -d) && trap 'rm -rf "$b"' EXIT && cmake -S . -B "$b"{options}"""
+        ' && cmake --build "$b" -j "$(getconf _NPROCESSORS_ONLN)"'
+        ' && cd "$b" && ctest --output-on-failure)'
+    )
+
+
 def _given(manifest: str, command: str) -> Callable[[Package], str | None]:
     return lambda package: command if package.has(manifest) else None
 
@@ -148,5 +181,6 @@ _DETECTORS = (
     _given("Cargo.toml", "cargo test"),
     _given("go.mod", "go test ./..."),
     _given("pom.xml", "mvn -q test"),
-    _given("gradlew", "./gradlew test"),
+    _gradle_tests,
+    _cmake_tests,
 )
