@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,9 @@ from .libtest import Harness, Sources
 _DOC_TEST = re.compile(r"(.+?) - (.*?) ?\(line (\d+)\)")
 _PROGRESS = re.compile(r" +(Compiling|Finished|Running|Doc-tests|Locking) |test .* \.\.\. ok$")
 _ENDING = re.compile(r"error: (doc)?test failed, to rerun")
+_UNBUILT = re.compile(r"could not compile|failed to run custom build")
+# Each other target of the package would take as long to fail in the same way.
+_BLOCKING = re.compile(r"could not compile \S+ \((lib|build script)\)|failed to run custom build")
 _MOST_CRASHES = 5
 
 
@@ -52,8 +55,9 @@ def run(call: Call) -> None:
 def _filters(targets: Sequence[Target], tests: Sequence[Any]) -> list[str]:
     names = {test["id"].partition("::")[2].partition(" #")[0] for test in tests}
     manifests = (source(target.package["manifest_path"]) for target in targets)
-    is_own_harness = any(target.kind != "lib" for target in targets) and any(
-        re.search(r"\[\[test\]\][^\[]*harness\s*=\s*false", text) for text in manifests
+    tables = (table for text in manifests for table in re.split(r"\n\s*\[", text))
+    is_own_harness = any(target.kind == "test" for target in targets) and any(
+        re.match(r"(?s)\[test\]\].*harness\s*=\s*false", table) for table in tables
     )
     return [] if "" in names or is_own_harness else sorted(names)
 
@@ -78,11 +82,8 @@ class _Reader:
     def test(self, line: Sequence[str], targets: Sequence[Target], harness: Sequence[str]) -> None:
         whole = self._run(line)
         runs = [(targets[0], whole)]
-        if not whole.is_built and len(targets) > 1 and "could not compile" in whole.errors:
-            # Cargo runs nothing unless everything builds.
-            runs = [
-                (each, self._run(self._command.alone(each, harness), whole)) for each in targets
-            ]
+        if not whole.is_built and len(targets) > 1 and _UNBUILT.search(whole.errors):
+            runs = [*self._one_by_one(targets, harness, whole)]
         for target, each in runs:
             # A library that does not build is one failure, and not a second for its doc tests.
             is_repeat = target.kind == "doc" and len(runs) > 1
@@ -90,6 +91,18 @@ class _Reader:
                 self._load_error(target, each.errors)
             for tested, output in each.harnesses.items():
                 self._record(tested, self._past_crashes(tested, output, harness))
+
+    def _one_by_one(
+        self, targets: Sequence[Target], harness: Sequence[str], whole: _Run
+    ) -> Iterator[tuple[Target, _Run]]:
+        """Cargo runs nothing unless everything builds."""
+        blocked: dict[str, _Run] = {}
+        for target in targets:
+            package = target.package["id"]
+            run = blocked.get(package) or self._run(self._command.alone(target, harness), whole)
+            if _BLOCKING.search(run.errors):
+                blocked[package] = run
+            yield target, run
 
     def _run(self, line: Sequence[str], earlier: _Run | None = None) -> _Run:
         run, current = _Run(), None

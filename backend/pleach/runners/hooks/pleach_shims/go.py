@@ -47,7 +47,9 @@ def run(call: Call) -> None:
     packages, version = command.list_packages(call)
     call.begin("go")
     patterns, flags = command.patterns, []
-    if (wanted := call.wanted()) is not None and (packages or not wanted):
+    wanted = call.wanted()
+    is_whole = any(test["is_load_error"] and test["id"].endswith("...") for test in wanted or ())
+    if wanted is not None and (packages or not wanted) and not is_whole:
         here = {test["id"].partition("::")[0] for test in wanted}
         chosen = [p for p in packages.values() if here & {p.label, *p.test_files}]
         if not chosen:
@@ -103,7 +105,7 @@ class _Reader:
                 show("" if as_json else usual)
         if self._call.status and not binaries:  # It gave up before it built anything.
             folder = self._call.relative(self._command.folder)
-            self._load_error(f"./{folder}", "".join(self._complaints.values()))
+            self._load_error(os.path.join(".", folder, "..."), "".join(self._complaints.values()))
         for path, binary in binaries.items():
             if binary.failed_build:
                 said = self._complaints[binary.failed_build] or "".join(self._complaints.values())
