@@ -1,5 +1,6 @@
 """Runs check commands on a workspace's files, and remembers what they showed."""
 
+import asyncio
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -54,9 +55,10 @@ class CheckRunner:
     async def run(
         self, invocations: Sequence[Invocation], afresh: bool = False
     ) -> list[Observation]:
-        """`afresh` recalls nothing. What it finds is remembered in place of what was."""
+        """`afresh` recalls nothing, and measures no coverage, which can make a test time out."""
         contents = await self._workspace.fingerprint()
-        watched = [] if any(each.only for each in invocations) else await self._watched()
+        is_whole = not any(each.only for each in invocations)
+        watched = await self._watched() if is_whole and not afresh else []
         cache = CheckCache(self._context, contents, [each.command for each in self._builds])
         wanted = [*self._builds, *invocations]
         found = [None if afresh else cache.get(each.command, each.only, watched) for each in wanted]
@@ -103,10 +105,10 @@ class CheckRunner:
             partial(run, command) if invocation.is_static else run_tests
         )
         output = context.redact(done.stdout)
-        diagnostics = (
-            read_diagnostics(command, output, sandbox.path) if invocation.is_static else []
-        )
-        output = clip(output, _SHOWN + 500) if invocation.is_static else output
+        diagnostics = []
+        if invocation.is_static:
+            diagnostics = await asyncio.to_thread(read_diagnostics, command, output, sandbox.path)
+            output = clip(output, _SHOWN)
         if done.timed_out:
             output += f"\n[Stopped after {seconds:g} s, which is `limits.check_time`.]"
         report = convert(context.redact.throughout(to_builtins(report)), TestReport)

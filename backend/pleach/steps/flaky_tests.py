@@ -31,4 +31,5 @@ async def second_look(
     was_sound = {test.id: test for test in first.report.tests if test.status == "passed"}
     flaky += [test for test in second.report.failed if test.id in was_sound]
     tests = [was_sound.get(t.id, t) if t.status == "failed" else t for t in second.report.tests]
-    return replace(second, report=replace(second.report, tests=tests)), flaky
+    report = replace(second.report, tests=tests, unrun_lines=first.report.unrun_lines)
+    return replace(second, report=report), flaky
