@@ -32,6 +32,7 @@ jobs:
         run: |
           sudo apt-get update -qq
           sudo apt-get install -qq bubblewrap git-lfs openssh-client postgresql
+          sudo apt-get install -qq golang-go junit4 libmaven-{compiler,resources}-plugin-java libsurefire-java maven ninja-build
       - uses: mamba-org/setup-micromamba@v2
         id: tools
         with:
