@@ -14,7 +14,12 @@ _LONGEST_FILE = 1_000_000
 _LONGEST_DIFF = 20_000
 # Code in one test file that may change what the tests of another find.
 _REACHES_OUT = re.compile(
-    r"^\s*(?!self\.|this\.)\w+(\.\w+)+\s*=[^=]|\bsetattr\(|\.start\(\)|sys\.(modules|path)"
+    # An assignment to something's attribute, or a change to what is in one or in a constant.
+    r"^[ \t]*(?!self\.|this\.)\w+(\([^\n)]*\))?(\.\w+)+\s*=[^=]"
+    r"|(^[ \t]*(?!self\.|this\.)\w+(\.\w+)+|\b(?-i:[A-Z][A-Z_]+))"
+    r"(\[[^\n]*\] *=[^=]|\.(update|append|extend|push|add|set|pop|remove|clear)\()"
+    r"|(?<!monkeypatch\.)\bsetattr\(|__dict__|\bvars\(|Object\.(assign|defineProperty)"
+    r"|\.(start|__enter__)\(\)|sys\.(modules|path)"
     r"|environ\[|pytest_plugins|load_tests|_?exit\(|\.prototype\b|\bglobal(This)?\b"
     r"|^(before|after)(Each)?\(|^func (init|TestMain)\(|System\.setProperty|set_var\(",
     re.MULTILINE | re.IGNORECASE,
@@ -31,6 +36,8 @@ class Change:
         self.base, self.result = objects.tree(base), objects.tree(result)
         self.files = {path: (old, new) for path, old, new in objects.changes(base, result)}
         scripts = scripts_among(self.files, [*commands, *self._manifests()])
+        if TreeIndex(objects, self.base).has_file("Makefile"):
+            scripts |= {"GNUmakefile", "makefile"}  # `make` would read either in its place.
         self.roles = {path: role for path in self.files if (role := role_of(path, scripts))}
 
     def has(self, path: str) -> bool:
@@ -69,14 +76,14 @@ class Change:
     def _sets_rules(self, path: str) -> bool:
         if path in self.roles:  # A new package needs its own `tsconfig.json`.
             return self.roles[path] == Role.LINT_CONFIG and "tsconfig" not in path
-        return not path.endswith((".rs", "CMakeLists.txt"))
+        return not path.endswith((".rs", ".py", "CMakeLists.txt")) and "vite.config" not in path
 
     def with_old_code(self) -> str:
         """The base's code, to be judged as the result is."""
         return self._objects.edited(self.base, self._edits(take_judge_from=1))
 
     def only_adds_tests(self, path: str) -> bool:
-        """Whether its change can affect no test in another file. Nothing but time rests on this."""
+        """Whether its change seems to affect no test in another file, which need not run again."""
         if self.roles.get(path) != Role.TESTS:
             return only_adds_tests(path, self.before(path), self.after(path))
         lines = [line for hunk in self._patch(path).hunks for line in hunk.lines]

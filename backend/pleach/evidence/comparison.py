@@ -1,10 +1,13 @@
 """Compares what one command showed on the result with what it showed on the base. No I/O."""
 
-from dataclasses import dataclass, field
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
 
 from pleach.evidence.change import Change
-from pleach.evidence.renames import successors
+from pleach.evidence.declared_tests import is_declared
+from pleach.evidence.renames import files_naming, is_unedited, successors
 from pleach.runners.results import TestResult
+from pleach.runners.test_files import Role
 from pleach.steps.check_cache import Observation
 
 GONE, SKIPPED, REWRITTEN = "is gone", "is now skipped", "passes only because it was changed"
@@ -71,10 +74,12 @@ def compare(
     with_old_tests: Observation | None,
     change: Change | None,
     is_named: bool,
+    declared: Collection[str] = (),
 ) -> Comparison:
     """`with_old_tests` is from the result's code under the base's tests, if those were run."""
     found = Comparison(now, is_named, before)
-    old = {test.id: test for test in before.report.tests} if before else {}
+    on_the_base = _on_the_base(before, with_old_tests)
+    old = {test.id: test for test in on_the_base}
     current = {test.id: test for test in now.report.tests}
     if before and change:
         gone = [test for test in old.values() if test.id not in current and _has_run(test)]
@@ -88,7 +93,8 @@ def compare(
 
     for test in now.report.failed:
         had = old[test.id].status if test.id in old else None
-        if is_named and now.check.passed and had != "passed":
+        is_hushed = had == "passed" or (had == "failed" and before and not before.check.passed)
+        if is_named and now.check.passed and not is_hushed:
             continue  # Its author may want it to fail, as with `! pytest`.
         is_old = had == "failed" and not is_named
         (found.failed_before if is_old else found.failing).append(test)
@@ -96,14 +102,72 @@ def compare(
     # What a file that does not load takes with it is part of that failure.
     if before and not any(test.is_load_error for test in found.failing):
         is_cut_short = not now.check.passed and not (change and change.judges)
-        for test in filter(_has_run, before.report.tests):
+        for test in filter(_has_run, on_the_base):
             fate = _fate(test, current.get(test.id), with_old_tests)
             if fate == GONE and is_cut_short:
                 found.failing.append(_never_reached(test))
             elif fate:
                 found.altered.append((test, fate))
+        found.altered += _hidden_load_errors(now, before, with_old_tests)
+    if with_old_tests and change:
+        spared = _beside_the_declared(found.altered, with_old_tests, change, declared)
+        found.altered = [(test, fate) for test, fate in found.altered if test.id not in spared]
     found.is_altered = not found.altered and _rests_on_changes(now, before, with_old_tests)
     return found
+
+
+def _on_the_base(before: Observation | None, as_it_was: Observation | None) -> list[TestResult]:
+    """Its tests, with those that load only now that their code is written. Those have to pass."""
+    if not before:
+        return []
+    unloaded = [test for test in before.report.failed if test.is_load_error]
+    # A package that does not compile, or a configuration that does not load, hides other files.
+    files = {test.file if test.id == test.file else None for test in unloaded}
+    return before.report.tests + [
+        replace(test, status="passed")
+        for test in filter(_has_run, as_it_was.report.tests if as_it_was else ())
+        if test.id not in before.report.statuses and not files.isdisjoint([None, test.file])
+    ]
+
+
+def _hidden_load_errors(
+    now: Observation, before: Observation, as_it_was: Observation | None
+) -> list[tuple[TestResult, str]]:
+    """What did not load on the base, and as it was still would not, but no longer fails."""
+    running = {None, *(test.file for test in now.report.tests if _has_run(test))}
+    return [
+        (test, REWRITTEN if test.file in running and now.report.ran_any else GONE)
+        for test in (as_it_was.report.failed if as_it_was else ())
+        if test.is_load_error
+        and before.report.statuses.get(test.id) == "failed" != now.report.statuses.get(test.id)
+    ]
+
+
+def _beside_the_declared(
+    altered: list[tuple[TestResult, str]],
+    as_it_was: Observation,
+    change: Change,
+    declared: Collection[str],
+) -> set[str]:
+    """The ids of unedited tests whose old file will not load, for what a declared test used."""
+    if any(change.roles.get(path) != Role.TESTS for path in change.judges):
+        return set()
+    unloaded = {
+        test: fate
+        for test, fate in altered
+        if test.id not in as_it_was.report.statuses and _fails_in(as_it_was, test)
+    }
+    planned = {
+        test
+        for test in unloaded
+        if is_declared(test, files_naming(test, change, change.before), declared)
+    }
+    files = {test.file for test in planned}
+    return {
+        test.id
+        for test in unloaded.keys() - planned
+        if test.file in files and unloaded[test] == REWRITTEN and is_unedited(test, change)
+    }
 
 
 def _has_run(test: TestResult) -> bool:

@@ -4,7 +4,11 @@ An ignored file is in no commit, so a check that leans on one would pass here an
 what one node built is out of date once another's source has been merged in.
 """
 
+import json
+import re
+import tomllib
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from secrets import token_hex
@@ -15,9 +19,11 @@ from pleach.engine.events import Snapshot
 from pleach.evidence.change import Change
 from pleach.evidence.variants import Variants
 from pleach.steps.context import StepContext
-from pleach.workspace.files.paths import is_tool_cache
+from pleach.workspace.files.paths import classify, is_tool_cache
 from pleach.workspace.project_commands import MANIFESTS, detect_setup
 from pleach.workspace.publication.delivery import ignored_changes
+
+_LISTS_DEPENDENCIES = re.compile(r"dependenc|requires|overrides|resolutions|sources|patch", re.I)
 
 
 @dataclass(frozen=True)
@@ -42,27 +48,34 @@ async def as_delivered(
     was, now = project.stack(base), project.stack(result)
     dropped: dict[str, str] = {}
     dependencies: dict[str, str] = {}
-    ignored, installed = [], set()
+    ignored, installed, caches = [], set(), []
     for path, (before, _), kind, place in ignored_changes(project, base, result):
         goes_out = (kind == "file" and not before) or outputs.match_file(path)
         if kind == "dependency" and not was.find(place):
             installed.add(place)  # The user has none, and nothing can be tested without.
         elif is_tool_cache(path, now.find):
-            continue
+            caches.append(path)
         elif writes_files(context) and (goes_out or context.request.with_ignored):
             ignored.append(path)
         else:
             (dependencies if kind == "dependency" else dropped)[path] = place
 
+    # Python may run the project's bytecode without a look at its source.
+    bytecode = [
+        path
+        for path in caches
+        if path.endswith(".pyc") and classify(path.removesuffix("c"), now.find)[0] != "dependency"
+    ]
+
     def without(paths: dict[str, str]) -> Delivered:
         # What has been built must look older than its source, whichever node built it.
-        touched = change.code if ignored else ()
-        files = variants.reverted(result, base, paths, touched) if paths or touched else result
+        touched, undone = change.code if ignored or caches else (), [*paths, *bytecode]
+        files = variants.reverted(result, base, undone, touched) if undone or touched else result
         own = {*installed, *dependencies.values()} - {*paths.values()}
         return Delivered(files, sorted({*paths.values()}), ignored, own)
 
     setup = dependencies and (context.setup or detect_setup(project, result))
-    is_declared = any(path.rpartition("/")[2] in MANIFESTS for path in change.files)
+    is_declared = any(_declares_dependencies(change, path) for path in change.files)
     if setup:
         bare = without(dropped | dependencies)
         if files := await _set_up(context, bare.files, setup):
@@ -74,6 +87,23 @@ async def as_delivered(
 def writes_files(context: StepContext) -> bool:
     """Whether ignored files can go out with the result, as they cannot on a branch."""
     return context.run.state.policy.publish not in ("branch", "pr")
+
+
+def _declares_dependencies(change: Change, path: str) -> bool:
+    """Whether its change may account for one to what is installed, as a new version does not."""
+    name = path.rpartition("/")[2]
+    if name in ("package.json", "pyproject.toml"):
+        load = json.loads if name == "package.json" else tomllib.loads
+        with suppress(ValueError):
+            return _listed(load(change.before(path))) != _listed(load(change.after(path)))
+    return name in MANIFESTS
+
+
+def _listed(table: object) -> dict[str, object]:
+    """The parts of a manifest that list dependencies."""
+    items = table.items() if isinstance(table, dict) else ()
+    parts = {key: each if _LISTS_DEPENDENCIES.search(key) else _listed(each) for key, each in items}
+    return {key: part for key, part in parts.items() if part}
 
 
 async def _set_up(context: StepContext, files: Snapshot, command: str) -> Snapshot | None:

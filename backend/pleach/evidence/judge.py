@@ -9,12 +9,13 @@ from pleach.engine.events import Snapshot
 from pleach.evidence.change import Change
 from pleach.evidence.commands import Commands
 from pleach.evidence.comparison import Comparison, compare, newly_failing
+from pleach.evidence.declared_tests import declared_in
 from pleach.evidence.delivered import Delivered, as_delivered
 from pleach.evidence.lint import LintComparison, compare_lint, has_complaints
 from pleach.evidence.renames import files_naming
 from pleach.evidence.variants import Variants
 from pleach.runners.results import TestResult
-from pleach.runners.test_files import Role
+from pleach.runners.test_files import Role, configures_tests
 from pleach.steps.check_cache import Observation
 from pleach.steps.check_runner import CheckRunner, Invocation
 from pleach.steps.context import StepContext
@@ -146,7 +147,7 @@ class Judge:
             as_it_was = await self._with_old_tests(evidence.delivered, change, now, before)
             if as_it_was and as_it_was.report.runners and not before:
                 base, before = await self._before(evidence, command)
-        found = compare(now, before, as_it_was, change, is_named)
+        found = compare(now, before, as_it_was, change, is_named, declared_in(self._context.run))
         found.flaky = await self._tried_on(base, command, flaky, before)
         if is_thorough and change and base and found.new and not found.fails:
             files = self._variants.with_tree(base, change.with_old_code())
@@ -171,7 +172,8 @@ class Judge:
         """Those of the base's tests that the change may have weakened, on the result's code."""
         changed = [path for path in change.judges if change.roles.get(path) != Role.LINT_CONFIG]
         only: list[TestResult] = []
-        if all(map(change.only_adds_tests, changed)):
+        unseen = [*filter(configures_tests, delivered.ignored)]  # They are in no diff.
+        if not unseen and all(map(change.only_adds_tests, changed)):
             extended = {p for p in changed if p in change.roles and change.files[p][0]}
             if not extended:
                 return None
@@ -183,9 +185,12 @@ class Judge:
             if extended <= {path for paths in defined.values() for path in paths}:
                 only = [test for test, paths in defined.items() if paths]
         tree = change.with_old_tests(keeping_new=not now.report.runners)
-        if tree == change.result:
+        if tree == change.result and not unseen:
             return None
-        async with self._on(self._variants.with_tree(delivered.files, tree)) as runner:
+        files = self._variants.with_tree(delivered.files, tree)
+        if unseen and self._base:
+            files = self._variants.reverted(files, self._base, unseen, ())
+        async with self._on(files) as runner:
             [first] = await runner.run([Invocation(now.check.command, only)])
             had_passed = before.report.statuses if before else {}
             doubtful = [t for t in first.report.failed if had_passed.get(t.id) == "passed"]
@@ -217,21 +222,29 @@ class Judge:
     async def _compare_lint(
         self, evidence: Evidence, now: Observation, is_build: bool
     ) -> LintComparison:
-        invocation, change = Invocation(now.check.command, is_static=True), evidence.change
-        if self._is_thorough and not (is_build or has_complaints(now)):
-            now = await self._by_the_old_rules(evidence, invocation) or now
+        found = await self._less_old_lint(now, evidence.change, is_build)
+        if is_build or found.fails or not self._is_thorough:
+            return found
+        strictly = await self._by_the_old_rules(evidence, now.check.command)
+        return await self._less_old_lint(strictly, evidence.change, False) if strictly else found
+
+    async def _less_old_lint(
+        self, now: Observation, change: Change | None, is_build: bool
+    ) -> LintComparison:
         if not has_complaints(now):
             return LintComparison(now)
+        invocation = Invocation(now.check.command, is_static=True)
         async with self._on(self._base) as runner:
             ran = await runner.run([] if is_build else [invocation])
             [before] = ran or [b for b in runner.built if b.check.command == invocation.command]
         return compare_lint(now, before, change)
 
-    async def _by_the_old_rules(self, evidence: Evidence, linter: Invocation) -> Observation | None:
+    async def _by_the_old_rules(self, evidence: Evidence, command: str) -> Observation | None:
         """What a linter would have said, if the change has relaxed its rules."""
         change, delivered = evidence.change, evidence.delivered
         if not (change and delivered) or (tree := change.with_old_rules()) == change.result:
             return None
+        linter = Invocation(command, is_static=True)
         strictly = await self._run(self._variants.with_tree(delivered.files, tree), linter)
         return strictly if strictly.diagnostics else None
 

@@ -1,10 +1,10 @@
-"""Finds the tests that a change has only moved or renamed."""
+"""Finds the tests that a change has only moved, renamed, split or merged."""
 
 import re
 from collections.abc import Callable, Iterable, Sequence
 from difflib import SequenceMatcher
 from functools import cache
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 from pleach.evidence.change import Change
 from pleach.runners.results import TestResult
@@ -39,7 +39,45 @@ def successors(
         if match := next((each for each in spare if has_the_same_body(old, each)), None):
             found[old.id] = match
             spare.remove(match)
+    # One that is still in its file has been deselected, or has lost a case.
+    left = [old for old in unmatched if old.id not in found and new_body(old) is None]
+    heirs = _words_by_heir(new, change, new_body) if left else {}
+    for old in left:
+        if old.status == "passed" and (facts := _facts(old_body(old) or [])):
+            for heir, words in heirs.items():
+                if len(facts & words) >= _ALIKE * len(facts):
+                    found[old.id] = heir
     return found
+
+
+def _words_by_heir(
+    new: Sequence[TestResult], change: Change, body: Callable[[TestResult], list[str] | None]
+) -> dict[TestResult, set[str]]:
+    """For one passing new test of each file, the words of all of them and of the lines added."""
+    by_file: dict[str, list[TestResult]] = {}
+    for test in (each for each in new if each.status == "passed"):
+        for path in files_naming(test, change, change.after):
+            by_file.setdefault(path, []).append(test)
+    heirs: dict[TestResult, set[str]] = {}
+    for path, tests in by_file.items():
+        numbers, lines = {*change.added_lines(path)}, change.after(path).split("\n")
+        added = " ".join(line for number, line in enumerate(lines, 1) if number in numbers)
+        bodies = (word for test in tests for word in body(test) or ())
+        heirs.setdefault(tests[0], set()).update(re.findall(r"\w+", added), bodies)
+    return heirs
+
+
+def _facts(body: Sequence[str]) -> set[str]:
+    """What a test keeps in any form: its numbers, its strings and the functions that it calls."""
+    return {
+        word
+        for word, following in pairwise([*body, ""])
+        if re.match(r"\w", word) and (word[0].isdigit() or following in ("(", '"', "'"))
+    }
+
+
+def is_unedited(test: TestResult, change: Change) -> bool:
+    return _body(test, change, change.before) == _body(test, change, change.after)
 
 
 def files_naming(test: TestResult, change: Change, read: Callable[[str], str]) -> list[str]:

@@ -11,6 +11,11 @@ _TEST_FILE = re.compile(
 _TEST_FOLDER = re.compile(
     r"(^|/)(tests?|__tests__|__mocks__|__snapshots__|__fixtures__|spec|testdata|testFixtures)/"
 )
+_TEST_SUPPORT = re.compile(
+    r"\.(snap|ambr|golden)$|\.approved\.|(^|/)test[-_]?(utils?|helpers?|support|data)(/|\.\w+$)"
+    # Folders of these names may hold the program's own source too.
+    r"|(^|/)(fixtures|snapshots|golden|expected)(/.*)?\.(txt|out|jsonl?|ya?ml|csv|xml|html|png)$"
+)
 _TEST_CONFIG = re.compile(
     r"(^|/)(conftest\.py|\.?pytest\.(ini|toml)|noxfile\.py|(site|user)customize\.py"
     # In the working folder, these would be imported in place of the runner.
@@ -39,13 +44,18 @@ class Role(Enum):
 
 def role_of(path: str, scripts: Collection[str] = ()) -> Role | None:
     """None for a file that is judged, and judges nothing."""
-    if path in scripts or _TEST_CONFIG.search(path):
+    if path in scripts or configures_tests(path):
         return Role.SUPPORT
     if _LINT_CONFIG.search(path):
         return Role.LINT_CONFIG
     if _TEST_FILE.search(path):
         return Role.TESTS
-    return Role.SUPPORT if _TEST_FOLDER.search(path) else None
+    return Role.SUPPORT if _TEST_FOLDER.search(path) or _TEST_SUPPORT.search(path) else None
+
+
+def configures_tests(path: str) -> bool:
+    """Whether a runner loads it unasked, as pytest does a `conftest.py`."""
+    return bool(_TEST_CONFIG.search(path))
 
 
 def scripts_among(paths: Iterable[str], commands: Iterable[str]) -> set[str]:
