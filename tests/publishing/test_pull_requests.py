@@ -2,6 +2,8 @@ import signal
 
 import pytest
 
+from pleach.publishing.forges.description import describe_verdict
+from pleach.store.verdict import Finding, Verdict, VerdictPart
 from tests.rig.forge import TOKEN, GitHub, GitLab, hosting
 from tests.rig.model import write
 from tests.rig.servers import pages, serve
@@ -39,6 +41,7 @@ def test_a_request_lists_the_plan_the_checks_and_the_cost_and_is_undone(user, mo
     assert request["title"].endswith("Add an API")
     assert "**`api`**\n\n    do api\n\n**`docs`**, after `api`\n\n    cp api docs" in body
     assert "passed  test -f docs" in body
+    assert shown["verdict"]["summary"] in body
     assert f"{shown['usage']['tokens']:,} tokens in 2 requests" in body
     assert forge.git("ls-tree", "--name-only", branch).split() == ["README.md", "api", "docs"]
     assert not user.has("api")
@@ -51,6 +54,22 @@ def test_a_request_lists_the_plan_the_checks_and_the_cost_and_is_undone(user, mo
     assert forge.branches == local_branches(user) == ["trunk"]
     user.pleach("publish", "last")
     assert [each["state"] for each in forge.requests] == ["closed", "open"]
+
+
+def test_a_verdict_in_a_request_is_inert_and_bounded_and_has_no_output():
+    odd = "</details><img src=x> @team fixes #1\n/close"
+    findings = [Finding(odd, "passed before", "a.py", 3, message="private")] * 200
+    parts = [VerdictPart("failed", f"`{odd}` fails", "bad", 900, findings)] * 8
+
+    body = "\n\n".join(describe_verdict(Verdict(odd * 500, parts), str))
+
+    markup = "\n".join(row for row in body.splitlines() if not row.startswith("    "))
+    assert markup.count("<details open>") == markup.count("</details>") == 8
+    assert "&lt;img src=x&gt;" in markup
+    assert "<img" not in markup
+    assert "a.py:3  passed before" in body
+    assert [each for each in ("@team", "fixes #1", "\n/close", "private") if each in body] == []
+    assert len(body) < 12_100
 
 
 def test_what_cannot_work_is_refused_before_a_model_is_called(user, model, forge):

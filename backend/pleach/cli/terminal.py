@@ -5,7 +5,7 @@ The quickest commands print through this, so it imports Rich and the diagnostics
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import IO, TYPE_CHECKING
 
@@ -65,10 +65,10 @@ def print_json(value: object, indent: int | None = None) -> None:
         print(strict_json(value, indent=indent), flush=True)
 
 
-def print_patch(patch: str) -> None:
+def print_patch(patch: str, untested: Mapping[str, list[int]] | None = None) -> None:
     from pleach.text.styled import patch_rows
 
-    for row in patch_rows(patch):
+    for row in patch_rows(patch, untested):
         say(row)
 
 

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager
 from functools import cached_property
 from typing import Any, Generic, Unpack
 
-from pleach.engine.events import RunStatus
+from pleach.engine.events import Outcome, RunStatus
 from pleach.errors import PleachError
 from pleach.graph.pictures.picture import Picture
 from pleach.graph.state import Values
@@ -29,6 +29,7 @@ from pleach.steps.active_run import ActiveRun
 from pleach.steps.outline import Outline
 from pleach.steps.program import imported, stop_if_importing
 from pleach.store.run import Run
+from pleach.store.verdict import Verdict
 
 
 class Result(Drawable, Generic[S]):
@@ -79,6 +80,16 @@ class Result(Drawable, Generic[S]):
     @property
     def usage(self) -> Spent:
         return self._report.usage
+
+    @property
+    def check(self) -> Outcome | None:
+        """How the result's check came out, as `check` in `pleach show --json`."""
+        return self._report.check
+
+    @property
+    def verdict(self) -> Verdict | None:
+        """What the checks have shown: a `summary`, its `parts`, and the `untested` lines."""
+        return self._report.verdict
 
     @property
     def problems(self) -> list[Trouble]:

@@ -6,6 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from msgspec import convert, to_builtins
+
 from pleach.engine import events as e
 from pleach.engine.expansion import parent_step
 from pleach.engine.steps import Stage
@@ -19,14 +21,16 @@ from pleach.projects.registry import NotFound
 from pleach.reports import plans
 from pleach.reports.listing import spent
 from pleach.reports.run_report import input_of, report
-from pleach.reports.schema import Emission, NodeReport, RunDetail, StepDetail, StepReport
+from pleach.reports.schema import Emission, NodeReport, RunDetail, StepDetail, StepReport, Trouble
+from pleach.reports.verdicts import abridged, is_race, without_findings
 from pleach.settings import sources
 from pleach.steps.outline import Outline
 from pleach.store.cache import digest
-from pleach.store.output_shapes import Check
+from pleach.store.output_shapes import Check, Standing
 from pleach.store.run import Run
 
 _LONGEST_TEXT = 8_000
+_MOST_FAILING = 5
 
 
 def detail(handle: ProjectHandle, run: Run) -> RunDetail:
@@ -39,10 +43,13 @@ def detail(handle: ProjectHandle, run: Run) -> RunDetail:
     stopped = found.status != "running"
     passed = state.check is not None and state.check.outcome != "failed"
     shortened: dict[str, Any] = {
-        "checks": _masked(found.checks),
-        "nodes": {id: _shortened(node) for id, node in found.nodes.items()},
-        "children": {id: _shortened(node) for id, node in found.children.items()},
-        "stages": {id: _shortened(node) for id, node in found.stages.items()},
+        "checks": _brief(found.checks),
+        "verdict": found.verdict and abridged(found.verdict),
+        "gates": [replace(g, attempts=[*map(without_findings, g.attempts)]) for g in found.gates],
+        "problems": [*map(_without_long_faults, found.problems)],
+        "nodes": {id: _shortened(run, id, node) for id, node in found.nodes.items()},
+        "children": {id: _shortened(run, id, node) for id, node in found.children.items()},
+        "stages": {id: _shortened(run, id, node) for id, node in found.stages.items()},
     }
     return RunDetail(
         **vars(found) | shortened,
@@ -116,13 +123,32 @@ def _is_serial(run: Run) -> bool:
     return alone and not run.state.node(Stage.PLAN).steps
 
 
-def _shortened(node: NodeReport) -> NodeReport:
+def _shortened(run: Run, id: str, node: NodeReport) -> NodeReport:
     def cut(value: Any) -> Any:
         return value[:_LONGEST_TEXT] if isinstance(value, str) else value
 
     output = node.output and {key: cut(value) for key, value in node.output.items()}
-    checks = [replace(check, output=check.output[-_LONGEST_TEXT:]) for check in node.checks]
-    return replace(node, output=output, checks=_masked(checks))
+    if output and id in (Stage.BASELINE, Stage.CHECK):  # The report has these in other places.
+        output = {key: output[key] for key in output if key not in ("checks", "verdict")}
+    elif output and "winner" in output and is_race(run, id):
+        standings = convert(output["attempts"], list[Standing])
+        output["attempts"] = to_builtins([*map(without_findings, standings)])
+    return replace(node, output=output, checks=_brief(node.checks))
+
+
+def _brief(checks: list[Check]) -> list[Check]:
+    def cut(check: Check) -> Check:
+        failing = [replace(each, message="") for each in check.failing[:_MOST_FAILING]]
+        return replace(check, output=check.output[-_LONGEST_TEXT:], failing=failing)
+
+    return _masked([*map(cut, checks)])
+
+
+def _without_long_faults(problem: Trouble) -> Trouble:
+    if problem.node not in (Stage.CHECK, Stage.PUBLISH) or len(problem.detail) <= _LONGEST_TEXT:
+        return problem
+    half = _LONGEST_TEXT // 2
+    return replace(problem, detail=f"{problem.detail[:half]}\n…\n{problem.detail[-half:]}")
 
 
 def _masked(checks: list[Check]) -> list[Check]:

@@ -49,6 +49,8 @@ def spans(objects: Objects, run: Run, part: str | None = None) -> list[tuple[str
         if part not in state.nodes and part not in (state.proposal or state).topology.vertex:
             raise InputError(f"run {run.id} has no node `{part}`", suggest(part, state.nodes))
         return state.changes_by(step for step in state.node(part).steps if not step.stale)
+    if state.check and state.check.snapshot:  # What the checks rewrote is part of the result.
+        return state.changes(state.check.id)
     if state.check or not state.policy.isolated:
         return state.changes(state.check.source if state.check else None)
 

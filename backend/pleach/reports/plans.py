@@ -11,6 +11,7 @@ from pleach.graph.credentials import masked, unmasked
 from pleach.graph.diagnostics import InvalidGraph, Source
 from pleach.graph.editing.document import create, written
 from pleach.graph.pictures.labels import edge_labels
+from pleach.graph.schema.nodes import TaskNode
 from pleach.graph.schema.workflow import Graph
 from pleach.reports.schema import DrawnEdge, GraphReport
 from pleach.reports.versions import note_saved
@@ -39,6 +40,15 @@ def describe(run: Run, definition: dict[str, Any]) -> GraphReport:
     return _described(json.dumps(definition), plan=not run.request.file)
 
 
+def tests_to_change(graph: Graph) -> dict[str, list[str]]:
+    """By node, the tests that approving the graph allows to be changed or removed."""
+    tests: dict[str, list[str]] = {}
+    for _, node in graph.walk():
+        if isinstance(node, TaskNode) and node.changes_tests:
+            tests.setdefault(node.id, []).extend(node.changes_tests)
+    return tests
+
+
 def _as_meant(run: Run, edited: dict[str, Any]) -> dict[str, Any]:
     if not run.request.file:
         return edited
@@ -55,7 +65,7 @@ def _described(text: str, plan: bool) -> GraphReport:
     try:
         compiled = compile_graph(Source(definition), plan=plan)
     except InvalidGraph as invalid:
-        return GraphReport(shown, list(invalid.diagnostics), [], [], [], 0)
+        return GraphReport(shown, list(invalid.diagnostics), [], [], [], 0, {})
     topology = compiled.topology
     links = (link for link in topology.links if link.target in topology.vertex)
     labels = edge_labels(compiled.graph)
@@ -70,7 +80,8 @@ def _described(text: str, plan: bool) -> GraphReport:
     ]
     edges += [DrawnEdge(v.id, v.feedback_to, "feedback") for v in topology.nodes if v.feedback_to]
     batches, path = [list(batch) for batch in compiled.batches], list(compiled.critical_path)
-    return GraphReport(shown, list(compiled.warnings), edges, batches, path, compiled.most_steps)
+    warnings, tests = list(compiled.warnings), tests_to_change(compiled.graph)
+    return GraphReport(shown, warnings, edges, batches, path, compiled.most_steps, tests)
 
 
 def changed_nodes(old: Graph, new: Graph) -> list[str]:

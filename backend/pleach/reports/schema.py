@@ -162,6 +162,8 @@ class GraphReport:
     batches: list[list[str]]
     critical_path: list[str]
     most_steps: int
+    changes_tests: dict[str, list[str]]
+    """By node, nested ones too: the tests that it may change or remove."""
 
 
 @dataclass(frozen=True)
@@ -169,6 +171,7 @@ class RunDetail(RunReport):
     """A run's report, with its graph and the timeline of its steps.
 
     Long texts in `output` and `checks` are cut short here; a step's own report has them all.
+    A verdict has few of its findings, and no `untested`; the run's `verdict` route has it whole.
     """
 
     project: str

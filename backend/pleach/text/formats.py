@@ -108,6 +108,9 @@ def spending(usage: "Spent") -> str:
 
 def standing(each: "Standing") -> str:
     verdict = {True: "passed", False: "fails the check", None: "unchecked"}[each.passed]
+    if each.verdict and {part.kind for part in each.verdict.faults} == {"altered"}:
+        verdict = "alters tests"
     size = f"+{each.added} -{each.removed} in {count(each.files, 'file')}"
     outcome = [f"failed: {each.problem}"] if each.problem else [verdict, size]
-    return facts(each.agent, each.model, *outcome)
+    said = facts(each.agent, each.model, *outcome)
+    return f"{said}: {each.verdict.summary}" if each.verdict else said

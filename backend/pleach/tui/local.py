@@ -10,6 +10,7 @@ from pleach.reports.conversations import conversation
 from pleach.reports.headlines import Headline
 from pleach.reports.listing import headlines
 from pleach.runs.commands import RunCommand
+from pleach.store.verdict import Verdict
 from pleach.tui.runs import MOST_LISTED, STALE_SECONDS, FollowedRun, RunView, last_step
 
 
@@ -82,6 +83,11 @@ class _LocalRun:
         handle = ProjectHandle(self._handle.root)
         changes = patch(handle, handle.run(self.id), node or None, binary=False)
         return changes.decode(errors="replace")
+
+    def verdict(self) -> Verdict | None:
+        from pleach.reports.verdicts import whole_verdict
+
+        return whole_verdict(ProjectHandle(self._handle.root).run(self.id))
 
     def close(self) -> None:
         """The store's connection goes with the last reference to it."""

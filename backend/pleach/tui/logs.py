@@ -6,10 +6,13 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any
 
+from msgspec import convert
 from rich.text import Text
 
+from pleach.engine.steps import Stage
 from pleach.reports.schema import Gate, NodeReport, RunDetail, Turn
 from pleach.store.output_shapes import Check
+from pleach.store.verdict import Verdict
 from pleach.text.formats import (
     MARKS,
     as_json_or_text,
@@ -21,6 +24,7 @@ from pleach.text.formats import (
     time_limit,
 )
 from pleach.text.styled import line
+from pleach.text.verdict_view import check_row, fault_rows, part_rows, repeats, verdict_line
 from pleach.tui.paragraphs import lines, paragraphs, section, trouble
 from pleach.tui.runs import RunView
 
@@ -39,7 +43,11 @@ def node_log(view: RunView, node: NodeReport) -> Text:
         parts.append(line((f"… {count(earlier, 'earlier turn')}: {whole}", "dim")))
     parts += map(_turn, turns[-_MOST_TURNS:])
     has_spoken = any(turn.kind == "agent" for turn in turns)
-    parts += _output(view.output or node.output or {}, has_spoken)
+    output = view.output or node.output or {}
+    if id == Stage.CHECK and "verdict" in output:
+        parts += _every_part(run, convert(output["verdict"], Verdict))
+    else:
+        parts += _output(output, has_spoken)
     parts += (trouble(each, kind="retried") for each in node.attempts)
     parts += map(_check, node.checks[-5:])
     parts += _problems(run, id)
@@ -61,7 +69,7 @@ def run_log(run: RunDetail) -> Text:
         *map(question, run.gates),
         _publication(run),
         section("review", run.review) or section(last, _cut(answer)),
-        *map(_check, run.checks),
+        *_verdict(run),
         section("state", _values(run.state)),
         *(trouble(each.cause, each.hint, kind="warning") for each in run.warnings),
     ]
@@ -107,6 +115,23 @@ def _values(values: dict[str, Any]) -> Text:
     return lines(line((f"{key}: ", "dim"), text) for key, text in islice(said, _MOST_LINES))
 
 
+def _verdict(run: RunDetail) -> Iterator[Text]:
+    if run.verdict is None:
+        yield from map(_check, run.checks)
+    elif run.checks or run.verdict.faults:
+        yield lines([verdict_line(run.verdict), *fault_rows(run.verdict)])
+        yield lines(check_row(check, run.check) for check in run.checks)
+
+
+def _every_part(run: RunDetail, verdict: Verdict) -> Iterator[Text]:
+    yield verdict_line(verdict)
+    for part in verdict.parts:
+        rows = part_rows(verdict, [part])
+        yield lines(islice(rows, _MOST_LINES // 2))
+        if next(rows, None):
+            yield line((f"… `pleach show {run.id} --verdict` has the rest.", "dim"))
+
+
 def _check(check: Check) -> Text:
     mark = MARKS["finished" if check.passed else "failed"]
     output = "" if check.passed else _cut(check.output, 30, keep_end=True)
@@ -119,7 +144,8 @@ def _problems(run: RunDetail, only: str | None = None) -> Iterator[Text]:
         status = reports[each.node].status if each.node in reports else "failed"
         kind = status if status in ("paused", "waiting") else "error"
         cause = each.cause if only else f"{label(each.node)}: {each.cause}"
-        yield trouble(cause, each.hint, _cut(each.detail, keep_end=True), kind)
+        is_shown = only != Stage.PUBLISH and repeats(each.detail, run.verdict)
+        yield trouble(cause, each.hint, "" if is_shown else _cut(each.detail, keep_end=True), kind)
 
 
 def _publication(run: RunDetail) -> Text | None:

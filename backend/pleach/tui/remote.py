@@ -17,6 +17,7 @@ from pleach.errors import InputError, PleachError
 from pleach.reports.headlines import Headline
 from pleach.reports.schema import Diff, RunDetail, StepDetail, Turn
 from pleach.runs import commands
+from pleach.store.verdict import Verdict
 from pleach.tui.runs import MOST_LISTED, STALE_SECONDS, FollowedRun, RunView, last_step
 
 T = TypeVar("T")
@@ -156,6 +157,11 @@ class _RemoteRun:
     def patch(self, node: str) -> str:
         query = {"node": node} if node else {}
         return self._server.get(f"{self._path}/diff", Diff, **query).patch
+
+    def verdict(self) -> Verdict | None:
+        shape: Any = Verdict | None
+        found: Verdict | None = self._server.get(f"{self._path}/verdict", shape)
+        return found
 
     def close(self) -> None:
         self._socket, self._live = None, {}

@@ -6,6 +6,7 @@ from typing import Any, Protocol
 from pleach.reports.headlines import Headline
 from pleach.reports.schema import RunDetail, Turn
 from pleach.runs.commands import RunCommand
+from pleach.store.verdict import Verdict
 
 MOST_LISTED = 200
 STALE_SECONDS = 1.0
@@ -47,6 +48,9 @@ class FollowedRun(Protocol):
 
     def patch(self, node: str) -> str:
         """What the node changed, or with none, the run. May be called while another looks."""
+
+    def verdict(self) -> Verdict | None:
+        """Whole, as the run's report does not have it. May be called while another looks."""
 
     def close(self) -> None: ...
 

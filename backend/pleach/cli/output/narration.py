@@ -1,7 +1,14 @@
 """Describes a run's events in words, as they happen."""
 
 from pleach.engine import events as e
+from pleach.engine.steps import Stage
 from pleach.text.formats import HOST_DECISIONS, count, label, plain
+
+_OUTCOMES: dict[e.Outcome | None, str] = {
+    None: "finished",
+    "failed_before": "no new failure, only those from before the run",
+    "tests_altered": "nothing new fails, but tests were removed or weakened",
+}
 
 
 def narrate(event: e.AnyEvent) -> str:
@@ -67,7 +74,7 @@ def _words(event: e.AnyEvent) -> str:
         case e.StepStarted(feedback=feedback):
             return "started again, with feedback" if feedback else "started"
         case e.StepFinished(outcome=outcome):
-            return "fails as it did before" if outcome == "failed_before" else outcome or "finished"
+            return _OUTCOMES.get(outcome, str(outcome))
         case e.StepFailed(problem=problem):
             return f"failed: {problem.cause}"
         case e.StepSuspended(status=status, problem=problem):
@@ -78,8 +85,12 @@ def _words(event: e.AnyEvent) -> str:
             return f"called {tool}"
         case e.Emitted(name=name):
             return f"emitted {name}"
-        case e.CheckRan(passed=passed):
-            return "a check passed" if passed else "a check failed"
+        case e.CheckRan(passed=True):
+            return "a check passed"
+        case e.CheckRan(node=Stage.BASELINE):
+            return "a command has failures before any change"
+        case e.CheckRan():  # Whether they are old is not known until its step ends.
+            return "a check's command reported failures"
         case e.TestsDeclared():
             return "declared the tests that it must change"
         case e.HostContacted(host=host, port=port, allowed=allowed):

@@ -7,12 +7,14 @@ from collections import defaultdict
 from rich.text import Text
 
 from pleach.cli.output.publication import print_publication
+from pleach.cli.output.verdict import print_checks, print_faults
 from pleach.cli.terminal import print_problem, say
 from pleach.engine.steps import Stage, stage_of
 from pleach.errors import listed
 from pleach.graph.schema.nodes import TaskNode
 from pleach.projects.handle import ProjectHandle
 from pleach.reports.diffs import changed_files
+from pleach.reports.plans import tests_to_change
 from pleach.reports.run_report import shown_graph
 from pleach.reports.schema import Gate, RunReport
 from pleach.store.output_shapes import FileChange
@@ -34,6 +36,7 @@ from pleach.text.formats import (
 )
 from pleach.text.graph_view import graph_rows, plan_rows
 from pleach.text.styled import line
+from pleach.text.verdict_view import repeats
 
 _MOST_FILES = 30
 _MOST_HOSTS = 10
@@ -54,7 +57,7 @@ def print_summary(handle: ProjectHandle, run: Run, report: RunReport) -> None:
         _print_nodes(run, report)
         files = changed_files(handle, run)
         _print_files(files, report)
-        _print_checks(report, coding=run.state.graph.coding)
+        print_checks(report, coding=run.state.graph.coding)
         if report.review:
             say(("\nReview\n", "bold"), _indented(report.review))
         print_publication(handle, run, report, files)
@@ -90,6 +93,8 @@ def print_plan(run: Run, in_full: bool) -> None:
     for name, command in (("check", gate), ("setup", graph.setup)):
         if command:
             say((f"  {name}: ", "dim"), command)
+    for id, tests in tests_to_change(graph).items():
+        say((f"  {id} may change these tests: ", "yellow"), ", ".join(tests))
 
 
 def print_gate(gate: Gate) -> None:
@@ -127,7 +132,12 @@ def print_problems(report: RunReport) -> None:
         alike[kind, problem.cause, problem.hint, problem.detail].append(subject)
     for (kind, cause, hint, detail), subjects in alike.items():
         say(stderr=True)
-        print_problem(kind, f"{', '.join(subjects)}: {cause}", hint, detail)
+        said = f"{', '.join(subjects)}: {cause}"
+        if report.verdict and repeats(detail, report.verdict):
+            print_problem(kind, said, hint)
+            print_faults(report.id, report.verdict, stderr=True)
+        else:
+            print_problem(kind, said, hint, detail)
 
 
 def _print_nodes(run: Run, report: RunReport) -> None:
@@ -157,7 +167,10 @@ def _print_nodes(run: Run, report: RunReport) -> None:
     if resolved := [path for output in outputs for path in output.get("conflicts", ())]:
         say(f"\nConflicts were resolved in {listed(dict.fromkeys(resolved))}.")
     if repairs := len(run.state.finished(Stage.REPAIR)):
-        say(f"\nThe merged result failed its check, and had {count(repairs, 'repair')}.")
+        outcomes = {step.outcome for step in run.state.finished(Stage.CHECK)}
+        only_altered = "tests_altered" in outcomes and "failed" not in outcomes
+        fault = "removed or weakened tests" if only_altered else "failed its check"
+        say(f"\nThe merged result {fault}, and had {count(repairs, 'repair')}.")
         if report.culprits and not any(each.node == Stage.CHECK for each in report.problems):
             say(report.culprits.text)
     # With no planner to sum up, the last words of the last node are the answer.
@@ -180,17 +193,6 @@ def _print_files(files: list[FileChange], report: RunReport) -> None:
         say(f"  {file.path:<{width}}  ", (f"+{file.added}", "green"), (f" -{file.removed}", "red"))
     if len(files) > _MOST_FILES:
         say((f"  and {len(files) - _MOST_FILES:,} more: `pleach diff {report.id}`", "dim"))
-
-
-def _print_checks(report: RunReport, coding: bool) -> None:
-    if report.check == "unchecked" and coding:
-        say(("\nUnchecked", "bold yellow"), ": no tests were found. Name a command with --check.")
-    if report.checks:
-        say(("\nChecks", "bold"))
-    for check in report.checks:
-        mark = MARKS["finished" if check.passed else "failed"]
-        verdict = f"  {'passed' if check.passed else 'failed'} in {duration(check.seconds)}"
-        say("  ", mark, f" {check.command}", (verdict, "dim"))
 
 
 def _indented(text: str, most: int | None = None) -> str:

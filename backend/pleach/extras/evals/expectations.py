@@ -24,6 +24,9 @@ def shortfalls(case: Case, found: RunReport) -> Iterator[str]:
         why = [f"`{gate.node}` has no answer" for gate in found.gates]
         why += [f"`{problem.node}`: {problem.cause}" for problem in found.problems]
         yield "; ".join([f"the run is {found.status}, not {expect.status}", *why[:3]])
+    elif found.status == "finished" and found.check == "tests_altered" and found.verdict:
+        names = listed(each.name for each in found.verdict.findings("altered"))
+        yield f"it passes only with tests removed or weakened: {names}"
     elif case.goal and found.status == "finished" and found.check == "failed_before":
         yield "the project's tests fail, as they did before"
     if expect.no_dead_letters and found.dead_letters:

@@ -26,7 +26,7 @@ from pleach_sandbox import audit
 
 
 @dataclass(frozen=True)
-class Finding:
+class Checkup:
     """The result of one of `pleach doctor`'s checks, with a hint if it failed."""
 
     subject: str
@@ -35,21 +35,21 @@ class Finding:
     hint: str = ""
 
 
-def examine(handle: ProjectHandle, options: Options) -> Iterator[Finding]:
+def examine(handle: ProjectHandle, options: Options) -> Iterator[Checkup]:
     try:
-        yield Finding("git", True, ".".join(map(str, git_version())))
+        yield Checkup("git", True, ".".join(map(str, git_version())))
     except PleachError as error:
-        yield Finding("git", False, error.cause, error.hint)
+        yield Checkup("git", False, error.cause, error.hint)
     try:
         config = config_without_a_run(handle, options)
     except PleachError as error:
-        yield Finding("settings", False, error.cause, error.hint)
+        yield Checkup("settings", False, error.cause, error.hint)
         return
-    yield Finding(
+    yield Checkup(
         "settings", True, f"{config_file()}{'' if config_file().exists() else ' (not made yet)'}"
     )
     size = in_bytes(disk_use([handle.folder]))
-    yield Finding("project", True, f"{handle.root}, with {size} of runs in {handle.folder}")
+    yield Checkup("project", True, f"{handle.root}, with {size} of runs in {handle.folder}")
     yield from _sandbox(config)
     yield from _agents(config)
     yield from _mirrors(config)
@@ -58,41 +58,41 @@ def examine(handle: ProjectHandle, options: Options) -> Iterator[Finding]:
     yield from _models(config)
 
 
-def examine_model(handle: ProjectHandle, model: str) -> list[Finding]:
+def examine_model(handle: ProjectHandle, model: str) -> list[Checkup]:
     return list(_models(config_without_a_run(handle, Options({"model": model, "agent": BUILTIN}))))
 
 
-def verify(handle: ProjectHandle) -> Iterator[Finding]:
+def verify(handle: ProjectHandle) -> Iterator[Checkup]:
     faults = list(faults_in(handle)) if handle.has_store else []
     for number, fault in enumerate(faults, start=1):
-        yield Finding(
+        yield Checkup(
             "store", False, fault, how_to_salvage(handle) if number == len(faults) else ""
         )
     if not faults:
-        yield Finding("store", True, "the database, the commits and the workspaces agree")
+        yield Checkup("store", True, "the database, the commits and the workspaces agree")
 
 
-def _sandbox(config: RunConfig) -> Iterator[Finding]:
+def _sandbox(config: RunConfig) -> Iterator[Checkup]:
     try:
         abilities = require_sandbox(config.sandbox, audit)
         backend = choose_backend(config, abilities)
     except PleachError as error:
-        yield Finding("sandbox", False, error.cause, error.hint)
+        yield Checkup("sandbox", False, error.cause, error.hint)
         return
     if config.sandbox.confined:
         network = config.settings.sandbox.network
         text = f"{abilities.name}, with {backend} workspaces; the network is {network}"
-        yield Finding("sandbox", True, text)
+        yield Checkup("sandbox", True, text)
     else:
         hint = "remove `enabled = false` from [sandbox] in the settings"
-        yield Finding("sandbox", False, "turned off: steps can do all that you can", hint)
+        yield Checkup("sandbox", False, "turned off: steps can do all that you can", hint)
     if abilities.enforced:
-        yield Finding("enforced", True, "; ".join(abilities.enforced))
+        yield Checkup("enforced", True, "; ".join(abilities.enforced))
     if abilities.gaps:
-        yield Finding("gaps", True, "; ".join(abilities.gaps))
+        yield Checkup("gaps", True, "; ".join(abilities.gaps))
 
 
-def _agents(config: RunConfig) -> Iterator[Finding]:
+def _agents(config: RunConfig) -> Iterator[Checkup]:
     """Checks the installed agents. Only one that is chosen for a role can be at fault."""
     chosen = {config.roster.assign(role).agent for role in get_args(Role)} - {BUILTIN}
     programs = [
@@ -104,45 +104,45 @@ def _agents(config: RunConfig) -> Iterator[Finding]:
         if not agent.installed:
             if not spare:
                 hint = f"run `{agent.install}`" if agent.install else "put it on PATH"
-                yield Finding("agent", False, f"{named} is not installed", hint)
+                yield Checkup("agent", False, f"{named} is not installed", hint)
         elif agent.needs_consent:
             hint = f"to agree, run `pleach agents share {shlex.quote(agent.name)}`"
-            yield Finding("agent", spare, f"{named} can work only with your real sign-in", hint)
+            yield Checkup("agent", spare, f"{named} can work only with your real sign-in", hint)
         elif agent.name not in KNOWN:
-            yield Finding("agent", True, f"{named} is installed")
+            yield Checkup("agent", True, f"{named} is installed")
         elif not agent.version:
-            yield Finding("agent", spare, f"{named} does not start", f"run `{agent.install}`")
+            yield Checkup("agent", spare, f"{named} does not start", f"run `{agent.install}`")
         elif agent.signed_in:
-            yield Finding("agent", True, f"{named}, signed in (--agent {agent.name})")
+            yield Checkup("agent", True, f"{named}, signed in (--agent {agent.name})")
         else:
             hint = f"run `pleach agents login {agent.name}`"
-            yield Finding("agent", spare, f"{named}, not signed in", hint)
+            yield Checkup("agent", spare, f"{named}, not signed in", hint)
 
 
-def _mirrors(config: RunConfig) -> Iterator[Finding]:
+def _mirrors(config: RunConfig) -> Iterator[Checkup]:
     for url in config.settings.mirrors:
         try:
             with Address(url, config.env).connected() as mirror:
                 held = len(mirror.runs())
         except PleachError as error:
-            yield Finding("mirror", False, error.cause, error.hint)
+            yield Checkup("mirror", False, error.cause, error.hint)
         else:
-            yield Finding("mirror", True, f"{url} holds {held:,} run{'' if held == 1 else 's'}")
+            yield Checkup("mirror", True, f"{url} holds {held:,} run{'' if held == 1 else 's'}")
 
 
-def _workers(config: RunConfig) -> Finding:
+def _workers(config: RunConfig) -> Checkup:
     try:
         from pleach.integrations.workers.dispatcher import NO_WORKER
         from pleach.integrations.workers.listener import count_workers  # It needs an extra.
 
         if count := count_workers(config.env):
-            return Finding("workers", True, f"{count:,} asked for a step in the last few minutes")
+            return Checkup("workers", True, f"{count:,} asked for a step in the last few minutes")
     except PleachError as error:
-        return Finding("workers", False, error.cause, error.hint)
-    return Finding("workers", False, NO_WORKER.cause, NO_WORKER.hint)
+        return Checkup("workers", False, error.cause, error.hint)
+    return Checkup("workers", False, NO_WORKER.cause, NO_WORKER.hint)
 
 
-def _models(config: RunConfig) -> Iterator[Finding]:
+def _models(config: RunConfig) -> Iterator[Checkup]:
     seen: set[str] = set()
     for role in get_args(Role):
         if (chosen := config.roster.assign(role)).is_outside:
@@ -156,14 +156,14 @@ def _models(config: RunConfig) -> Iterator[Finding]:
             if error.cause not in seen:
                 seen.add(error.cause)
                 said = ": ".join(filter(None, [error.cause, error.detail]))
-                yield Finding("model", False, config.redact(said), error.hint)
+                yield Checkup("model", False, config.redact(said), error.hint)
 
 
-async def _try_model(choice: Choice) -> list[Finding]:
+async def _try_model(choice: Choice) -> list[Checkup]:
     from pleach.models import fidelity  # Slow to import, so the findings before it show first.
     from pleach.models.model import Model
 
     async with Model(choice) as model:
         problems = await fidelity.probe(model)
-    findings = [Finding("model", False, problem.cause, problem.hint) for problem in problems]
-    return findings or [Finding("model", True, f"{choice.name} answers")]
+    findings = [Checkup("model", False, problem.cause, problem.hint) for problem in problems]
+    return findings or [Checkup("model", True, f"{choice.name} answers")]

@@ -16,7 +16,8 @@ _MOST_PROBLEMS = 3
 _CHECKS: dict[Outcome | None, str] = {
     "passed": "its check passed",
     "failed": "its check failed",
-    "failed_before": "its check failed as it had before the run",
+    "failed_before": "its check had only failures from before the run",
+    "tests_altered": "it passed its check only with tests removed or weakened",
 }
 _PREFACE = (
     "These are records of earlier runs whose goals resemble this one. They are history, and not "

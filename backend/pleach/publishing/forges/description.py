@@ -1,4 +1,4 @@
-"""What a pull request says about its run: the goal, the plan, the checks and the cost."""
+"""What a pull request says about its run: the goal, the plan, the verdict and the cost."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -6,15 +6,19 @@ from collections.abc import Callable, Iterator
 from pleach.engine.events import Usage
 from pleach.graph.schema.workflow import Graph
 from pleach.publishing.forges import markdown
-from pleach.steps.checks import checks_of
+from pleach.steps.checks import checks_of, verdict_of
 from pleach.store.run import Run
+from pleach.store.verdict import Verdict, VerdictPart
 
 # In characters. Together they stay well under the 65,536 that GitHub takes.
 _GOAL = 8_000
 _PLAN = 36_000
-_CHECKS = 8_000
+_CHECKS = 3_000
+_VERDICT = 12_000
+_LINE = 1_000
 _TASK = 1_500
 _MOST_NEEDS = 10
+_MARKS = {"good": "✓", "quiet": "·", "warn": "!", "bad": "✗"}
 
 Redact = Callable[[str], str]
 
@@ -55,14 +59,46 @@ def _plan(run: Run, graph: Graph, redact: Redact) -> Iterator[str]:
 
 def _checks(run: Run, redact: Redact) -> Iterator[str]:
     """Without their output, which may hold anything of the user's."""
-    checks = checks_of(run, run.state.check)
+    checks, verdict = checks_of(run, run.state.check), verdict_of(run, run.state.check)
+    if verdict:
+        yield from describe_verdict(verdict, redact)
     if not checks:
-        yield "None ran, so this result is unchecked."
+        yield "No tests ran, so this result is unchecked."
         return
     passed = all(check.passed for check in checks)
-    yield "All passed on the merged result." if passed else "Some fail, as they did before the run."
-    rows = (f"{'passed' if c.passed else 'FAILED'}  {redact(c.command)}" for c in checks)
+    if not verdict:
+        yield "All passed on the merged result." if passed else "Some fail, as they did before."
+    rows = (f"{'passed' if c.passed else 'no new failure'}  {redact(c.command)}" for c in checks)
     yield markdown.block("\n".join(rows), _CHECKS)
+
+
+def describe_verdict(verdict: Verdict, redact: Redact) -> Iterator[str]:
+    """Its line, and each part with the names and places of its findings."""
+    yield f"<p><b>{markdown.in_html(redact(verdict.summary), _LINE)}</b></p>"
+    room = _VERDICT - _LINE
+    for index, part in enumerate(verdict.parts):
+        heading = f"{_MARKS[part.tone]} {markdown.in_html(redact(part.text), 300)}"
+        share = max(room // (len(verdict.parts) - index) - len(heading) - 100, 200)
+        if rows := redact("\n".join(_findings(verdict, part))):
+            opening = "<details open>" if part.tone == "bad" else "<details>"
+            body = markdown.block(rows, share)
+            entry = f"{opening}<summary>{heading}</summary>\n\n{body}\n\n</details>"
+        else:
+            entry = f"<p>{heading}</p>"
+        if (room := room - len(entry) - 2) < 0:
+            yield f"And {len(verdict.parts) - index:,} more."
+            return
+        yield entry
+
+
+def _findings(verdict: Verdict, part: VerdictPart) -> Iterator[str]:
+    if part.kind == "untested" and part.count:
+        yield from verdict.untested_places()
+        return
+    for each in part.findings:
+        yield "  ".join(dict.fromkeys(filter(None, [each.name, each.place, each.note])))
+    if part.unlisted:
+        yield f"and {part.unlisted:,} more"
 
 
 def _cost(usage: Usage) -> str:

@@ -1,5 +1,6 @@
 """Keeps a user's or a model's text as text, on a forge that would act on it."""
 
+import html
 import re
 
 _JOINER = "\u2060"
@@ -11,6 +12,7 @@ _CLOSING = re.compile(
     re.IGNORECASE,
 )
 _MENTION = re.compile(r"(?<!\w)@(?=\w)")
+_ONLY_WORDS = re.compile(r"[a-z0-9 ,;()]*")
 
 
 def block(text: str, most: int) -> str:
@@ -26,6 +28,15 @@ def block(text: str, most: int) -> str:
 
 def code(name: str) -> str:
     return "`" + _inert(" ".join(name.split())).replace("`", "'")[:200] + "`"
+
+
+def in_html(text: str, most: int) -> str:
+    """For one line of an HTML element. A forge finds links and references in all but code."""
+    words = _inert(" ".join(text.split()))
+    escaped = html.escape(words, quote=False)
+    if len(escaped) > most:
+        escaped = re.sub(r"&\w*$", "", escaped[:most]) + "…"
+    return escaped if _ONLY_WORDS.fullmatch(words) else f"<code>{escaped}</code>"
 
 
 def title(text: str, most: int = 100) -> str:

@@ -19,6 +19,7 @@ from pleach.reports.detail import step_detail
 from pleach.reports.headlines import Headline
 from pleach.reports.listing import headlines
 from pleach.reports.schema import Diff, GraphReport, RunDetail, StepDetail, Turn
+from pleach.reports.verdicts import whole_verdict
 from pleach.runs import comments, forks, start
 from pleach.runs.background import then_in_background
 from pleach.server import bodies, views
@@ -26,6 +27,7 @@ from pleach.server.hosted import hosted_by
 from pleach.server.lookup import FoundRun, InProject, TheRun, handle_for, path_in_project
 from pleach.server.responses import StrictJson
 from pleach.steps.active_run import ActiveRun
+from pleach.store.verdict import Verdict
 
 router = APIRouter()
 
@@ -119,6 +121,11 @@ def read_diff(found: TheRun, node: str | None = None, step: str | None = None) -
     patch = diffs.patch(found.handle, run, step or node, binary=False).decode(errors="replace")
     version = None if step or node else comments.version_of(found.handle, run)
     return StrictJson(Diff(diffs.changed_files(found.handle, run, step or node), patch, version))
+
+
+@router.get("/runs/{id}/verdict", response_model=Verdict | None)
+def read_verdict(found: TheRun, node: str | None = None, attempt: int | None = None) -> StrictJson:
+    return StrictJson(whole_verdict(found.run, node, attempt))
 
 
 @router.post("/runs/{id}/comments/locate")

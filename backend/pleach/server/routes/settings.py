@@ -7,7 +7,7 @@ from fastapi import APIRouter
 from pleach.agents.outside.roster import Roster
 from pleach.errors import InputError
 from pleach.extras.setup import doctor, providers
-from pleach.extras.setup.doctor import Finding
+from pleach.extras.setup.doctor import Checkup
 from pleach.graph.credentials import masked, unmasked
 from pleach.graph.limits import require_shallow
 from pleach.graph.reach import MASKED, is_literal
@@ -84,7 +84,7 @@ def scan_for_providers() -> list[str]:
 
 
 @router.post("/providers/test")
-def test_model(handle: InProject, body: bodies.ModelTest) -> list[Finding]:
+def test_model(handle: InProject, body: bodies.ModelTest) -> list[Checkup]:
     return doctor.examine_model(handle, body.model)
 
 

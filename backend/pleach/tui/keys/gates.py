@@ -9,9 +9,11 @@ from pleach.engine.steps import Stage
 from pleach.errors import InputError
 from pleach.reports.schema import Gate, HostQuestion, RunDetail
 from pleach.runs import commands
+from pleach.store.verdict import Verdict
 from pleach.text.formats import asks_for, first_line, standing
 from pleach.text.graph_view import plan_rows
 from pleach.text.styled import line
+from pleach.text.verdict_view import part_rows, repeats, verdict_line
 from pleach.tui import threads
 from pleach.tui.dialogs import Choice, Field, Form, Values, described
 from pleach.tui.logs import question
@@ -53,7 +55,8 @@ async def answer(app: "PleachApp") -> None:
         await _gate(app, followed, gate or run.gates[0])
     elif run.awaiting_yes:
         ways = _yes_or_no("Publish it", run)
-        await _decide(app, followed, "Publish?", _doubts(run, [Stage.PUBLISH]), ways)
+        verdict = await threads.reading(followed.verdict) if run.verdict else None
+        await _decide(app, followed, "Publish?", _doubts(run, [Stage.PUBLISH], verdict), ways)
     elif run.in_doubt:
         ways = _yes_or_no("Run it again", run)
         await _decide(app, followed, "Run it again?", _doubts(run, run.in_doubt), ways)
@@ -107,7 +110,10 @@ def _in_full(run: RunDetail) -> Text:
         row.truncate(_NARROWEST, overflow="ellipsis")
     nodes = [dict(node) for node in definition.pop("nodes", ())]
     each = (section(node.pop("id"), as_yaml(node)) for node in nodes)
-    return paragraphs([lines(rows), *each, as_yaml(definition)])
+    declared = run.graph.changes_tests.items() if run.graph else ()
+    tests = "\n".join(f"{id}: {', '.join(names)}" for id, names in declared)
+    allowed = section("It may change these tests", tests, "bold yellow")
+    return paragraphs([lines(rows), allowed, *each, as_yaml(definition)])
 
 
 async def _gate(app: "PleachApp", followed: FollowedRun, gate: Gate) -> None:
@@ -134,9 +140,17 @@ async def _gate(app: "PleachApp", followed: FollowedRun, gate: Gate) -> None:
         await app.ask(Form(f"{gate.node}: {choice}", fields, with_comment))
 
 
-def _doubts(run: RunDetail, nodes: list[str]) -> Text:
+def _doubts(run: RunDetail, nodes: list[str], verdict: Verdict | None = None) -> Text:
     asking = (each for each in run.problems if each.node in nodes)
-    return paragraphs(trouble(each.cause, each.hint, each.detail, "waiting") for each in asking)
+    said = [
+        trouble(
+            each.cause, each.hint, "" if repeats(each.detail, verdict) else each.detail, "waiting"
+        )
+        for each in asking
+    ]
+    if verdict and verdict.faults:
+        said += [verdict_line(verdict), lines(part_rows(verdict, verdict.faults))]
+    return paragraphs(said)
 
 
 def _given(text: str) -> str:

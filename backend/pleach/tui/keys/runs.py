@@ -147,7 +147,8 @@ async def changes(app: "PleachApp") -> None:
     if not patch:
         app.note(f"There are no recorded changes by {whose}.")
         return
-    rows = list(islice(patch_rows(patch), _MOST_ROWS))
+    verdict = await threads.reading(followed.verdict) if run.verdict and not node else None
+    rows = list(islice(patch_rows(patch, verdict.untested if verdict else None), _MOST_ROWS))
     if (more := patch.count("\n") - len(rows)) > 0:
         rows.append(line((f"… and {count(more, 'more line')}; `pleach diff` has them", "dim")))
     await app.ask(Dialog[None](f"What {whose} changed", lines(rows)))

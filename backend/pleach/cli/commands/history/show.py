@@ -19,17 +19,26 @@ def show(
     step: Annotated[
         str | None, Option(metavar="ID", help="Show a step's input, output and the state after it.")
     ] = None,
+    verdict: Annotated[
+        bool,
+        Option(
+            "--verdict", help="Show every part of the verdict; with --node, of a race's attempts."
+        ),
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Show where a run stands."""
     from msgspec import to_builtins
 
     from pleach.cli.output.summary import print_plan, print_summary
+    from pleach.cli.output.verdict import print_verdict
     from pleach.cli.terminal import print_json, print_problem, say
     from pleach.reports.run_report import report
 
     handle = place.handle()
     run = handle.run(name)
+    if step is not None and verdict:
+        raise InputError("a step has no verdict of its own", "leave out --step or --verdict")
     if step is not None:
         _print_step(run, step, as_json)
         return
@@ -37,7 +46,13 @@ def show(
     nodes = found.all_nodes
     if node is not None and node not in nodes:
         raise InputError(f"run {run.id} has no node `{node}`", suggest(node, nodes))
-    if as_json:
+    if verdict and node:
+        _print_attempts(run, node, as_json)
+    elif verdict and as_json:
+        print_json(to_builtins(found.verdict), indent=2)
+    elif verdict:
+        print_verdict(found)
+    elif as_json:
         shown = to_builtins(nodes[node] if node else found)
         problems = [problem for problem in found.problems if node in (None, problem.node)]
         print_json(shown | {"problems": problems}, indent=2)
@@ -50,6 +65,22 @@ def show(
         if run.state.proposal:
             print_plan(run, in_full=True)
         print_summary(handle, run, found)
+
+
+def _print_attempts(run: "Run", node: str, as_json: bool) -> None:
+    from msgspec import to_builtins
+
+    from pleach.cli.output.verdict import print_attempts
+    from pleach.cli.terminal import print_json
+    from pleach.reports.verdicts import standings_of
+
+    if not (standings := standings_of(run, node)):
+        hint = "leave out --node for the verdict on the whole result"
+        raise InputError(f"`{node}` has no attempts that have been judged", hint)
+    if as_json:
+        print_json(to_builtins(standings), indent=2)
+    else:
+        print_attempts(standings)
 
 
 def _print_step(run: "Run", id: str, as_json: bool) -> None:
