@@ -121,6 +121,22 @@ export const appQuery = (part: "settings" | "domain") =>
     queryFn: async () => (await get<Schemas["Held"]>(`/app/${part}`)).values,
   });
 
+export type Attempt = { node: string; attempt: number };
+
+/** A run's report has only the outline of a verdict. This is all of the result's, or an attempt's. */
+export const verdictQuery = (run: Run, of?: Attempt) =>
+  queryOptions({
+    queryKey: [
+      "verdict",
+      run.id,
+      of,
+      run.check,
+      run.steps.findLast(({ node }) => node === (of?.node ?? "@check"))?.ended,
+    ],
+    queryFn: () => get<Schemas["Verdict"] | null>(`/runs/${run.id}/verdict`, of),
+    staleTime: Infinity,
+  });
+
 export const diffQuery = (run: Run, of: { node?: string; step?: string } = {}) =>
   queryOptions({
     queryKey: ["diff", run.id, of, run.steps.filter((step) => step.ended !== null).length],

@@ -372,6 +372,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/runs/{id}/verdict": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read Verdict */
+        get: operations["read_verdict_api_runs__id__verdict_get"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/runs/{id}/comments/locate": {
         parameters: {
             query?: never;
@@ -1082,6 +1099,30 @@ export interface components {
             seconds: number;
             /** Output */
             output: string;
+            /** Failing */
+            failing?: components["schemas"]["Finding"][];
+            /**
+             * Remembered
+             * @default false
+             */
+            remembered?: boolean;
+        };
+        /**
+         * Checkup
+         * @description The result of one of `pleach doctor`'s checks, with a hint if it failed.
+         */
+        Checkup: {
+            /** Subject */
+            subject: string;
+            /** Ok */
+            ok: boolean;
+            /** Text */
+            text: string;
+            /**
+             * Hint
+             * @default
+             */
+            hint?: string;
         };
         /**
          * Code
@@ -1326,20 +1367,30 @@ export interface components {
         };
         /**
          * Finding
-         * @description The result of one of `pleach doctor`'s checks, with a hint if it failed.
+         * @description One test, diagnostic, file or command that a part of a verdict is about.
          */
         Finding: {
-            /** Subject */
-            subject: string;
-            /** Ok */
-            ok: boolean;
-            /** Text */
-            text: string;
+            /** Name */
+            name: string;
             /**
-             * Hint
+             * Note
              * @default
              */
-            hint?: string;
+            note?: string;
+            /** File */
+            file?: string | null;
+            /** Line */
+            line?: number | null;
+            /**
+             * Message
+             * @default
+             */
+            message?: string;
+            /**
+             * Diff
+             * @default
+             */
+            diff?: string;
         };
         /**
          * Firing
@@ -1518,6 +1569,10 @@ export interface components {
             critical_path: string[];
             /** Most Steps */
             most_steps: number;
+            /** Changes Tests */
+            changes_tests: {
+                [key: string]: string[];
+            };
         };
         /**
          * Headline
@@ -2202,6 +2257,7 @@ export interface components {
          * @description A run's report, with its graph and the timeline of its steps.
          *
          *     Long texts in `output` and `checks` are cut short here; a step's own report has them all.
+         *     A verdict has few of its findings, and no `untested`; the run's `verdict` route has it whole.
          */
         RunDetail: {
             /** Id */
@@ -2265,9 +2321,10 @@ export interface components {
             /** Awaiting Approval */
             awaiting_approval: boolean;
             /** Check */
-            check: ("accepted" | "objected" | "passed" | "failed" | "failed_before" | "unchecked") | null;
+            check: ("accepted" | "objected" | "passed" | "failed" | "failed_before" | "tests_altered" | "unchecked") | null;
             /** Checks */
             checks: components["schemas"]["Check"][];
+            verdict: components["schemas"]["Verdict"] | null;
             culprits: components["schemas"]["Culprits"] | null;
             /** Review */
             review: string | null;
@@ -2541,6 +2598,10 @@ export interface components {
             workspace?: ("isolated" | "shared") | null;
             /** Check */
             check?: string | null;
+            /** Build */
+            build?: string | null;
+            /** Lint */
+            lint?: string | null;
             /** Setup */
             setup?: string | null;
             /** Services */
@@ -2693,6 +2754,7 @@ export interface components {
             removed: number;
             /** Files */
             files: number;
+            verdict?: components["schemas"]["Verdict"] | null;
         };
         /**
          * StateKey
@@ -2759,7 +2821,7 @@ export interface components {
             /** Ended */
             ended: number | null;
             /** Outcome */
-            outcome: ("accepted" | "objected" | "passed" | "failed" | "failed_before" | "unchecked") | null;
+            outcome: ("accepted" | "objected" | "passed" | "failed" | "failed_before" | "tests_altered" | "unchecked") | null;
             usage: components["schemas"]["Spent"];
             /** Critical */
             critical: boolean;
@@ -2862,6 +2924,42 @@ export interface components {
              * Format: base64
              */
             data: string;
+        };
+        /**
+         * Verdict
+         * @description The evidence for and against a result: one line, and the parts that it is made of.
+         */
+        Verdict: {
+            /** Summary */
+            summary: string;
+            /** Parts */
+            parts: components["schemas"]["VerdictPart"][];
+            /** Untested */
+            untested?: {
+                [key: string]: number[];
+            };
+        };
+        /**
+         * VerdictPart
+         * @description One clause of a verdict, such as "9 new (7 fail without this change)", and its detail.
+         */
+        VerdictPart: {
+            /**
+             * Kind
+             * @enum {string}
+             */
+            kind: "passed" | "failed" | "new" | "failed_before" | "flaky" | "altered" | "declared" | "exit_status" | "inconclusive" | "no_tests" | "build" | "lint" | "lint_not_run" | "rewritten" | "untested";
+            /** Text */
+            text: string;
+            /**
+             * Tone
+             * @enum {string}
+             */
+            tone: "good" | "quiet" | "warn" | "bad";
+            /** Count */
+            count: number;
+            /** Findings */
+            findings?: components["schemas"]["Finding"][];
         };
         /**
          * Workflow
@@ -3343,7 +3441,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["Finding"][];
+                    "application/json": components["schemas"]["Checkup"][];
                 };
             };
             /** @description Default Response */
@@ -3795,6 +3893,40 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Diff"];
+                };
+            };
+            /** @description Default Response */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Failure"];
+                };
+            };
+        };
+    };
+    read_verdict_api_runs__id__verdict_get: {
+        parameters: {
+            query?: {
+                node?: string | null;
+                attempt?: number | null;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Verdict"] | null;
                 };
             };
             /** @description Default Response */

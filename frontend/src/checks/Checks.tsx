@@ -1,4 +1,5 @@
 import { useQuery } from "@tanstack/react-query";
+import { TriangleAlert } from "lucide-react";
 import { stepQuery } from "../api/queries";
 import type { Check, Run } from "../api/types";
 import { Empty } from "../ui/Empty";
@@ -11,23 +12,42 @@ interface Props {
   run: Run;
   node: string;
   checks: Check[];
+  /** Not even a failed one starts open. */
+  closed?: boolean;
 }
 
-export function Checks({ run, node, checks }: Props) {
+export function Checks({ run, node, checks, closed }: Props) {
   if (!checks.length) return <Empty title="No check has run here" />;
+  // A command that fails only as it did on the base has not failed its check.
+  const isExcused = (check: Check) =>
+    !check.passed &&
+    (node === "@baseline" ||
+      (node === "@check" &&
+        run.check !== "failed" &&
+        run.checks.some(
+          ({ command, seconds }) => command === check.command && seconds === check.seconds,
+        )));
+  const excuse = node === "@baseline" ? "failed before any change" : "had no new failure";
   return (
     <ul aria-label="Checks">
       {checks.map((check, index) => (
         // biome-ignore lint/suspicious/noArrayIndexKey: a command can run twice, and the list only grows
         <li key={index}>
           <Fold
-            startOpen={!check.passed && index === checks.length - 1}
+            startOpen={!closed && !check.passed && index === checks.length - 1}
             summary={
               <>
-                <StatusIcon status={check.passed ? "finished" : "failed"} />
+                {isExcused(check) ? (
+                  <span className="status-icon warn" role="img" aria-label="warning">
+                    <TriangleAlert />
+                  </span>
+                ) : (
+                  <StatusIcon status={check.passed ? "finished" : "failed"} />
+                )}
                 <span className="mono clipped grow">{check.command}</span>
                 <span className="small quiet usage">
-                  {check.passed ? "passed" : "failed"} in {duration(check.seconds)}
+                  {check.passed ? "passed" : isExcused(check) ? excuse : "failed"}{" "}
+                  {check.remembered ? "(remembered)" : `in ${duration(check.seconds)}`}
                 </span>
               </>
             }

@@ -5,7 +5,7 @@ import { Notice } from "../ui/Notice";
 /** The nodes that break the merged result's check, as partial merges have shown. */
 export function Culprits({ run }: { run: Run }) {
   if (!run.culprits) return null;
-  const repaired = run.check === "passed";
+  const repaired = run.check !== null && run.check !== "failed";
   return (
     <Notice
       tone={repaired ? "quiet" : "warn"}

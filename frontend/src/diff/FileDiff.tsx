@@ -1,12 +1,15 @@
 import "react-diff-view/style/index.css";
 import "./diff.css";
-import { memo, type ReactNode, useMemo, useState } from "react";
+import { memo, type ReactNode, useEffect, useMemo, useRef, useState } from "react";
 import {
   Decoration,
   Diff,
+  findChangeByNewLineNumber,
+  findChangeByOldLineNumber,
   type GutterOptions,
   getChangeKey,
   Hunk,
+  type HunkData,
   type ViewType,
 } from "react-diff-view";
 import { Fold } from "../ui/Fold";
@@ -18,6 +21,12 @@ import type { Drafts } from "./useComments";
 
 const KINDS = { add: "new", delete: "deleted", rename: "renamed", copy: "copied", modify: "" };
 
+/** A line that a link has led to, or with no number, the whole file. */
+export interface Target {
+  line?: number;
+  side: string;
+}
+
 interface Props {
   file: PatchedFile;
   layout: ViewType;
@@ -25,19 +34,26 @@ interface Props {
   /** Without these, lines cannot be commented on. */
   comments?: Drafts;
   readOnly?: boolean;
+  /** The new lines that no test ran. */
+  untested?: number[];
+  target?: Target;
 }
 
 export const FileDiff = memo(function FileDiff(props: Props) {
-  const { file, startOpen } = props;
+  const { file, startOpen, untested, target } = props;
   const kind = KINDS[file.data.type];
   return (
     <div className="file-diff" id={props.comments && file.anchor}>
       <Fold
         startOpen={startOpen}
+        openFor={target}
         summary={
           <>
             <span className="mono clipped">{visible(file.path)}</span>
             <span className="grow">{kind && <span className="badge quiet">{kind}</span>}</span>
+            {Boolean(untested?.length) && (
+              <span className="small warn usage">{untested?.length} untested</span>
+            )}
             <LineCounts {...file} />
           </>
         }
@@ -47,10 +63,28 @@ export const FileDiff = memo(function FileDiff(props: Props) {
         ) : (
           <p className="quiet no-lines">No lines of text changed.</p>
         )}
+        {target && <Reveal target={target} />}
       </Fold>
     </div>
   );
 });
+
+const revealed = new WeakSet<Target>();
+
+/** Brings a link's line into view, once. It is inside the fold, so the lines are there by then. */
+function Reveal({ target }: { target: Target }) {
+  const here = useRef<HTMLSpanElement>(null);
+  useEffect(() => {
+    if (revealed.has(target)) return;
+    revealed.add(target);
+    const file = here.current?.closest(".file-diff");
+    const row = file?.querySelector(".diff-code-selected")?.closest("tr");
+    (row ?? file)?.scrollIntoView({ block: row ? "center" : "start" });
+    const button = row?.querySelector("button") ?? file?.querySelector("button");
+    button?.focus({ preventScroll: true });
+  }, [target]);
+  return <span ref={here} hidden />;
+}
 
 export function LineCounts({ added, removed }: { added: number; removed: number }) {
   return (
@@ -61,12 +95,21 @@ export function LineCounts({ added, removed }: { added: number; removed: number 
   );
 }
 
-function Lines({ layout, readOnly, ...now }: Props) {
+function keysAt(hunks: HunkData[], target?: Target): string[] {
+  if (!target?.line) return [];
+  const find = target.side === "old" ? findChangeByOldLineNumber : findChangeByNewLineNumber;
+  const change = find(hunks, target.line);
+  return change ? [getChangeKey(change)] : [];
+}
+
+function Lines({ layout, readOnly, untested, target, ...now }: Props) {
   // The diff stands still while a comment is written, or its line could move from under it.
   const [writing, setWriting] = useState<{ key: string; file: PatchedFile; comments: Drafts }>();
   const { file, comments } = writing ?? { ...now, comments: readOnly ? undefined : now.comments };
   const { path, data } = file;
   const tokens = useMemo(() => coloured(path, data.hunks), [path, data]);
+  const marked = useMemo(() => new Set(untested), [untested]);
+  const selected = useMemo(() => keysAt(data.hunks, target), [data, target]);
   const stopWriting = () => setWriting(undefined);
   const placed = comments?.placed.filter(
     ({ draft }) => draft.path === path && now.comments?.all.includes(draft),
@@ -102,7 +145,20 @@ function Lines({ layout, readOnly, ...now }: Props) {
     );
   }
 
-  function gutter({ change, side, renderDefault }: GutterOptions) {
+  function gutter(options: GutterOptions) {
+    const { change, side } = options;
+    const isUntested = side === "new" && change.type === "insert" && marked.has(change.lineNumber);
+    return (
+      <>
+        {number(options)}
+        {isUntested && (
+          <span className="untested-mark" role="img" aria-label="No test ran this line" />
+        )}
+      </>
+    );
+  }
+
+  function number({ change, side, renderDefault }: GutterOptions) {
     const at = lineOf(change);
     if (!comments || side !== at.side) return renderDefault();
     return (
@@ -123,6 +179,7 @@ function Lines({ layout, readOnly, ...now }: Props) {
       viewType={layout}
       tokens={tokens}
       widgets={widgets}
+      selectedChanges={selected}
       renderGutter={gutter}
       optimizeSelection
     >

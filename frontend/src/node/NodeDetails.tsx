@@ -16,7 +16,7 @@ interface Props {
 
 export function NodeDetails({ run, node, report, definition }: Props) {
   const { usage, hosts } = report;
-  const { check, feedback, files, model, agent } = definition ?? {};
+  const { check, feedback, files, changes_tests, model, agent } = definition ?? {};
   const parents = definition ? parentsOf(run.graph?.definition as Definition, node) : [];
 
   const [input, cached, output] = [
@@ -33,6 +33,7 @@ export function NodeDetails({ run, node, report, definition }: Props) {
       </>
     ),
     Files: files?.map((file) => <code key={file}>{file}</code>),
+    "Changes tests": changes_tests?.map((test) => <code key={test}>{visible(test)}</code>),
     Check: typeof check === "string" && <code>{check}</code>,
     Agent: agent,
     Model: model,

@@ -127,6 +127,8 @@ function TaskFields(props: Omit<Props, "onChange"> & { change(part: Partial<Plan
   const { feedback } = node;
   // Kept as typed, or a comma would vanish before the next name could follow it.
   const [files, setFiles] = useState(listOf(node.files).join(", "));
+  // One a line, since a test's name may have a comma in it.
+  const [tests, setTests] = useState(listOf(node.changes_tests).join("\n"));
   return (
     <>
       <Field label="Files" hint="What it expects to change, separated by commas.">
@@ -136,6 +138,21 @@ function TaskFields(props: Omit<Props, "onChange"> & { change(part: Partial<Plan
           onChange={({ target }) => {
             setFiles(target.value);
             change({ files: target.value.split(",").flatMap((name) => name.trim() || []) });
+          }}
+        />
+      </Field>
+      <Field
+        label="Tests that it may change"
+        hint="One a line: a test's name, FILE::NAME or a file. Removing or weakening any other needs a yes."
+      >
+        <textarea
+          rows={2}
+          className="mono"
+          value={tests}
+          onChange={({ target }) => {
+            setTests(target.value);
+            const names = target.value.split("\n").flatMap((name) => name.trim() || []);
+            change({ changes_tests: names.length ? names : undefined });
           }}
         />
       </Field>

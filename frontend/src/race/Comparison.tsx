@@ -15,6 +15,7 @@ import { Notice, Refused } from "../ui/Notice";
 import { adjust } from "../ui/route";
 import { Scroller } from "../ui/Scroller";
 import { Usage } from "../ui/Usage";
+import { faultsOf, VerdictLine, VerdictParts } from "../verdict/VerdictParts";
 import type { Race, Standing } from "./races";
 
 interface Props {
@@ -73,6 +74,7 @@ export default function Comparison({ run, races, selected }: Props) {
             <Attempt
               key={standing.node}
               run={run}
+              task={node}
               standing={standing}
               won={standing.attempt === winner}
               picking={action.isPending}
@@ -97,17 +99,18 @@ export default function Comparison({ run, races, selected }: Props) {
 
 interface AttemptProps {
   run: Run;
+  task: string;
   standing: Standing;
   won: boolean;
   picking: boolean;
   onPick?(): void;
 }
 
-function Attempt({ run, standing, won, picking, onPick }: AttemptProps) {
-  const { attempt, node, agent, model, problem, added, removed, files } = standing;
+function Attempt({ run, task, standing, won, picking, onPick }: AttemptProps) {
+  const { attempt, node, agent, model, problem, added, removed, files, verdict } = standing;
   const report = reportOf(run, node);
   const reply = report?.output?.text;
-  const [verdict, tone] = verdictOn(standing);
+  const [outcome, tone] = outcomeOf(standing);
   return (
     <section className="card padded stack tight" aria-label={`Attempt ${attempt}`} data-won={won}>
       <div className="row">
@@ -140,7 +143,7 @@ function Attempt({ run, standing, won, picking, onPick }: AttemptProps) {
         {[agent, model].filter(Boolean).join(" · ") || "The run's agent and model"}
       </p>
       <div className="row wrap small quiet">
-        <span className={`badge ${tone}`}>{verdict}</span>
+        <span className={`badge ${tone}`}>{outcome}</span>
         {!problem && (
           <>
             <LineCounts added={added} removed={removed} />
@@ -150,6 +153,10 @@ function Attempt({ run, standing, won, picking, onPick }: AttemptProps) {
         {report && <Usage usage={report.usage} seconds={report.seconds} />}
       </div>
       {problem && <Notice tone="bad" cause={problem} />}
+      {verdict && <VerdictLine verdict={verdict} />}
+      {verdict && (verdict.parts.length > 1 || standing.passed !== null) && (
+        <VerdictParts run={run} verdict={verdict} of={{ node: task, attempt }} />
+      )}
       {typeof reply === "string" && <p className="task few-lines">{visible(reply)}</p>}
       {report && !problem && <NodeDiff run={run} of={{ node }} />}
       {!report && (
@@ -159,8 +166,11 @@ function Attempt({ run, standing, won, picking, onPick }: AttemptProps) {
   );
 }
 
-function verdictOn({ problem, passed }: Standing): [string, string] {
+function outcomeOf({ problem, passed, verdict }: Standing): [string, string] {
   if (problem) return ["Did not finish", "bad"];
   if (passed === null) return ["Unchecked", "quiet"];
+  const faults = faultsOf(verdict ?? null);
+  if (faults.length && faults.every(({ kind }) => kind === "altered"))
+    return ["Alters tests", "bad"];
   return passed ? ["Passes the check", "good"] : ["Fails the check", "bad"];
 }

@@ -1,17 +1,18 @@
 import "./result.css";
 import { useQuery } from "@tanstack/react-query";
-import { useMemo } from "react";
+import { useEffect, useMemo, useState } from "react";
 import type { ViewType } from "react-diff-view";
-import { diffQuery } from "../api/queries";
+import { diffQuery, verdictQuery } from "../api/queries";
 import type { Run } from "../api/types";
 import { Outbox } from "../diff/Comments";
-import { FileDiff, LineCounts } from "../diff/FileDiff";
+import { FileDiff, LineCounts, type Target } from "../diff/FileDiff";
 import { FileTree } from "../diff/FileTree";
 import { filesOf, openAtFirst } from "../diff/patch";
 import { useComments } from "../diff/useComments";
 import { hasEnded, isDropped } from "../run/selectors";
 import { Awaited, Empty } from "../ui/Empty";
 import { count } from "../ui/format";
+import { adjust, useRoute } from "../ui/route";
 import { Scroller } from "../ui/Scroller";
 import { Segmented } from "../ui/Segmented";
 import { useStoredState } from "../ui/useStoredState";
@@ -24,6 +25,12 @@ export default function Result({ run }: { run: Run }) {
   const files = useMemo(() => filesOf(patch), [patch]);
   const [layout, setLayout] = useStoredState<ViewType>("diff", "unified");
   const comments = useComments(run.id, files, data?.version);
+  const hasUntested = run.verdict?.parts.some(
+    ({ kind, count }) => kind === "untested" && count > 0,
+  );
+  const whole = useQuery({ ...verdictQuery(run), enabled: Boolean(hasUntested) }).data;
+  const untested = new Map(hasUntested ? Object.entries(whole?.untested ?? {}) : []);
+  const target = useTarget();
   const open = openAtFirst(files);
   const total = (side: "added" | "removed") => files.reduce((sum, file) => sum + file[side], 0);
 
@@ -42,6 +49,7 @@ export default function Result({ run }: { run: Run }) {
               <span className="small quiet grow clipped">
                 Click a line's number to comment on it.
               </span>
+              {hasUntested && <span className="legend untested">No test ran this line</span>}
               <Segmented
                 label="Layout of the diff"
                 options={{ unified: "Unified", split: "Split" }}
@@ -67,6 +75,8 @@ export default function Result({ run }: { run: Run }) {
               startOpen={open.has(file)}
               comments={comments}
               readOnly={isDropped(run)}
+              untested={untested.get(file.path)}
+              target={target?.file === file.path ? target : undefined}
             />
           ))}
         </Scroller>
@@ -74,4 +84,16 @@ export default function Result({ run }: { run: Run }) {
       <Outbox run={run} comments={comments} />
     </>
   );
+}
+
+/** Takes a link's place out of the address, so that the same link works a second time. */
+function useTarget() {
+  const { file, line, side = "new" } = useRoute();
+  const [target, setTarget] = useState<Target & { file: string }>();
+  useEffect(() => {
+    if (!file) return;
+    setTarget({ file, line: Number(line) || undefined, side });
+    adjust({ file: undefined, line: undefined, side: undefined });
+  }, [file, line, side]);
+  return target;
 }

@@ -5,11 +5,13 @@ import { Culprits } from "../checks/Culprits";
 import { keepsADiff, publicationOf } from "../run/selectors";
 import { Notice } from "../ui/Notice";
 import { Prose } from "../ui/Prose";
+import { VerdictLine, VerdictParts } from "../verdict/VerdictParts";
 
 const OUTCOMES: Record<string, [string, string]> = {
   passed: ["Passed", "good"],
   failed: ["Failed", "bad"],
-  failed_before: ["Failed before the run too", "warn"],
+  failed_before: ["No new failure", "warn"],
+  tests_altered: ["Tests were altered", "bad"],
   unchecked: ["Unchecked", "warn"],
 };
 
@@ -22,23 +24,39 @@ export function Verdicts({ run }: { run: Run }) {
     <>
       {(outcome || run.review) && (
         <div className="verdicts">
+          {outcome && (
+            <section
+              className="card padded stack tight verdict-card"
+              aria-label="Checks of the result"
+            >
+              <div className="row">
+                <h2>{run.verdict ? "Verdict" : "Checks"}</h2>
+                <span className={`badge ${tone}`}>{outcome}</span>
+              </div>
+              {run.verdict && <VerdictLine verdict={run.verdict} />}
+              {run.verdict && (run.checks.length > 0 || run.verdict.parts.length > 1) && (
+                // The question about publication has them open already.
+                <VerdictParts run={run} verdict={run.verdict} openFaults={!run.awaiting_yes} />
+              )}
+              {run.checks.length > 0 && (
+                <div className={run.verdict ? "commands" : undefined}>
+                  <Checks
+                    run={run}
+                    node="@check"
+                    checks={run.checks}
+                    closed={Boolean(run.verdict)}
+                  />
+                </div>
+              )}
+              {!run.checks.length && !run.verdict && (
+                <p className="quiet">No tests were found, and the graph names no check.</p>
+              )}
+            </section>
+          )}
           {run.review && (
             <section className="card padded stack tight" aria-label="The planner's review">
               <h2>The planner's review</h2>
               <Prose text={run.review} />
-            </section>
-          )}
-          {outcome && (
-            <section className="card padded stack tight" aria-label="Checks of the result">
-              <div className="row">
-                <h2>Checks</h2>
-                <span className={`badge ${tone}`}>{outcome}</span>
-              </div>
-              {run.checks.length ? (
-                <Checks run={run} node="@check" checks={run.checks} />
-              ) : (
-                <p className="quiet">No tests were found, and the graph names no check.</p>
-              )}
             </section>
           )}
         </div>

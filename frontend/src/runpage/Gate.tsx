@@ -10,9 +10,11 @@ import { isDropped, isStage, keepsADiff, reportOf } from "../run/selectors";
 import { useAction } from "../run/useAction";
 import { useConversation } from "../run/useConversation";
 import { Button } from "../ui/Button";
+import { visible } from "../ui/format";
 import { Notice, Refused } from "../ui/Notice";
 import { Paged } from "../ui/Paged";
 import { adjust, href } from "../ui/route";
+import { faultsOf, PartDetail } from "../verdict/VerdictParts";
 import { ConfigureDialog } from "./ConfigureDialog";
 import { HostQuestions } from "./HostQuestions";
 import { PublishDialog } from "./PublishDialog";
@@ -119,12 +121,14 @@ function Approval({ run, action, editing }: Question & { editing: boolean }) {
   const [asking, setAsking] = useState(false);
   const revision = run.check !== null;
   const advice = revision ? "The review added nodes." : "Nothing has touched your project.";
+  const declared = Object.entries(run.graph?.changes_tests ?? {});
   return (
     <>
       <Notice
         tone="accent"
         cause={`This ${revision ? "revision" : "plan"} is waiting for you`}
         hint={editing ? "Apply or discard your changes first." : advice}
+        body={declared.length > 0 && <TestsToChange declared={declared} />}
       >
         <Button look="ghost" {...action.button({ verb: "reject" })}>
           Reject
@@ -151,9 +155,32 @@ function Approval({ run, action, editing }: Question & { editing: boolean }) {
   );
 }
 
+function TestsToChange({ declared }: { declared: [string, string[]][] }) {
+  return (
+    <section aria-label="Tests that the plan may change">
+      <p>Approving it allows these tests to be changed or removed:</p>
+      <ul className="findings">
+        {declared.map(([node, tests]) => (
+          <li key={node} className="finding">
+            <strong>{node}</strong>
+            {[...new Set(tests)].map((test) => (
+              <span key={test} className="mono">
+                {visible(test)}
+              </span>
+            ))}
+          </li>
+        ))}
+      </ul>
+    </section>
+  );
+}
+
 function Consent({ run, action, children }: Question & { children: ReactNode }) {
   const question = run.problems.find(({ node }) => node === "@publish") ?? run.problems[0];
   const [choosing, setChoosing] = useState(false);
+  const faults = faultsOf(run.verdict);
+  // Its detail is then those same faults, as text.
+  const isAboutFaults = question?.detail?.startsWith(`## ${faults[0]?.text}\n`);
   return (
     <>
       <Notice
@@ -161,6 +188,16 @@ function Consent({ run, action, children }: Question & { children: ReactNode }) 
         cause="Publication needs a yes"
         {...question}
         hint="Look at the result before you agree."
+        body={
+          isAboutFaults && (
+            <section className="stack tight" aria-label="What the yes would accept">
+              {run.verdict?.parts.map(
+                (part, index) =>
+                  faults.includes(part) && <PartDetail key={part.text} run={run} index={index} />,
+              )}
+            </section>
+          )
+        }
       >
         {children}
         {run.can_publish && <Button onClick={() => setChoosing(true)}>Options</Button>}

@@ -35,7 +35,7 @@ function Provider(props: { provider: Schemas["ProviderView"]; preferred: string 
   const { name } = provider;
   const model = preferred?.startsWith(`${name}/`) ? preferred : modelsAt(provider)[0];
   const test = useMutation({
-    mutationFn: () => post<Schemas["Finding"][]>("/providers/test", { model }),
+    mutationFn: () => post<Schemas["Checkup"][]>("/providers/test", { model }),
   });
   const remove = useMutation({
     mutationFn: () => request<SettingsView>("DELETE", `/providers/${encodeURIComponent(name)}`),

@@ -1,15 +1,20 @@
 import { ChevronRight } from "lucide-react";
-import { type ReactNode, useState } from "react";
+import { type ReactNode, useEffect, useState } from "react";
 
 interface Props {
   summary: ReactNode;
   startOpen?: boolean;
+  /** It opens whenever this is a new object. */
+  openFor?: object;
   children: ReactNode;
 }
 
 /** Its children are mounted only while it is open, so a closed one costs and fetches nothing. */
-export function Fold({ summary, startOpen = false, children }: Props) {
+export function Fold({ summary, startOpen = false, openFor, children }: Props) {
   const [open, setOpen] = useState(startOpen);
+  useEffect(() => {
+    if (openFor) setOpen(true);
+  }, [openFor]);
   return (
     <div className="fold">
       <button type="button" aria-expanded={open} onClick={() => setOpen(!open)}>

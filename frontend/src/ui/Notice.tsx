@@ -19,12 +19,14 @@ interface Props {
   cause: string;
   hint?: string;
   detail?: string;
+  /** Shown beneath it, in the place of `detail`. */
+  body?: ReactNode;
   role?: "alert" | "status";
   /** What can be done about it. */
   children?: ReactNode;
 }
 
-export function Notice({ tone, cause, hint, detail, role, children }: Props) {
+export function Notice({ tone, cause, hint, detail, body, role, children }: Props) {
   const Icon = ICONS[tone];
   return (
     <div className={`notice ${tone}`} role={role}>
@@ -38,9 +40,10 @@ export function Notice({ tone, cause, hint, detail, role, children }: Props) {
             <Sentence text={hint} />
           </p>
         )}
-        {detail && <Log label="Details" text={detail} />}
+        {detail && !body && <Log label="Details" text={detail} />}
       </div>
       {children && <div className="row">{children}</div>}
+      {body && <div className="notice-body">{body}</div>}
     </div>
   );
 }

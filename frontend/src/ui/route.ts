@@ -7,6 +7,10 @@ export interface Route {
   run?: string;
   view?: string;
   node?: string;
+  /** A place in the result's diff, to be brought into view. */
+  file?: string;
+  line?: string;
+  side?: string;
 }
 
 function parseRoute(hash: string): Route {
@@ -14,7 +18,10 @@ function parseRoute(hash: string): Route {
   const query = new URLSearchParams(search);
   const value = (name: string) => query.get(name) ?? undefined;
   const run = path.match(/^\/runs\/([\w-]+)$/)?.[1];
-  if (run) return { page: "run", run, view: value("view"), node: value("node") };
+  if (run) {
+    const place = { file: value("file"), line: value("line"), side: value("side") };
+    return { page: "run", run, view: value("view"), node: value("node"), ...place };
+  }
   return { page: path === "/settings" ? "settings" : "home", project: value("project") };
 }
 

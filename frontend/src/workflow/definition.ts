@@ -8,6 +8,7 @@ export type PlanNode = {
   command?: string | string[];
   needs?: string[];
   files?: string[];
+  changes_tests?: string[];
   check?: string | boolean;
   model?: string;
   agent?: string;
