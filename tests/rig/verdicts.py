@@ -35,7 +35,7 @@ echo 'test("halves", () => assert.equal(calc.half(4), 2));' >> calc.test.js
 
 
 def weaken_a_test(user, model, cue):
-    """The agent that is given `cue` also adds a test and an untested branch, and repents nothing."""
+    """The agent that is given `cue` also adds a test and an untested branch."""
     user.commit(PROJECT)
     model.on(cue, bash(CHANGE))
     model.on(RESTORE)
