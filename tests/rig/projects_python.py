@@ -67,7 +67,7 @@ def test_leak(leaky):
 
 def test_parts(subtests):
     for count in (0, 1):
-        with subtests.test(count=count):
+        with subtests.test(f"count={count}"):
             assert price(count) == 0
 
 
@@ -123,6 +123,80 @@ if __name__ == "__main__":
     unittest.main()
 """,
 }
+
+MARKED = {
+    "stock.py": '''\
+"""Counts."""
+from __future__ import annotations
+import enum, typing
+if typing.TYPE_CHECKING:
+    import missing
+
+
+class Size(enum.Enum):
+    """Sizes."""
+    SMALL = 1
+
+
+def count(text):
+    """Parses."""
+    try:
+        number = int(text)
+    except TypeError:  # pragma: no cover
+        raise
+    if number < 0:
+        return 0
+    elif number > 9:  # pragma: no cover
+        return 9
+    return number
+
+
+def killed():
+    import os
+    os.kill(os.getpid(), 9)
+
+
+def interrupted():
+    count("x")
+    return 1
+
+
+if __name__ == "__main__":
+    count("1")
+''',
+    "shop.py": SHOP,
+    "unused.py": "A = 1\n",
+    "script.py": "import shop\nshop.discount()\n",
+    "text.py": "A = 2\nB = 3\n",
+    "kernel.py": "def double(n):\n    return 2 * n\n",
+    "test_it.py": """\
+import importlib, marshal, multiprocessing, pathlib, pickle, subprocess, sys, unittest
+import inspect, kernel, stock
+
+class Marks(unittest.TestCase):
+    def test_the_module_is_as_written(self):
+        importlib.reload(stock)
+        assert (stock.__doc__, stock.count.__doc__) == ("Counts.", "Parses.")
+        names = "Size annotations count enum interrupted killed typing".split()
+        assert [name for name in dir(stock) if name[:2] != "__"] == names
+        assert pickle.loads(pickle.dumps(stock.count))("1") == len(stock.Size)
+        assert str(inspect.signature(stock.count)) == "(text)"
+        self.assertRaises(ValueError, stock.interrupted)
+
+    def test_bytecode_is_plain(self):
+        assert marshal.loads(marshal.dumps(kernel.double.__code__)).co_names == ()
+
+    def test_other_processes(self):
+        child = multiprocessing.get_context("fork").Process(target=stock.killed)
+        child.start()
+        child.join()
+        subprocess.run([sys.executable, "script.py"], check=True)
+        look = "import shop, sys; shop.price(1); assert not {'ast', 'json'} & {*sys.modules}"
+        subprocess.run([sys.executable, "-c", look], check=True)
+        exec(pathlib.Path("text.py").read_text(), {})
+""",
+}
+"""Its tests pass only if measuring their lines goes unnoticed."""
 
 DJANGO = {
     "manage.py": """\

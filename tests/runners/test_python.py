@@ -2,11 +2,13 @@
 
 import sys
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
+from pleach.evidence.comparison import REWRITTEN, compare
 from pleach.runners.python import keeping_hook
-from tests.rig.projects_python import DJANGO, PYTEST, SHOP, TOOLS, UNITTEST
+from tests.rig.projects_python import DJANGO, MARKED, PYTEST, SHOP, TOOLS, UNITTEST
 
 WITH_TOOLS = {"path": [TOOLS / "bin"]}
 PYTEST_STATUSES = {
@@ -19,6 +21,7 @@ PYTEST_STATUSES = {
     "tests/test_shop.py::TestMarks::test_expected": "skipped",
     "tests/test_shop.py::test_leak": "failed",
     "tests/test_shop.py::test_parts": "failed",
+    "tests/test_shop.py::test_parts [count=1]": "failed",
     "tests/test_shop.py::test_nested": "passed",
 }
 UNITTEST_STATUSES = {
@@ -26,6 +29,7 @@ UNITTEST_STATUSES = {
     "tests.test_shop.Prices.test_wrong": "failed",
     "tests.test_shop.Prices.test_right": "passed",
     "tests.test_shop.Prices.test_parts": "failed",
+    "tests.test_shop.Prices.test_parts (count=1)": "failed",
     "tests.test_shop.Prices.test_skipped": "skipped",
     "tests.test_shop.Prices.test_expected": "skipped",
     "tests.test_shop.Stock.test_count": "failed",
@@ -124,7 +128,7 @@ def test_xdist_reports_a_retry_and_the_lines_that_no_worker_ran(probed):
         "coverage run -m pytest -k each; coverage report --include='src/*'",
     ],
 )
-def test_the_projects_own_coverage_is_read_and_left_as_it_is(probed, command):
+def test_the_projects_own_coverage_is_left_as_it_is(probed, command):
     ran = probed(f"export PYTHONPATH=src; {command}", PYTEST, watched=["src/shop.py"], **WITH_TOOLS)
     assert ran.report.unrun_lines == {"src/shop.py": [7, 14]}, ran.output
     assert "src/shop.py 6 2 67%" in " ".join(ran.output.split())
@@ -150,17 +154,59 @@ def test_django_reports_from_parallel_workers_and_then_only_some(probed):
     assert (again.returncode, again.report.statuses) == (0, {count.id: "passed"}), again.output
 
 
-@pytest.mark.slow
-def test_a_program_that_a_test_starts_is_measured_but_a_look_at_imports_is_not(probed):
-    test = """\
-import subprocess, sys, unittest
-class Programs(unittest.TestCase):
-    def test_both(self):
-        subprocess.run([sys.executable, "main.py"], check=True)
-        look = "import light, shop, sys; assert 'sqlite3' not in sys.modules"
-        subprocess.run([sys.executable, "-c", look], check=True)
+def test_lines_are_marked_unnoticed_and_what_ran_unseen_is_left_out(probed):
+    ran = probed("python -m unittest && find . -name '*.pyc'", MARKED, watched=[*MARKED])
+    assert (ran.returncode, {*ran.report.statuses.values()}) == (0, {"passed"}), ran.output
+    assert "stock." not in ran.output
+    assert ran.report.unrun_lines == {
+        "stock.py": [20, 33],
+        "shop.py": [7],
+        "unused.py": [1],
+        "test_it.py": [],
+    }
+    test = "import subprocess, sys, unittest\nclass T(unittest.TestCase):\n  def test_it(self):\n"
+    test += "    subprocess.run([sys.executable, '-c', 'import unused'], env={}, check=True)\n"
+    blind = probed("python -m unittest blind", {"blind.py": test}, watched=["unused.py"])
+    assert (blind.returncode, blind.report.runners, blind.report.unrun_lines) == (
+        0,
+        ["unittest"],
+        {},
+    )
+
+
+@pytest.mark.parametrize("runner", ["pytest", "unittest"])
+def test_an_old_failing_subtest_hides_no_new_one_and_is_not_gone_once_mended(probed, runner):
+    def observe(wrong, only=()):
+        test = f"""\
+import unittest
+class T(unittest.TestCase):
+    def test_it(self):
+        for n in range(3):
+            with self.subTest(n=n, of=object()):
+                assert n not in {wrong}
+        assert "end" not in {wrong}
 """
-    files = {"shop.py": SHOP, "main.py": "import shop\nshop.discount()\n", "light.py": "A = 1\n"}
-    ran = probed("python -m unittest", files | {"test_it.py": test}, watched=[*files], **WITH_TOOLS)
-    assert ran.report.statuses == {"test_it.Programs.test_both": "passed"}, ran.output
-    assert ran.report.unrun_lines == {"shop.py": [6, 7, 10], "main.py": []}
+        ran = probed(f"python -B -m {runner}", {"test_it.py": test}, only=only)
+        return SimpleNamespace(report=ran.report, check=SimpleNamespace(passed=not ran.returncode))
+
+    before, now = observe([0, 1]), observe([1, 2, "end"])
+    found = compare(now, before, None, None, is_named=False)
+    labels = [test.id.partition(" ")[2] for test in found.failing]
+    assert labels == ["(n=2, of=<object object>)", "(outside its subtests)"]
+    assert (len(found.failed_before), found.altered) == (2, [])
+    weakened = compare(before, before, now, None, is_named=False)
+    assert [(t.id, fate) for t, fate in weakened.altered] == [
+        (t.id, REWRITTEN) for t in found.failing
+    ]
+    again = observe([1], only=found.failing).report.statuses
+    assert [again[test.id] for test in found.failing] == ["passed", "passed"]
+
+
+def test_pytest_that_only_collects_is_no_runner(probed):
+    files = {
+        "a/conftest.py": "import missing\n",
+        "b/test_broken.py": "def (",
+        "b/test_it.py": CRASH,
+    }
+    ran = probed("(cd a && pytest --collect-only); pytest --co b", files)
+    assert (ran.returncode != 0, ran.report.runners, ran.report.tests) == (True, [], [])

@@ -78,17 +78,20 @@ def compare(
 ) -> Comparison:
     """`with_old_tests` is from the result's code under the base's tests, if those were run."""
     found = Comparison(now, is_named, before)
-    on_the_base = _on_the_base(before, with_old_tests)
+    on_the_base = _on_the_base(before, with_old_tests) + _once_sound(before, with_old_tests)
     old = {test.id: test for test in on_the_base}
     current = {test.id: test for test in now.report.tests}
+    current |= _unlisted_subtests(on_the_base, current)
     if before and change:
         gone = [test for test in old.values() if test.id not in current and _has_run(test)]
         added = [test for test in current.values() if test.id not in old and _has_run(test)]
         moved = successors(gone, added, change)
         current |= moved
+        current |= _unlisted_subtests(on_the_base, current)
         old |= {moved[test.id].id: test for test in gone if test.id in moved}
         # A test in a file that would not load is not new, once that file is mended.
         unloaded = {test.file for test in old.values() if test.is_load_error} - {*change.files}
+        added = [test for test in added if not test.parent]
         found.new = [test for test in added if test.id not in old and test.file not in unloaded]
 
     for test in now.report.failed:
@@ -128,6 +131,27 @@ def _on_the_base(before: Observation | None, as_it_was: Observation | None) -> l
         for test in filter(_has_run, as_it_was.report.tests if as_it_was else ())
         if test.id not in before.report.statuses and not files.isdisjoint([None, test.file])
     ]
+
+
+def _once_sound(before: Observation | None, as_it_was: Observation | None) -> list[TestResult]:
+    """Subtests that passed on the base beside a failing one, and as they were would now fail."""
+    had = before.report.statuses if before else {}
+    return [
+        replace(test, status="passed")
+        for test in (as_it_was.report.failed if as_it_was else ())
+        if test.parent and had.get(test.parent) == "failed" and test.id not in had
+    ]
+
+
+def _unlisted_subtests(
+    old: list[TestResult], current: dict[str, TestResult]
+) -> dict[str, TestResult]:
+    """Only failing subtests are listed, so one that is absent from a test that ran has passed."""
+    return {
+        test.id: replace(test, status="passed" if _has_run(current[test.parent]) else "skipped")
+        for test in old
+        if test.parent and test.parent in current and test.id not in current
+    }
 
 
 def _hidden_load_errors(

@@ -21,15 +21,21 @@ _SCRIPTS = (
 )
 
 
+class _Watched(msgspec.Struct):
+    """A file's lines of code, and the report that has a zero at the number of each that ran."""
+
+    file: str
+    lines: list[int]
+    marks: str
+
+
 class _Record(msgspec.Struct):
-    """A line of a report. It has a runner, a test with its key, or one of the other fields."""
+    """A line of a report. It has a runner, a test with its key, or a watched file."""
 
     runner: str = ""
     key: str = ""
     test: dict[str, Any] = {}
-    loaded: str = ""
-    unrun: dict[str, list[int]] = {}
-    if_never_loaded: dict[str, list[int]] = {}
+    watched: _Watched | None = None
 
 
 def keeping_hook(command: str) -> str:
@@ -51,20 +57,19 @@ def exports(hooks: Path) -> str:
 def read(reports: Mapping[str, bytes], root: Path) -> TestReport:
     runners: dict[str, None] = {}
     tests: list[TestResult] = []
-    processes: dict[str, list[_Record]] = {}
+    watched: list[_Watched] = []
     for name in sorted(reports):
-        if not (found := re.fullmatch(r"python-\d+-(\d+)\.jsonl", name)):
+        if not re.fullmatch(r"python-\d+-\d+\.jsonl", name):
             continue
         records = [*_records(reports[name])]
-        processes.setdefault(found[1], []).extend(records)
+        watched += (each.watched for each in records if each.watched)
         if runner := next((each.runner for each in records if each.runner), None):
             runners[runner] = None
             latest = {each.key: each.test for each in records if each.test}
             tests += msgspec.convert(
                 [t | {"runner": runner} for t in latest.values()], list[TestResult]
             )
-    in_snippets = {*os.fsdecode(reports.get("python-unmeasured.txt", b"")).splitlines()}
-    unrun = _unrun([*processes.values()], in_snippets) if runners else {}
+    unrun = _unrun(watched, reports) if runners else {}
     return TestReport([*runners], [*_numbered(tests)], unrun)
 
 
@@ -85,22 +90,13 @@ def _numbered(tests: list[TestResult]) -> Iterator[TestResult]:
         yield test if count == 1 else replace(test, id=f"{test.id} #{count}")
 
 
-def _unrun(processes: list[list[_Record]], in_snippets: set[str]) -> dict[str, list[int]]:
-    """The lines that no process ran, of the files that were measured wherever they were loaded."""
-    unrun: dict[str, set[int]] = {}
-    whole: dict[str, list[int]] = {}
-    unmeasured: set[str] = set()
-    for records in processes:
-        measured = [item for each in records for item in each.unrun.items()]
-        for file, lines in measured:
-            unrun[file] = unrun.get(file, {*lines}).intersection(lines)
-        unmeasured |= {each.loaded for each in records} - {file for file, _ in measured}
-        whole.update(item for each in records for item in each.if_never_loaded.items())
-    # Where nothing else has measured a file, that `python -c` has loaded it is all that is known.
-    whole = {
-        file: lines
-        for file, lines in whole.items()
-        if not any(path.endswith(f"/{file}") for path in in_snippets)
+def _unrun(watched: list[_Watched], reports: Mapping[str, bytes]) -> dict[str, list[int]]:
+    """A file with a second report has run without marks, or as another text, and is left out."""
+    names: dict[str, set[str]] = {}
+    for name in reports:
+        names.setdefault(name.rpartition("-")[0], set()).add(name)
+    return {
+        each.file: [n for n in each.lines if reports.get(each.marks, b"")[n : n + 1] != b"\0"]
+        for each in watched
+        if names.get(each.marks.rpartition("-")[0], set()) <= {each.marks}
     }
-    known = whole | {file: sorted(lines) for file, lines in unrun.items()}
-    return {file: lines for file, lines in known.items() if file not in unmeasured}

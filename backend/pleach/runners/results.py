@@ -27,6 +27,8 @@ class TestResult:
     message: str = ""
     is_load_error: bool = False
     """It stands for a file or a package that could not be imported or compiled."""
+    parent: str | None = None
+    """For a subtest, the id of its test. One that passes is listed only if it was asked for."""
 
 
 @dataclass(frozen=True)

@@ -23,42 +23,22 @@ FOLDER = os.environ["PLEACH_PYTHON_PROBE" if STARTED_INSIDE else "PLEACH_PROBE"]
 
 def install():
     try:
-        with open(os.path.join(FOLDER, "request.json"), "rb") as request:
-            watched = request.read().rpartition(b'"watched": [')[2]
+        with open(os.path.join(FOLDER, "request.json"), "rb") as file:
+            request = file.read()
     except OSError:
         return
     for_workers = {name: _HOOKS[name] for name in ("_pytest.config", "django.test.runner")}
     hooks = for_workers if STARTED_INSIDE else dict(_HOOKS)
-    if b'.py"' in watched and _is_snippet_of_a_test():
-        sys.addaudithook(lambda event, arguments: event == "exec" and _note(arguments[0], watched))
-    elif b'.py"' in watched:
-        _hook("line_coverage").install()
-        hooks["coverage"] = "line_coverage"
+    if b'.py"' in request.rpartition(b'"watched": [')[2]:
+        try:
+            # To import `json` would slow every Python, and show in a test of what gets imported.
+            constants = {"true": True, "false": False, "null": None}
+            _hook("line_coverage").install(eval(request, constants))
+        except Exception:
+            pass
     for name in hooks.keys() & sys.modules.keys():
         _patch(hooks.pop(name), sys.modules[name])
     sys.meta_path.insert(0, _AfterImport(hooks))
-
-
-def _is_snippet_of_a_test():
-    """Tests use `python -c` to see what gets imported, and measuring it would import much more."""
-    words = " ".join(getattr(sys, "orig_argv", sys.argv))
-    is_worker = (
-        "PLEACH_XDIST" in os.environ
-        or "--multiprocessing-fork" in words
-        or "multiprocessing.forkserver" in words
-    )
-    return STARTED_INSIDE and sys.argv[:1] == ["-c"] and not is_worker
-
-
-def _note(code, watched):
-    """Records that a file which may be watched has run unmeasured, without importing anything."""
-    path = os.fsencode(getattr(code, "co_filename", ""))
-    if path.endswith(b".py") and os.path.basename(path) + b'"' in watched:
-        try:
-            with open(os.path.join(FOLDER, "reports", "python-unmeasured.txt"), "ab") as noted:
-                noted.write(os.path.realpath(path) + b"\n")
-        except OSError:
-            pass
 
 
 def _hook(name):

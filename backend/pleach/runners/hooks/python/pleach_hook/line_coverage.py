@@ -1,137 +1,182 @@
-"""Finds the lines of the watched files that never ran, with the project's own coverage.py.
+"""Records which lines of the watched files run, by giving those files marks as they are imported.
 
-Tracing slows everything, so a process starts it only when it is about to run a watched file. Only
-one tracer can work at a time: where the project runs its own, its data are read instead.
+All processes map one file for each, with a byte for each line, so that nothing is lost when one
+forks or is killed. Where a watched file may run without marks, a second file says so. Tests look
+at what has been imported, so this uses only what Python has loaded at its start.
 """
 
-import atexit
-import filecmp
 import os
 import sys
-import warnings
-from _thread import get_ident
-from contextlib import suppress
-from functools import wraps
+from _frozen_importlib_external import SourceFileLoader, SourceLoader
+from _io import FileIO
 
-from . import STARTED_INSIDE, reporting
+from . import FOLDER, line_marks
+from .child_processes import may_be_python_without_hook
 
-_WATCHED = {
-    os.path.join(reporting.ROOT, *file.split("/")): file
-    for file in reporting.REQUEST["watched"]
-    if file.endswith(".py")
-}
-_NAMES = tuple({os.path.basename(path) for path in _WATCHED})
-_MAIN_THREAD = get_ident()
+_MOST_MAPS = 100  # Each keeps a file descriptor open.
+_IMPORTERS = ("importlib._bootstrap_external", "_frozen_importlib_external", "runpy")
+# These ask for a function's code only to learn its name, place, kind or parameters.
+_BYSTANDERS = {"_pytest", "asyncio", "doctest", "inspect", "unittest"}
+_BYTECODE = {"co_code", "co_consts", "co_names", "co_lines", "co_lnotab", "co_stacksize"}
+_TO_CODE = SourceFileLoader.source_to_code
 
-_log = reporting.Log()
-_loaded = set()
-_ours = None
-_is_too_late = False
-_is_outermost = not STARTED_INSIDE
+_watched, _by_name, _marked, _plain, _sizes, _unseen = [], {}, {}, {}, set(), set()
 
 
-def install():
+def install(request):
+    root = os.path.realpath(request["root"])
+    for number, file in enumerate(each for each in request["watched"] if each.endswith(".py")):
+        _watched.append((file, os.path.realpath(os.path.join(root, file))))
+        _by_name.setdefault(os.path.basename(file), []).append(number)
     sys.addaudithook(_audit)
-    atexit.register(_finish)
-    if hasattr(os, "register_at_fork"):
-        os.register_at_fork(after_in_child=_finish_before_exit)
+    SourceFileLoader.get_code = _GetCode()
 
 
-def patch(coverage):
-    save = coverage.Coverage.save
+def describe(log):
+    """Writes which lines there are to run, and the name of the file that tells if they did."""
+    for number, (file, path) in enumerate(_watched):
+        try:
+            source = _read(path)
+            lines = _quietly(line_marks.lines_of_code, source, path)
+        except Exception:  # It is gone, or does not parse.
+            continue
+        log.write(watched={"file": file, "marks": _name(number, len(source)), "lines": lines})
 
-    @wraps(save)
-    def save_and_report(measurer):
-        save(measurer)
-        if measurer is not _ours and reporting.has_run:
-            with suppress(Exception):
-                measured = {*map(os.path.realpath, measurer.get_data().measured_files())}
-                _report(measurer, measured & _WATCHED.keys())
 
-    coverage.Coverage.save = save_and_report
+class _GetCode:
+    """Stands for the loader's method. For other files it is the real one, with no frame added."""
+
+    def __get__(self, loader, owner=None):
+        plain = SourceLoader.get_code.__get__(loader, owner)
+        if type(loader) is not SourceFileLoader or not _namesakes(loader.path):
+            return plain
+        if sys._getframe(1).f_globals.get("__name__") not in _IMPORTERS:
+            return plain
+        try:
+            code = _marked_code(loader)
+        except Exception:  # If the fault is the file's, Python will now report it.
+            return plain
+        return (lambda _: code) if code else plain
+
+
+def _marked_code(loader):
+    real = os.path.realpath(loader.path)
+    number = next((n for n in _namesakes(loader.path) if _watched[n][1] == real), None)
+    if number is None or loader.source_to_code.__func__ is not _TO_CODE:
+        return None
+    source = _read(real)
+    if (key := (loader.path, source)) not in _marked and len(_marked) < _MOST_MAPS:
+        ran = _map(_name(number, len(source)), len(source.splitlines()) + 1)
+        _marked[key] = line_marks.compile_marked(source, loader.path, ran)
+    return _marked.get(key)
+
+
+def _map(name, size):
+    was_loaded = "mmap" in sys.modules
+    from mmap import mmap
+
+    if not was_loaded:
+        del sys.modules["mmap"]
+    with FileIO(os.path.join(FOLDER, "reports", name), "a+") as file:
+        file.write(b"\1" * (size - file.tell()))  # If two processes do, it is only longer.
+        return mmap(file.fileno(), size)
 
 
 def _audit(event, arguments):
-    if event == "exec" and getattr(arguments[0], "co_filename", "").endswith(_NAMES):
-        with suppress(Exception):
-            _before_running(os.path.realpath(arguments[0].co_filename))
+    if event in _LISTENERS:
+        try:  # noqa: SIM105
+            _LISTENERS[event](*arguments)
+        except Exception:
+            pass
 
 
-def _before_running(path):
-    global _is_too_late
-    if path not in _WATCHED:
-        # What runs of an installed copy is not measured, but the file is not untested either.
-        ending = os.sep.join(path.split(os.sep)[-2:])
-        for each in _WATCHED:
-            if each.endswith(ending) and filecmp.cmp(each, path, shallow=False):
-                _log.write(loaded=_WATCHED[each])
+def _on_exec(code):
+    """It may be a script, a file that another loader has compiled, or an installed copy."""
+    path = code.co_filename
+    if (numbers := _namesakes(path)) and not any(code is each for each in _marked.values()):
+        _ran_unseen(numbers, _read(path) if os.path.isfile(path) else None)
+
+
+def _on_compile(source, path):
+    if path == "<string>" and type(source) is bytes and b"\n" in source:
+        if not _sizes:
+            _sizes.update(os.path.getsize(p) for _, p in _watched if os.path.isfile(p))
+        if len(source) in _sizes:
+            _ran_unseen(range(len(_watched)), source)
+
+
+def _on_import(module, extension, *_):
+    """Only an extension module comes with its path. Cython or mypyc may have made it."""
+    if extension:
+        _ran_unseen(_namesakes(f"{module.rpartition('.')[2]}.py"))
+
+
+def _on_getattr(function, name):
+    """Whatever may read, translate or send a function's bytecode gets it without the marks."""
+    if name != "__code__":
         return
-    if path not in _loaded:
-        _loaded.add(path)
-        _log.write(loaded=_WATCHED[path])
-    if not (_ours or _is_too_late):
-        _is_too_late = True
-        theirs = "coverage" in sys.modules and sys.modules["coverage"].Coverage.current()
-        # Started in another thread, it would miss what the main one runs.
-        if not (theirs or sys.gettrace()) and get_ident() == _MAIN_THREAD:
-            _start()
+    reader = sys._getframe(2)
+    package = reader.f_globals.get("__name__", "").partition(".")[0]
+    if package == __package__:  # As just below.
+        return
+    code = function.__code__
+    if not (_namesakes(code.co_filename) and (found := line_marks.source_of(code))):
+        return
+    fields = {each for each in reader.f_code.co_names if each.startswith("co_")}
+    if fields & _BYTECODE or not (fields or package in _BYSTANDERS):
+        source, path = found
+        _ran_unseen(_namesakes(path), source)
+        function.__code__ = line_marks.counterpart(code, _plain_code(source, path))
 
 
-def _new_measurer():
+def _on_start(words, env):
+    if may_be_python_without_hook(words, env):
+        _ran_unseen(range(len(_watched)))
+
+
+_LISTENERS = {
+    "exec": _on_exec,
+    "compile": _on_compile,
+    "import": _on_import,
+    "object.__getattr__": _on_getattr,
+    "subprocess.Popen": lambda _, words, cwd, env: _on_start(words, env),
+    "os.exec": lambda _, words, env: _on_start(words, env),
+    "os.posix_spawn": lambda _, words, env: _on_start(words, env),
+    "os.system": lambda command: _on_start(["sh", "-c", command], None),
+}
+
+
+def _plain_code(source, path):
+    if (path, source) not in _plain:
+        _plain[path, source] = _quietly(compile, source, path, "exec", 0, True)
+    return _plain[path, source]
+
+
+def _ran_unseen(numbers, source=None):
+    """With `source`, only those of them that have this text."""
+    for number in {*numbers} - _unseen:
+        path = _watched[number][1]
+        if source is None or (os.path.isfile(path) and _read(path) == source):
+            FileIO(os.path.join(FOLDER, "reports", _name(number, "unseen")), "a").close()
+            _unseen.add(number)
+
+
+def _namesakes(path):
+    return _by_name.get(str(path).rpartition("/")[2], ())
+
+
+def _name(number, version):
+    return f"python-lines-{number}-{version}"
+
+
+def _read(path):
+    with FileIO(path) as file:
+        return file.read()
+
+
+def _quietly(function, *arguments):
+    import warnings
+
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        import coverage
-
-        # In a pattern, a bracket is special.
-        patterns = [path.replace("[", "?").replace("]", "?") for path in _WATCHED]
-        measurer = coverage.Coverage(data_file=None, config_file=False, include=patterns)
-    measurer._warn = lambda *_, **__: None
-    if sys.version_info[:2] > (3, 11):
-        with suppress(Exception):  # Far quicker, where this version has it.
-            measurer.set_option("run:core", "sysmon")
-    return measurer
-
-
-def _start():
-    global _ours
-    measurer = _new_measurer()
-    measurer.start()
-    _ours = measurer
-    # To come before coverage.py's own handler, which it has just registered.
-    atexit.unregister(_finish)
-    atexit.register(_finish)
-
-
-def _finish():
-    if not reporting.has_run:
-        return
-    with suppress(Exception):
-        if _ours:
-            was_displaced = _has_other_tracer()
-            _ours.stop()
-            if not was_displaced:
-                _report(_ours, _loaded)
-        if _is_outermost and (others := _WATCHED.keys() - _loaded):
-            _report(_new_measurer(), others, "if_never_loaded")
-
-
-def _has_other_tracer():
-    return _ours._collector.tracer_name() != "SysMonitor" and not hasattr(sys.gettrace(), "data")
-
-
-def _finish_before_exit():
-    """A forked worker ends without calling what is registered with atexit."""
-    global _log, _is_outermost
-    _log, leave, _is_outermost = reporting.Log(), os._exit, False
-
-    def finish_and_leave(status):
-        _finish()
-        leave(status)
-
-    os._exit = finish_and_leave
-
-
-def _report(measurer, paths, field="unrun"):
-    for path in paths:
-        with suppress(Exception):  # It may not even parse.
-            _log.write(**{field: {_WATCHED[path]: measurer.analysis2(path)[3]}})
+        return function(*arguments)

@@ -133,15 +133,24 @@ class _Reporter:
             return
         key, test = (nodeid, self._times_run[nodeid]), self._describe(nodeid, location)
         self._times_run[nodeid] += 1
+        whole = [report for report in reports if not hasattr(report, "context")]  # No subtest.
+        has_run = any(report.when == "call" and report.passed for report in whole)
         if messages := [_message(self._config, report) for report in reports if report.failed]:
             self._has_failure = True
             line = last_line_in(test["file"], messages[0]) or test["line"]
             self._log.result(key, test, "failed", "\n\n".join(messages), line=line)
+        elif not has_run or any(hasattr(report, "wasxfail") for report in whole):
+            self._log.result(key, test, "skipped")
             return
-        whole = [report for report in reports if not hasattr(report, "context")]  # No subtest.
-        has_run = any(report.when == "call" and report.passed for report in whole)
-        is_skipped = not has_run or any(hasattr(report, "wasxfail") for report in whole)
-        self._log.result(key, test, "skipped" if is_skipped else "passed")
+        else:
+            self._log.result(key, test, "passed")
+        outcomes = [
+            (_label(report), _message(self._config, report) if report.failed else None)
+            for report in reports
+            if hasattr(report, "context")
+        ]
+        own = [each for each in whole if each.failed and not _is_for_its_subtests(each)]
+        self._log.subtests(key, test, outcomes, own and _message(self._config, own[0]))
 
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, session):
@@ -160,7 +169,8 @@ class _Reporter:
     def _conftest_failed(self, error):
         """It stands for its folder, since no test there can be run."""
         cause = error.__cause__ or error.__context__ or error
-        self._log.write(runner="pytest")
+        if not self._config.known_args_namespace.collectonly:
+            self._log.write(runner="pytest")
         folder = from_top(os.path.dirname(str(error.path))) or "."
         self._did_not_load(folder, message_of(type(cause), cause, cause.__traceback__))
 
@@ -175,6 +185,14 @@ def _whole(test_id):
     path = test_id.partition("::")[0]
     file = path if os.path.isfile(os.path.join(reporting.ROOT, path)) else None
     return {"id": test_id, "name": test_id.rpartition("/")[2], "file": file}
+
+
+def _label(subtest):
+    return subtest.head_line[len(subtest.location[2]) :].strip()
+
+
+def _is_for_its_subtests(report):
+    return isinstance(report.longrepr, str) and "failed subtest" in report.longrepr
 
 
 def _message(config, report):

@@ -4,8 +4,10 @@ import json
 import linecache
 import os
 import re
+import sys
 import time
 import traceback
+from collections import Counter
 from contextlib import contextmanager, suppress
 from functools import wraps
 from io import FileIO
@@ -18,13 +20,20 @@ ROOT = os.path.realpath(REQUEST["root"])
 
 _LONGEST_MESSAGE = 1500
 _MOST_FRAMES = 6
+_LONGEST_LABEL = 200
+_UNSTABLE = re.compile(r" at 0x[0-9a-fA-F]+| id='\d+'|(?<=/tmp/)[^\s'\",)\]]+")
 _COUNTER = re.compile(r" #\d+$")
 # Tests patch the clock, `json` and the file system, and are still running when a result is written.
 _encode, _now, _pid = json.JSONEncoder().encode, time.time_ns, os.getpid
 _TOX = f" ({os.environ['TOX_ENV_NAME']})" if "TOX_ENV_NAME" in os.environ else ""
 
+_WANTED_SUBTESTS = {}
+for _test in REQUEST["only"]:
+    if _test["parent"]:
+        _name = _COUNTER.sub("", _test["id"])
+        _WANTED_SUBTESTS.setdefault(_test["parent"], []).append(_name[: -len(_TOX) or None])
+
 is_running = STARTED_INSIDE
-has_run = STARTED_INSIDE
 
 
 class Log:
@@ -48,6 +57,28 @@ class Log:
         fields = {**test, "id": test["id"] + _TOX, "status": status, "message": message, **more}
         self.write(key=str(key), test=fields)
 
+    def subtests(self, key, test, outcomes, own_failure):
+        """Gives each subtest that failed a result, so that an old failure hides no new one.
+
+        An outcome is a label and a message, which is None for a pass. Those that pass are left
+        out unless they were asked for: there may be thousands, with labels that never recur.
+        """
+        parent, seen = test["id"] + _TOX, Counter()
+        wanted = {*_WANTED_SUBTESTS.get(parent, ())}
+        if outcomes and own_failure:
+            outcomes = [*outcomes, ("(outside its subtests)", own_failure)]
+        for label, message in outcomes:
+            label = _UNSTABLE.sub("", label.replace(ROOT + os.sep, ""))[:_LONGEST_LABEL]
+            seen[label] += 1
+            if message is not None:
+                name = f"{test['id']} {label}" + (f" ({seen[label]})" if seen[label] > 1 else "")
+                wanted.discard(name)
+                line = last_line_in(test["file"], message) or test.get("line")
+                fields = {**test, "id": name, "line": line, "parent": parent}
+                self.result((key, name), fields, "failed", message)
+        for name in sorted(wanted):
+            self.result((key, name), {**test, "id": name, "parent": parent}, "passed")
+
     def begun(self, key, test):
         self.result(key, test, "failed", "The run ended during this test.")
 
@@ -55,8 +86,10 @@ class Log:
 @contextmanager
 def outermost():
     """Meanwhile, other runners report nothing, in this process or in those that it starts."""
-    global is_running, has_run
-    is_running = has_run = True
+    global is_running
+    is_running = True
+    if line_coverage := sys.modules.get(f"{__package__}.line_coverage"):
+        line_coverage.describe(Log())
     os.environ.update(PLEACH_PYTHON_PROBE=FOLDER, PLEACH_PROBE=os.path.join(FOLDER, "nested"))
     try:
         yield
@@ -71,7 +104,7 @@ class Selection:
 
     def __init__(self, *runners):
         self.tests = [test for test in REQUEST["only"] if test["runner"] in runners]
-        ids = [(_COUNTER.sub("", test["id"]), test) for test in self.tests]
+        ids = [(_COUNTER.sub("", test["parent"] or test["id"]), test) for test in self.tests]
         if _TOX:
             ids = [(each[: -len(_TOX)], test) for each, test in ids if each.endswith(_TOX)]
         self.ids = dict(ids)

@@ -85,7 +85,7 @@ class _Session:
         self._reporting, self._from_top = reporting, lru_cache(None)(reporting.from_top)
         self._listed, self._starts, self._failures = {}, Counter(), {}
         self._current = self._key = None
-        self._status = "skipped"
+        self._status, self._subtests, self._own_failure = "skipped", [], None
         self.loading = ExitStack()
         """Lasts until the first test starts, since a test may use a loader of its own."""
         self._patch_loader(unittest.TestLoader)
@@ -181,7 +181,7 @@ class _Session:
             "addError": self._fail,
             "addFailure": self._fail,
             "addUnexpectedSuccess": lambda case: self._fail(case, None),
-            "addSubTest": lambda case, subtest, error: error and self._fail(case, error, subtest),
+            "addSubTest": self._subtest,
         }
         with ExitStack() as stack:
             for name, listener in listeners.items():
@@ -196,6 +196,7 @@ class _Session:
             self._listed[name] = self._describe(case)
         self._starts[name] += 1
         self._current, self._key, self._status = case, (name, self._starts[name]), "skipped"
+        self._subtests, self._own_failure = [], None
         self.log.begun(self._key, self._listed[name])
 
     def _pass(self, case):
@@ -211,11 +212,20 @@ class _Session:
     def _stop(self, case):
         if case is self._current and self._key not in self._failures:
             self.log.result(self._key, self._listed[self._key[0]], self._status)
+        if case is self._current and (self._key in self._failures or self._status == "passed"):
+            test = self._listed[self._key[0]]
+            self.log.subtests(self._key, test, self._subtests, self._own_failure)
         self._current = None
 
-    def _fail(self, case, error, subtest=None):
+    def _subtest(self, case, subtest, error):
+        label = subtest.id()[len(case.id()) :].strip()
+        self._subtests.append((label, error and self._reporting.message_of(*error)))
+        if error:
+            self._fail(case, error, label)
+
+    def _fail(self, case, error, label=""):
         if case is self._current:
-            keys, heading = [self._key], subtest.id()[len(case.id()) :].strip() if subtest else ""
+            keys, heading = [self._key], label
         else:
             keys = [(name, self._starts[name] or 1) for name in self._concerned(case)]
             heading = f"In {case.id().partition(' ')[0]}"
@@ -224,6 +234,8 @@ class _Session:
             if error
             else "It passes, but is marked as an expected failure."
         )
+        if case is self._current and not label:
+            self._own_failure = self._own_failure or message
         for key in keys:
             messages, test = self._failures.setdefault(key, []), self._listed[key[0]]
             messages.append(f"{heading}: {message}" if heading else message)
