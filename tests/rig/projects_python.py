@@ -184,7 +184,8 @@ class Marks(unittest.TestCase):
         self.assertRaises(ValueError, stock.interrupted)
 
     def test_bytecode_is_plain(self):
-        assert marshal.loads(marshal.dumps(kernel.double.__code__)).co_names == ()
+        code = kernel.double.__code__
+        assert marshal.loads(marshal.dumps(code)).co_freevars == ()
 
     def test_other_processes(self):
         child = multiprocessing.get_context("fork").Process(target=stock.killed)

@@ -16,7 +16,7 @@ from .child_processes import may_be_python_without_hook
 _MOST_MAPS = 100  # Each keeps a file descriptor open.
 _IMPORTERS = ("importlib._bootstrap_external", "_frozen_importlib_external", "runpy")
 # These ask for a function's code only to learn its name, place, kind or parameters.
-_BYSTANDERS = {"_pytest", "asyncio", "doctest", "inspect", "unittest"}
+_BYSTANDERS = {"_pytest", "asyncio", "doctest", "inspect", "pluggy", "typing", "unittest"}
 _BYTECODE = {"co_code", "co_consts", "co_names", "co_lines", "co_lnotab", "co_stacksize"}
 _TO_CODE = SourceFileLoader.source_to_code
 
@@ -122,8 +122,7 @@ def _on_getattr(function, name):
     code = function.__code__
     if not (_namesakes(code.co_filename) and (found := line_marks.source_of(code))):
         return
-    fields = {each for each in reader.f_code.co_names if each.startswith("co_")}
-    if fields & _BYTECODE or not (fields or package in _BYSTANDERS):
+    if package not in _BYSTANDERS or _BYTECODE.intersection(reader.f_code.co_names):
         source, path = found
         _ran_unseen(_namesakes(path), source)
         function.__code__ = line_marks.counterpart(code, _plain_code(source, path))
