@@ -12,6 +12,7 @@ from pleach.workspace.git.objects import Entry, Objects, TreeIndex
 
 _LONGEST_FILE = 1_000_000
 _LONGEST_DIFF = 20_000
+_HIDE_A_MAKEFILE = {"GNUmakefile", "makefile"}
 # Code in one test file that may change what the tests of another find.
 _REACHES_OUT = re.compile(
     # An assignment to something's attribute, or a change to what is in one or in a constant.
@@ -37,7 +38,7 @@ class Change:
         self.files = {path: (old, new) for path, old, new in objects.changes(base, result)}
         scripts = scripts_among(self.files, [*commands, *self._manifests()])
         if TreeIndex(objects, self.base).has_file("Makefile"):
-            scripts |= {"GNUmakefile", "makefile"}  # `make` would read either in its place.
+            scripts |= _HIDE_A_MAKEFILE
         self.roles = {path: role for path in self.files if (role := role_of(path, scripts))}
 
     def has(self, path: str) -> bool:
@@ -66,6 +67,7 @@ class Change:
         # A build file, or a `mod` line, would fail on the lack of a new file that it names.
         naming = "\n".join(map(self.after, filter(_lists_sources, self.code)))
         kept = {p for p, old in edits.items() if not old and (keeping_new or _names(naming, p))}
+        kept -= _HIDE_A_MAKEFILE
         return self._objects.edited(self.result, {p: edits[p] for p in edits.keys() - kept})
 
     def with_old_rules(self) -> str:
