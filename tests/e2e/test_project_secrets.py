@@ -115,7 +115,7 @@ def test_masks_mean_the_same_after_the_user_has_changed_the_file_and_resumed(own
     model.on("do after", write_back, bash("cat .env"))
     look, gate = shell("look", "cat .env"), node("gate", "human", "look", prompt="Go on?")
     check = f"grep -q OLD={KEY[:11]} .env"
-    owner.run(look, gate, task("after", "look", "gate", check=check), expect=3)
+    owner.run(look, gate, task("after", "look", "gate", check=check, final=False), expect=3)
     owner.write({".env": "API_KEY=the-one-that-replaced-it-1\n"})
 
     owner.pleach("resume", "last", "--answer", "approve")

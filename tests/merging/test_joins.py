@@ -121,7 +121,7 @@ def test_what_a_check_writes_is_thrown_away_and_final_false_is_left_out(user):
     assert user.git("status", "--porcelain") == "?? a\n?? b\n"
 
 
-def test_tests_that_already_fail_are_named_at_once_and_the_result_waits_for_a_yes(user, model):
+def test_tests_that_the_sandbox_fails_are_named_at_once_and_the_result_waits_for_a_yes(user, model):
     user.commit({"test_db.py": "import os\n\ndef test_db():\n    os.environ['DATABASE_URL']\n"})
     user.env["DATABASE_URL"] = "sqlite://"
     model.on("add a", write("a", ""), say("done"), write("b", ""))
@@ -134,7 +134,7 @@ def test_tests_that_already_fail_are_named_at_once_and_the_result_waits_for_a_ye
     assert user.has("a")
 
     granted = user.pleach("do", "add a", "--mode", "serial", "--allow-env", "DATABASE_URL")
-    assert "✓ python3 -m pytest -q" in granted.out
+    assert "1 test passes" in granted.out
 
 
 def test_a_conflict_with_no_markers_needs_a_decision_too(user, model):

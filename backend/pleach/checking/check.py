@@ -8,7 +8,7 @@ from pleach.engine.events import Problem
 from pleach.evidence.commands import commands_for
 from pleach.evidence.judge import Judge
 from pleach.evidence.judgement import judge
-from pleach.steps.checks import grant_hint, log_check
+from pleach.steps.checks import grant_hint, log_check, obstacle_to
 from pleach.steps.context import Result, StepContext
 from pleach.workspace.snapshots.freeze import with_tree
 
@@ -19,8 +19,9 @@ async def baseline(context: StepContext) -> Result:
     observations = await Judge(context, commands).baseline()
     for each in observations:
         log_check(context, check := each.check)
-        if not (check.passed or each.report.ran_any):
-            hint = grant_hint(context, check.output) or "name another command with --check"
+        hint = obstacle_to(context, each.report.failed)
+        if hint or not (check.passed or each.report.ran_any):
+            hint = hint or grant_hint(context, check.output) or "name another command with --check"
             hint += "; if it still fails at the end, the result waits for a yes"
             context.warn(Problem(f"`{check.command}` already fails, before any change", hint))
     return Result({"checks": to_builtins([each.check for each in observations])})

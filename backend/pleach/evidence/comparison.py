@@ -30,6 +30,8 @@ class Comparison:
     """The base's tests that no longer do their job, each with what has happened to it."""
     is_altered: bool = False
     """The command passes only because its scripts or tests have changed, and no test says more."""
+    obstacle: str = ""
+    """A hint, if the old failures seem to be the sandbox's doing. They may pass for the user."""
     flaky: list[tuple[TestResult, str]] = field(default_factory=list)
     proofs: set[str] | None = None
     """The ids of the new tests that fail on the base. None if they were not tried there."""
@@ -58,7 +60,7 @@ class Comparison:
     def is_inconclusive(self) -> bool:
         """It fails as it did on the base, with nothing to show that the cause is the same."""
         report = self.now.report
-        is_explained = (self.failed_before or self.flaky) and report.ran_any
+        is_explained = (self.failed_before or self.flaky) and report.ran_any and not self.obstacle
         is_empty = report.runners and not report.tests
         return not (self.now.check.passed or self.fails or is_explained or is_empty)
 

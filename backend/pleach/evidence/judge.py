@@ -18,6 +18,7 @@ from pleach.runners.results import TestResult
 from pleach.runners.test_files import Role, configures_tests
 from pleach.steps.check_cache import Observation
 from pleach.steps.check_runner import CheckRunner, Invocation
+from pleach.steps.checks import obstacle_to
 from pleach.steps.context import StepContext
 from pleach.steps.flaky_tests import second_look
 from pleach.workspace.git.objects import Entry
@@ -148,6 +149,7 @@ class Judge:
             if as_it_was and as_it_was.report.runners and not before:
                 base, before = await self._before(evidence, command)
         found = compare(now, before, as_it_was, change, is_named, declared_in(self._context.run))
+        found.obstacle = obstacle_to(self._context, found.failed_before)
         found.flaky = await self._tried_on(base, command, flaky, before)
         if is_thorough and change and base and found.new and not found.fails:
             files = self._variants.with_tree(base, change.with_old_code())
@@ -225,7 +227,7 @@ class Judge:
         found = await self._less_old_lint(now, evidence.change, is_build)
         if is_build or found.fails or not self._is_thorough:
             return found
-        strictly = await self._by_the_old_rules(evidence, now.check.command)
+        strictly = await self._by_the_old_rules(evidence, now)
         return await self._less_old_lint(strictly, evidence.change, False) if strictly else found
 
     async def _less_old_lint(
@@ -233,19 +235,31 @@ class Judge:
     ) -> LintComparison:
         if not has_complaints(now):
             return LintComparison(now)
-        invocation = Invocation(now.check.command, is_static=True)
+        if not is_build:
+            before = await self._lint(self._base, now.check.command, works=bool(now.diagnostics))
+            return compare_lint(now, before, change)
         async with self._on(self._base) as runner:
-            ran = await runner.run([] if is_build else [invocation])
-            [before] = ran or [b for b in runner.built if b.check.command == invocation.command]
+            await runner.run([])
+        [before] = (each for each in runner.built if each.check.command == now.check.command)
         return compare_lint(now, before, change)
 
-    async def _by_the_old_rules(self, evidence: Evidence, command: str) -> Observation | None:
+    async def _lint(self, files: Snapshot | None, command: str, works: bool) -> Observation:
+        """If it `works` on the result, it may only lack what the tests fetch, as `go vet` can."""
+        linter = Invocation(command, is_static=True)
+        async with self._on(files) as runner:
+            [found] = await runner.run([linter])
+            if works and not (found.check.passed or found.diagnostics):
+                due = [*map(Invocation, self._commands.tests), linter]
+                found = (await runner.run(due, afresh=True))[-1]
+        return found
+
+    async def _by_the_old_rules(self, evidence: Evidence, now: Observation) -> Observation | None:
         """What a linter would have said, if the change has relaxed its rules."""
         change, delivered = evidence.change, evidence.delivered
         if not (change and delivered) or (tree := change.with_old_rules()) == change.result:
             return None
-        linter = Invocation(command, is_static=True)
-        strictly = await self._run(self._variants.with_tree(delivered.files, tree), linter)
+        files = self._variants.with_tree(delivered.files, tree)
+        strictly = await self._lint(files, now.check.command, works=now.check.passed)
         return strictly if strictly.diagnostics else None
 
     async def _run(self, files: Snapshot | None, invocation: Invocation) -> Observation:

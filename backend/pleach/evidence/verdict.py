@@ -143,6 +143,8 @@ def _without_results(comparisons: Sequence[Comparison]) -> Iterator[VerdictPart]
         output = [Finding(each.command, message=check.output)]
         if each.is_inconclusive:
             text = f"{command} failed before too, and no test says whether the cause is the same"
+            if each.obstacle:
+                text = f"{command} fails only as it did before, but {each.obstacle}"
             yield _part("inconclusive", text, output, "bad")
         elif each.ran_no_tests and not each.now.report.failed:
             yield _part(
@@ -173,9 +175,7 @@ def _lint(linters: Sequence[LintComparison]) -> Iterator[VerdictPart]:
 
 
 def _complaints(found: LintComparison) -> list[Finding]:
-    command = found.now.check.command
-    each = [Finding(command, "", d.file, d.line, d.message) for d in found.new]
-    return each or [_output(found)]
+    return [Finding(d.message, "", d.file, d.line) for d in found.new] or [_output(found)]
 
 
 def _output(found: LintComparison) -> Finding:

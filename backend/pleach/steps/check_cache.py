@@ -58,7 +58,9 @@ class CheckCache:
         return None
 
     def put(self, command: str, only: Sequence[TestResult], observation: Observation) -> None:
-        if observation.timed_out or not (keys := self._keys(command, only)):
+        # The user may yet allow the host.
+        was_refused = self._context.refused_hosts and not observation.check.passed
+        if observation.timed_out or was_refused or not (keys := self._keys(command, only)):
             return
         always, in_this_run, until_resumed = keys
         is_explained = bool(observation.report.ran_any or observation.diagnostics)

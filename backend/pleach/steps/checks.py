@@ -8,6 +8,7 @@ from msgspec import convert
 from pleach.engine.events import Problem, StepId
 from pleach.engine.steps import Step
 from pleach.errors import PleachError, listed
+from pleach.runners.results import TestResult
 from pleach.steps.check_runner import CheckRunner, Invocation
 from pleach.steps.context import StepContext
 from pleach.steps.flaky_tests import second_look
@@ -108,6 +109,11 @@ async def require_checks(context: StepContext, command: str | None) -> None:
         if faults := failures(await run_checks(context, workspace, [command])):
             hint = grant_hint(context, faults) or "mend the cause, then resume the run"
             raise PleachError("its check failed", hint, detail=faults)
+
+
+def obstacle_to(context: StepContext, failed: Sequence[TestResult]) -> str:
+    """Empty unless these tests seem to fail for lack of something that the sandbox hides."""
+    return grant_hint(context, "\n".join(test.message for test in failed)) if failed else ""
 
 
 def grant_hint(context: StepContext, output: str) -> str:
