@@ -126,11 +126,13 @@ class Sandbox:
         merge: bool = True,
         errors: str = "replace",
         watch: Callable[[str], None] | None = None,
+        is_chore: bool = False,
     ) -> Completed:
         """Keeps the first and last of `keep` bytes of output; `merge` puts stderr in stdout.
 
         The sandbox's own notes go at the end of stderr, wherever that is. `watch` is given the
         last 32 KB of both streams, a few times a second. `errors` is as for `bytes.decode`.
+        A chore is the host's own, and the approver of hosts does not count it as the last command.
         """
         argv = [self._shell, "-c", command] if isinstance(command, str) else list(command)
         fed = None if stdin is None else b64encode(stdin).decode()
@@ -149,7 +151,7 @@ class Sandbox:
             done[stream] = b64decode(done[stream]).decode(errors=errors)
         stream = "stdout" if merge else "stderr"
         notes = [*self._notes(done)]
-        if approver := self._policy.network.approver:
+        if not is_chore and (approver := self._policy.network.approver):
             notes += (f"[{note}]\n" for note in await approver.notes(done["returncode"] != 0))
         for note in notes:
             done[stream] += note if done[stream][-1:] in ("", "\n") else f"\n{note}"

@@ -19,7 +19,7 @@ async def baseline(context: StepContext) -> Result:
     observations = await Judge(context, commands).baseline()
     for each in observations:
         log_check(context, check := each.check)
-        hint = obstacle_to(context, each.report.failed)
+        hint = obstacle_to(context, each.report.failed, check.output)
         if hint or not (check.passed or each.report.ran_any):
             hint = hint or grant_hint(context, check.output) or "name another command with --check"
             hint += "; if it still fails at the end, the result waits for a yes"

@@ -149,7 +149,7 @@ class Judge:
             if as_it_was and as_it_was.report.runners and not before:
                 base, before = await self._before(evidence, command)
         found = compare(now, before, as_it_was, change, is_named, declared_in(self._context.run))
-        found.obstacle = obstacle_to(self._context, found.failed_before)
+        found.obstacle = obstacle_to(self._context, found.failed_before, now.check.output)
         found.flaky = await self._tried_on(base, command, flaky, before)
         if is_thorough and change and base and found.new and not found.fails:
             files = self._variants.with_tree(base, change.with_old_code())

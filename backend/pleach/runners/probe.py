@@ -50,7 +50,7 @@ class Probe:
         if not (folder := self.env.get("PLEACH_PROBE")):
             return TestReport()
         pack = ["tar", "-czf", "reports.tgz", "-C", "reports", "."]
-        if (await self._sandbox.run(pack, cwd=folder, timeout=120)).timed_out:
+        if (await self._sandbox.run(pack, cwd=folder, timeout=120, is_chore=True)).timed_out:
             return TestReport()
         try:
             packed = await self._sandbox.read(f"{folder}/reports.tgz")
@@ -93,7 +93,7 @@ async def probing(
 
     Coverage is measured for the files in `watched`, where the project's environment can.
     """
-    made = await sandbox.run(_MAKE_FOLDER, merge=False)
+    made = await sandbox.run(_MAKE_FOLDER, merge=False, is_chore=True)
     if made.returncode:
         yield Probe(command, {}, sandbox)
         return
@@ -105,4 +105,5 @@ async def probing(
         await sandbox.write(f"{place}/request.json", json.dumps(request).encode())
     exports = "".join(f"{each.exports(HOOKS)}; " for each in _FAMILIES)
     yield Probe(exports + python.keeping_hook(command), {"PLEACH_PROBE": folder}, sandbox)
-    await sandbox.run(["rm", "-rf", folder])  # With no sandbox, it is in the user's /tmp.
+    # With no sandbox, it is in the user's /tmp.
+    await sandbox.run(["rm", "-rf", folder], is_chore=True)

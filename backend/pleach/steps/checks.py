@@ -111,9 +111,10 @@ async def require_checks(context: StepContext, command: str | None) -> None:
             raise PleachError("its check failed", hint, detail=faults)
 
 
-def obstacle_to(context: StepContext, failed: Sequence[TestResult]) -> str:
+def obstacle_to(context: StepContext, failed: Sequence[TestResult], output: str) -> str:
     """Empty unless these tests seem to fail for lack of something that the sandbox hides."""
-    return grant_hint(context, "\n".join(test.message for test in failed)) if failed else ""
+    said = "\n".join([*(test.message for test in failed), output])
+    return grant_hint(context, said) if failed else ""
 
 
 def grant_hint(context: StepContext, output: str) -> str:
