@@ -15,16 +15,21 @@ from pleach.workspace.snapshots.freeze import with_tree
 
 async def baseline(context: StepContext) -> Result:
     """What it finds is remembered, so the final check need not wait for the base."""
-    commands = replace(commands_for(context), detected=context.request.detected_checks)
-    observations = await Judge(context, commands).baseline()
-    for each in observations:
-        log_check(context, check := each.check)
+    commands = commands_for(context)
+    due = replace(commands, detected=commands.detected or commands.named)
+    observations = await Judge(context, due).baseline()
+    checks = [replace(o.check, command=context.redact(o.check.command)) for o in observations]
+    for check in checks:
+        log_check(context, check)
+    # A check that someone has named may well fail until the work is done.
+    for each in observations if commands.detected else ():
+        check = each.check
         hint = obstacle_to(context, each.report.failed, check.output)
         if hint or not (check.passed or each.report.ran_any):
             hint = hint or grant_hint(context, check.output) or "name another command with --check"
             hint += "; if it still fails at the end, the result waits for a yes"
             context.warn(Problem(f"`{check.command}` already fails, before any change", hint))
-    return Result({"checks": to_builtins([each.check for each in observations])})
+    return Result({"checks": to_builtins(checks)})
 
 
 async def run(context: StepContext) -> Result:

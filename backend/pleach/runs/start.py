@@ -217,7 +217,7 @@ def _creation(
             request = with_checkout(project, request)
         if earlier and inherited and inherited.results[-1][0] == earlier.id:
             request = replace(request, earlier=recollection(earlier, inherited=True))
-        if coding and not settings.check:
+        if coding:
             tests = detect_tests(project, inherited.files if inherited else base)
             request = replace(request, detected_checks=tuple(tests))
     elif compiled and _shows_files_to_a_model(compiled.graph):
