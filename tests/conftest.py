@@ -10,7 +10,7 @@ from tests.rig.user import User
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 
-_LONGEST = ("test_installation", "test_release", "chain_of_300", "test_crashes")
+_LONGEST = ("test_installation", "test_release", "long_chain", "test_crashes")
 
 
 @pytest.hookimpl(trylast=True)

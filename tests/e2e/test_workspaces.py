@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from tests.rig import packages
+from tests.rig.seeds import SOAKING
 from tests.rig.servers import pages, serve
 from tests.rig.user import shell
 
@@ -219,10 +220,11 @@ def test_a_dev_server_serves_a_file_from_a_real_node_modules(user, backend):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("backend", ["overlay"], indirect=True)
-def test_a_chain_of_300_nodes_passes_everything_down(user, backend):
+def test_a_long_chain_of_nodes_passes_everything_down(user, backend):
+    length = 300 if SOAKING else 110  # Either way, its layers are flattened more than once.
     user.commit({".gitignore": "*.log\n"})
     command = "echo {0} >> all; echo {0} >> all.log; rm -f last-*; touch last-{0}"
-    nodes = [shell(f"n{n}", command.format(n), *[f"n{n - 1}"][:n]) for n in range(300)]
+    nodes = [shell(f"n{n}", command.format(n), *[f"n{n - 1}"][:n]) for n in range(length)]
     user.run(*nodes)
-    assert user.read("all").split() == user.read("all.log").split() == [*map(str, range(300))]
-    assert [path.name for path in user.project.glob("last-*")] == ["last-299"]
+    assert user.read("all").split() == user.read("all.log").split() == [*map(str, range(length))]
+    assert [path.name for path in user.project.glob("last-*")] == [f"last-{length - 1}"]
