@@ -89,6 +89,29 @@ def test_a_planners_check_does_not_take_the_place_of_the_projects_tests(calc, mo
     assert calc.read("calc.py") == CALC
 
 
+def test_a_projects_first_tests_have_to_pass(user, model):
+    user.commit({"calc.py": CALC})
+    model.on("the goal", write("test_calc.py", TESTS), bash(BREAK))
+    model.on(REPAIR, write("calc.py", CALC))
+    do(user)
+    assert "assert 4 == 3" in model.requests[REPAIR][0].first
+    assert user.show()["verdict"]["summary"].startswith("1 test passes, 1 new")
+
+
+def test_a_test_may_be_renamed_in_a_shared_workspace(calc, model):
+    model.on("the goal", bash("sed -i s/test_add/test_sum/ test_calc.py"))
+    do(calc, "--workspace", "shared")
+    assert calc.show()["verdict"]["summary"] == "1 test passes, none removed"
+
+
+def test_a_nodes_check_does_not_pass_on_bytecode_of_other_source(user):
+    user.commit({"calc.py": CALC})
+    stale = f"python3 -m compileall --invalidation-mode unchecked-hash calc.py && {BREAK}"
+    check = "python3 -c 'import calc; assert calc.add(1, 2) == 3'"
+    user.run(shell("edit", stale, check=check), expect=1)
+    assert user.read("calc.py") == CALC
+
+
 def test_a_runner_that_is_unknown_and_failed_before_is_not_waved_through(user, model):
     user.commit({"Makefile": "test:\n\tfalse\n"})
     model.on("the goal", write("new", "text"))

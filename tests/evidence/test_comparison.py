@@ -1,5 +1,7 @@
 """What a change does to the judge, and what has become of each test. No sandbox is needed."""
 
+from dataclasses import replace
+
 import pytest
 
 from pleach.evidence.change import Change
@@ -61,6 +63,28 @@ def test_a_named_check_may_want_a_failure_but_cannot_be_made_to_hide_one():
     hushed = seen(red, passed=True)
     assert compare(hushed, seen(red), None, None, is_named=True).failing == [red]
     assert not compare(hushed, hushed, None, None, is_named=True).fails
+
+
+def test_an_old_failure_does_not_account_for_a_command_that_never_ends():
+    red = seen(result("test_pens", "failed"), result("test_ink"))
+    stopped = replace(red, timed_out=True)
+    assert compare(stopped, red, None, None, is_named=False).fails
+    assert compare(stopped, stopped, None, None, is_named=False).is_inconclusive
+
+
+def test_a_flaky_test_does_not_account_for_the_failure_of_what_runs_next():
+    green = seen(result("test_pens"))
+    found = compare(seen(result("test_pens"), passed=False), green, None, None, is_named=False)
+    found.flaky = [(result("test_pens"), "")]
+    assert found.fails
+
+
+@pytest.mark.parametrize(("other", "is_altered"), [("code.py", False), ("tests/test_c.sh", True)])
+def test_new_code_may_need_its_new_tests_to_reach_a_threshold(change, other, is_altered):
+    old, new = result("test_pens"), result("test_ink")
+    edited = change({FILE: PENS, other: "1"}, {FILE: f"{PENS}def test_ink(): ...\n", other: "2"})
+    found = compare(seen(old, new), seen(old), seen(old, passed=False), edited, is_named=False)
+    assert found.is_altered == is_altered
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,6 @@ from pleach.runners.test_files import Role, role_of, scripts_among
 from pleach.workspace.git.objects import Entry, Objects, TreeIndex
 
 _LONGEST_FILE = 1_000_000
-_LONGEST_DIFF = 20_000
 _HIDE_A_MAKEFILE = {"GNUmakefile", "makefile"}
 # Code in one test file that may change what the tests of another find.
 _REACHES_OUT = re.compile(
@@ -70,10 +69,15 @@ class Change:
         kept -= _HIDE_A_MAKEFILE
         return self._objects.edited(self.result, {p: edits[p] for p in edits.keys() - kept})
 
+    @cached_property
+    def rules(self) -> list[str]:
+        """Those of `judges` that may set up a linter."""
+        return [*filter(self._sets_rules, self.judges)]
+
     def with_old_rules(self) -> str:
         """The result, with the linters set up as on the base."""
-        edits = self._edits(take_judge_from=0).items()
-        return self._objects.edited(self.result, {p: e for p, e in edits if self._sets_rules(p)})
+        edits = self._edits(take_judge_from=0)
+        return self._objects.edited(self.result, {path: edits[path] for path in self.rules})
 
     def _sets_rules(self, path: str) -> bool:
         if path in self.roles:  # A new package needs its own `tsconfig.json`.
@@ -100,8 +104,7 @@ class Change:
         return [line.new_lineno for line in lines if line.origin == "+"]
 
     def diff(self, paths: Collection[str]) -> str:
-        patches = (self._patch(path).data.decode(errors="replace") for path in paths)
-        return "".join(patches)[:_LONGEST_DIFF]
+        return "".join(self._patch(path).data.decode(errors="replace") for path in paths)
 
     def _patch(self, path: str) -> pygit2.Patch:
         old, new = (self._bytes(entry) if entry else None for entry in self.files[path])

@@ -7,6 +7,7 @@ from typing import TypeVar
 from pleach.engine.events import StepId
 from pleach.steps.checks import named_checks, node_checks
 from pleach.steps.context import StepContext
+from pleach.workspace.project_commands import detect_tests
 from pleach.workspace.static_checks import detect_builds, detect_linters
 
 T = TypeVar("T")
@@ -48,9 +49,13 @@ def commands_for(context: StepContext, steps: Iterable[StepId] = ()) -> Commands
     given = named_checks(context)
     # A model's check adds to the project's tests. Only a person's takes their place.
     is_a_persons = given and (settings.check or request.file)
-    detected = () if is_a_persons else request.detected_checks
+    is_coding = state.base and (not state.graph or state.graph.coding)
+    detected: Sequence[str] = () if is_a_persons else request.detected_checks
+    if is_coding and context.source and not (is_a_persons or detected):
+        # The run may have written the project's first tests.
+        detected = [c for c in detect_tests(context.project, context.source) if c not in given]
     named = [c for c in dict.fromkeys([*given, *node_checks(context, steps)]) if c not in detected]
-    if not state.base or (state.graph and not state.graph.coding):
+    if not is_coding:
         return Commands(detected=detected, named=named)
 
     def chosen(setting: str | None, detect: Callable[..., list[str]]) -> list[str]:

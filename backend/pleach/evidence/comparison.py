@@ -12,6 +12,7 @@ from pleach.steps.check_cache import Observation
 
 GONE, SKIPPED, REWRITTEN = "is gone", "is now skipped", "passes only because it was changed"
 WHOLE_COMMAND = "passes only because its tests or scripts were changed"
+RELAXED = "passes only because its rules were changed"
 
 
 @dataclass
@@ -53,16 +54,17 @@ class Comparison:
         if self.now.check.passed or (self.altered and self.ran_no_tests):
             return False
         # Something has failed that is no test, such as a threshold or the next command.
-        has_flipped = self.flaky and not self.now.report.failed
-        return not has_flipped and (self.before is None or self.before.check.passed)
+        before = self.before
+        return not before or before.check.passed or (self.now.timed_out and not before.timed_out)
 
     @property
     def is_inconclusive(self) -> bool:
         """It fails as it did on the base, with nothing to show that the cause is the same."""
         report = self.now.report
-        is_explained = (self.failed_before or self.flaky) and report.ran_any and not self.obstacle
+        is_explained = self.failed_before and report.ran_any and not self.obstacle
         is_empty = report.runners and not report.tests
-        return not (self.now.check.passed or self.fails or is_explained or is_empty)
+        is_clear = (is_explained or is_empty) and not self.now.timed_out
+        return not (self.now.check.passed or self.fails or is_clear)
 
 
 def newly_failing(now: Observation, before: Observation | None) -> list[TestResult]:
@@ -117,7 +119,7 @@ def compare(
     if with_old_tests and change:
         spared = _beside_the_declared(found.altered, with_old_tests, change, declared)
         found.altered = [(test, fate) for test, fate in found.altered if test.id not in spared]
-    found.is_altered = not found.altered and _rests_on_changes(now, before, with_old_tests)
+    found.is_altered = not found.altered and _rests_on_changes(now, before, with_old_tests, change)
     return found
 
 
@@ -225,12 +227,27 @@ def _never_reached(test: TestResult) -> TestResult:
 
 
 def _rests_on_changes(
-    now: Observation, before: Observation | None, as_it_was: Observation | None
+    now: Observation,
+    before: Observation | None,
+    as_it_was: Observation | None,
+    change: Change | None,
 ) -> bool:
     if not (now.check.passed and as_it_was) or as_it_was.check.passed:
         return False
     if now.report.failed:  # Their failure no longer shows in the exit status.
         return True
+    # New code needs its new tests to reach a threshold of coverage.
+    if change and as_it_was.report.ran_any and _are_all_heard(change, now):
+        return False
     # A command that names a new test has to fail without it, as it did on the base.
     passed_before = before and before.check.passed
     return not as_it_was.report.failed and bool(not now.report.runners or passed_before)
+
+
+def _are_all_heard(change: Change, now: Observation) -> bool:
+    """Whether only files of tests have changed, and each is new or has tests in the report."""
+    heard = {path for t in now.report.tests for path in files_naming(t, change, change.after)}
+    return all(
+        change.roles.get(path) == Role.TESTS and (path in heard or not change.files[path][0])
+        for path in change.judges
+    )

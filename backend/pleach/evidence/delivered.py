@@ -19,7 +19,7 @@ from pleach.engine.events import Snapshot
 from pleach.evidence.change import Change
 from pleach.evidence.variants import Variants
 from pleach.steps.context import StepContext
-from pleach.workspace.files.paths import classify, is_tool_cache
+from pleach.workspace.files.paths import is_tool_cache
 from pleach.workspace.project_commands import MANIFESTS, detect_setup
 from pleach.workspace.publication.delivery import ignored_changes
 
@@ -48,29 +48,22 @@ async def as_delivered(
     was, now = project.stack(base), project.stack(result)
     dropped: dict[str, str] = {}
     dependencies: dict[str, str] = {}
-    ignored, installed, caches = [], set(), []
+    ignored, installed, has_caches = [], set(), False
     for path, (before, _), kind, place in ignored_changes(project, base, result):
         goes_out = (kind == "file" and not before) or outputs.match_file(path)
         if kind == "dependency" and not was.find(place):
             installed.add(place)  # The user has none, and nothing can be tested without.
         elif is_tool_cache(path, now.find):
-            caches.append(path)
+            has_caches = True
         elif writes_files(context) and (goes_out or context.request.with_ignored):
             ignored.append(path)
         else:
             (dependencies if kind == "dependency" else dropped)[path] = place
 
-    # Python may run the project's bytecode without a look at its source.
-    bytecode = [
-        path
-        for path in caches
-        if path.endswith(".pyc") and classify(path.removesuffix("c"), now.find)[0] != "dependency"
-    ]
-
     def without(paths: dict[str, str]) -> Delivered:
         # What has been built must look older than its source, whichever node built it.
-        touched, undone = change.code if ignored or caches else (), [*paths, *bytecode]
-        files = variants.reverted(result, base, undone, touched) if undone or touched else result
+        touched = change.code if ignored or has_caches else ()
+        files = variants.reverted(result, base, paths, touched) if paths or touched else result
         own = {*installed, *dependencies.values()} - {*paths.values()}
         return Delivered(files, sorted({*paths.values()}), ignored, own)
 

@@ -1,7 +1,7 @@
 """Gathers the evidence about a result, running no more than is needed to be sure."""
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 
@@ -22,6 +22,7 @@ from pleach.steps.checks import obstacle_to
 from pleach.steps.context import StepContext
 from pleach.steps.flaky_tests import second_look
 from pleach.workspace.git.objects import Entry
+from pleach.workspace.snapshots.base import capture
 
 TRIES_ON_THE_BASE = 3
 _SOURCE = ("py", "pyi", "js", "jsx", "mjs", "cjs", "ts", "tsx", "go", "rs", "java", "kt", "c", "h")
@@ -37,6 +38,8 @@ class Evidence:
     builds: list[LintComparison] = field(default_factory=list)
     linters: list[LintComparison] = field(default_factory=list)
     delivered: Delivered | None = None
+    is_in_place: bool = False
+    """The result is the project's own folder, and `delivered` a copy of that."""
     rewritten: dict[str, Entry | None] = field(default_factory=dict)
     """What the checks did to the result's files. All the rest is about the files with that done."""
 
@@ -96,12 +99,15 @@ class Judge:
         context, commands, evidence = self._context, self._commands, Evidence()
         if not commands.all:
             return evidence, []
+        if not result and self._compares:
+            result = (await asyncio.to_thread(capture, context.project)).snapshot
+            evidence.is_in_place = True
         if result and self._base:
             arguments = context.project.objects, self._base.commit, result.commit, commands.all
             evidence.change = change = await asyncio.to_thread(Change, *arguments)
             evidence.delivered = (
                 await as_delivered(context, self._variants, result, change)
-                if self._compares
+                if self._compares and not evidence.is_in_place
                 else Delivered(result)
             )
         due = [*map(Invocation, commands.tests)]
@@ -158,15 +164,19 @@ class Judge:
         return found
 
     async def _before(self, evidence: Evidence, command: str) -> tuple[Snapshot, Observation]:
-        """The base and what it showed. One that lacks its dependencies borrows the run's."""
-        base = self._base
-        assert base is not None
-        before = await self._run(base, Invocation(command))
-        is_mute = not (before.check.passed or before.report.ran_any)
-        if is_mute and evidence.delivered and evidence.delivered.installed:
-            base = self._variants.with_tree(evidence.delivered.files, base.commit)
+        """The base and what it showed."""
+        for base in self._bases(evidence):
             before = await self._run(base, Invocation(command))
+            if before.check.passed or before.report.ran_any:
+                break
         return base, before
+
+    def _bases(self, evidence: Evidence) -> Iterator[Snapshot]:
+        """The base, and then the base with the run's dependencies, in case it lacks its own."""
+        assert self._base is not None
+        yield self._base
+        if evidence.delivered and evidence.delivered.installed:
+            yield self._variants.with_tree(evidence.delivered.files, self._base.commit)
 
     async def _with_old_tests(
         self, delivered: Delivered, change: Change, now: Observation, before: Observation | None
@@ -224,24 +234,29 @@ class Judge:
     async def _compare_lint(
         self, evidence: Evidence, now: Observation, is_build: bool
     ) -> LintComparison:
-        found = await self._less_old_lint(now, evidence.change, is_build)
+        found = await self._less_old_lint(evidence, now, is_build)
         if is_build or found.fails or not self._is_thorough:
             return found
-        strictly = await self._by_the_old_rules(evidence, now)
-        return await self._less_old_lint(strictly, evidence.change, False) if strictly else found
+        if strictly := await self._by_the_old_rules(evidence, now):
+            found.silenced = (await self._less_old_lint(evidence, strictly, False)).new
+        return found
 
     async def _less_old_lint(
-        self, now: Observation, change: Change | None, is_build: bool
+        self, evidence: Evidence, now: Observation, is_build: bool
     ) -> LintComparison:
         if not has_complaints(now):
             return LintComparison(now)
-        if not is_build:
-            before = await self._lint(self._base, now.check.command, works=bool(now.diagnostics))
-            return compare_lint(now, before, change)
-        async with self._on(self._base) as runner:
-            await runner.run([])
-        [before] = (each for each in runner.built if each.check.command == now.check.command)
-        return compare_lint(now, before, change)
+        command = now.check.command
+        for base in self._bases(evidence):
+            if is_build:
+                async with self._on(base) as runner:
+                    await runner.run([])
+                [before] = (each for each in runner.built if each.check.command == command)
+            else:
+                before = await self._lint(base, command, works=bool(now.diagnostics))
+            if before.check.passed or before.diagnostics:
+                break
+        return compare_lint(now, before, evidence.change)
 
     async def _lint(self, files: Snapshot | None, command: str, works: bool) -> Observation:
         """If it `works` on the result, it may only lack what the tests fetch, as `go vet` can."""
@@ -276,4 +291,4 @@ class Judge:
 
 
 def _files(evidence: Evidence) -> Snapshot | None:
-    return evidence.delivered.files if evidence.delivered else None
+    return evidence.delivered.files if evidence.delivered and not evidence.is_in_place else None

@@ -18,6 +18,8 @@ class LintComparison:
     fails: bool = False
     could_not_run: bool = False
     """It gives no answer on the base either."""
+    silenced: list[Diagnostic] = field(default_factory=list)
+    """What would be new, had the change not relaxed its rules."""
 
 
 def has_complaints(observation: Observation) -> bool:

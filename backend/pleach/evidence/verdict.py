@@ -7,7 +7,7 @@ from msgspec import convert, to_builtins
 
 from pleach.engine.events import Outcome
 from pleach.evidence.change import Change
-from pleach.evidence.comparison import GONE, WHOLE_COMMAND, Comparison
+from pleach.evidence.comparison import GONE, RELAXED, WHOLE_COMMAND, Comparison
 from pleach.evidence.declared_tests import is_declared
 from pleach.evidence.judge import Evidence
 from pleach.evidence.lint import LintComparison
@@ -19,6 +19,8 @@ from pleach.steps.check_runner import finding_of
 from pleach.store.verdict import Finding, PartKind, Tone, Verdict, VerdictPart
 
 _MOST_FINDINGS = 200
+_MOST_SILENCED = 20
+_LONGEST_DIFF = 20_000
 _OF_THE_TESTS = ("passed", "failed", "new", "failed_before", "flaky", "altered", "declared")
 
 
@@ -26,7 +28,7 @@ def verdict_on(evidence: Evidence, declared: Collection[str], redact: Redactor) 
     untested = _untested(evidence)
     parts = [
         *_results(evidence.tests),
-        *_alterations(evidence, declared),
+        *_alterations(evidence, declared, redact),
         *_without_results(evidence.tests),
         *_builds(evidence.builds),
         *_lint(evidence.linters),
@@ -38,7 +40,6 @@ def verdict_on(evidence: Evidence, declared: Collection[str], redact: Redactor) 
     first = ", ".join(part.text for part in parts if part.kind in _OF_THE_TESTS)
     rest = (part.text for part in parts if part.kind not in _OF_THE_TESTS)
     verdict = Verdict("; ".join(filter(None, [first, *rest])), parts, untested or {})
-    # A diff is of the real files.
     return convert(redact.throughout(to_builtins(verdict)), Verdict)
 
 
@@ -89,8 +90,11 @@ def _new(new: Sequence[TestResult], comparisons: Sequence[Comparison]) -> Verdic
     return _part("new", text, findings, "good" if proofs else "quiet")
 
 
-def _alterations(evidence: Evidence, declared: Collection[str]) -> Iterator[VerdictPart]:
+def _alterations(
+    evidence: Evidence, declared: Collection[str], redact: Redactor
+) -> Iterator[VerdictPart]:
     change, allowed, unasked = evidence.change, {}, {}
+    named = {name.partition("::")[0] for name in declared}
     for each in evidence.tests:
         for test, fate in each.altered:
             own = files_naming(test, change, change.before) if change else []
@@ -103,10 +107,16 @@ def _alterations(evidence: Evidence, declared: Collection[str]) -> Iterator[Verd
         if each.is_altered and change:
             finding = Finding(each.command, WHOLE_COMMAND)
             edited = {path for path in change.judges if change.files[path][0]}
-            named = {name.partition("::")[0] for name in declared}
             (allowed if edited and edited <= named else unasked)[each.command] = finding, []
+    for linter in evidence.linters:
+        if linter.silenced and change:
+            said = (
+                f"{d.file}:{d.line or 1}: {d.message}" for d in linter.silenced[:_MOST_SILENCED]
+            )
+            finding = Finding(linter.now.check.command, RELAXED, message="\n".join(said))
+            (allowed if {*change.rules} <= named else unasked)[finding.name] = finding, change.rules
     if unasked:
-        findings = _with_diffs(unasked.values(), change)
+        findings = _with_diffs(unasked.values(), change, redact)
         removed = sum(finding.note == GONE for finding in findings)
         counts = {"removed": removed, "weakened": len(findings) - removed}
         text = " and ".join(f"{count:,} {how}" for how, count in counts.items() if count)
@@ -114,7 +124,7 @@ def _alterations(evidence: Evidence, declared: Collection[str]) -> Iterator[Verd
             text = f"tests altered: {text}"
         yield _part("altered", text, findings, "bad")
     if allowed:
-        findings = _with_diffs(allowed.values(), change)
+        findings = _with_diffs(allowed.values(), change, redact)
         yield _part("declared", f"{len(findings):,} changed as planned", findings, "warn")
     if not (unasked or allowed) and any(
         c.before and c.before.report.ran_any for c in evidence.tests
@@ -122,7 +132,9 @@ def _alterations(evidence: Evidence, declared: Collection[str]) -> Iterator[Verd
         yield _part("altered", "none removed", [], "good")
 
 
-def _with_diffs(found: Iterable[tuple[Finding, list[str]]], change: Change | None) -> list[Finding]:
+def _with_diffs(
+    found: Iterable[tuple[Finding, list[str]]], change: Change | None, redact: Redactor
+) -> list[Finding]:
     """Each diff is given once, with the first of the tests that it bears on."""
     if not change:
         return [finding for finding, _ in found]
@@ -130,7 +142,8 @@ def _with_diffs(found: Iterable[tuple[Finding, list[str]]], change: Change | Non
     findings, shown = [], set[str]()
     for finding, own in found:
         paths = [path for path in own or shared or change.judges if path not in shown]
-        findings.append(replace(finding, diff=change.diff(paths)))
+        # A secret that had been cut short would not be recognised.
+        findings.append(replace(finding, diff=redact(change.diff(paths))[:_LONGEST_DIFF]))
         shown.update(paths)
     return findings
 

@@ -10,7 +10,7 @@ from filelock import AsyncFileLock
 from pleach.engine.events import Outcome, Problem, Snapshot
 from pleach.errors import PleachError, listed
 from pleach.evidence.commands import commands_for
-from pleach.evidence.comparison import WHOLE_COMMAND
+from pleach.evidence.comparison import RELAXED, WHOLE_COMMAND
 from pleach.evidence.delivered import writes_files
 from pleach.evidence.judgement import judge
 from pleach.publishing import pull_request
@@ -376,7 +376,8 @@ def _held_by(outcome: Outcome | None, verdict: Verdict | None) -> list[str]:
         fates = dict.fromkeys(each.note for each in altered)
         for fate in fates:
             names = [each.name for each in altered if each.note == fate]
-            held.append(f"a check {fate}" if fate == WHOLE_COMMAND else f"{listed(names)}: {fate}")
+            is_a_command = fate in (WHOLE_COMMAND, RELAXED)
+            held.append(f"a check {fate}" if is_a_command else f"{listed(names)}: {fate}")
     if verdict.findings("inconclusive") if verdict else outcome == "failed_before":
         held.append("tests that failed before the run still fail")
     return held

@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from glob import escape, glob
 
 from msgspec import ValidationError, convert, to_builtins
 
@@ -16,6 +17,7 @@ from pleach.store.output_shapes import Check
 from pleach.workspace.git.objects import Entry
 
 _KEPT_SECONDS = 7 * 24 * 3600
+_PACKAGES = "/../lib/python3*/*-packages"
 
 
 @dataclass(frozen=True)
@@ -83,8 +85,10 @@ class CheckCache:
     def _environment(self) -> object:
         context = self._context
         env, settings = context.active.config.sandbox.env, context.settings
-        # Installing or upgrading a program changes the time of its folder.
-        programs = [os.path.getmtime(each) for each in os.get_exec_path(env) if os.path.isdir(each)]
+        # Installing or upgrading a program or a package changes the time of its folder.
+        path = os.get_exec_path(env)
+        packages = (found for each in path for found in sorted(glob(escape(each) + _PACKAGES)))
+        programs = [os.path.getmtime(each) for each in (*path, *packages) if os.path.isdir(each)]
         services = settings.services or context.active.graph.services
         return [__version__, dict(env), programs, services, settings.sandbox, settings.limits]
 

@@ -1,6 +1,7 @@
 """Runs check commands on a workspace's files, and remembers what they showed."""
 
 import asyncio
+import os
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -64,7 +65,10 @@ class CheckRunner:
         found = [None if afresh else cache.get(each.command, each.only, watched) for each in wanted]
         if due := [n for n, observation in enumerate(found) if not observation]:
             due = sorted({*range(len(self._builds)), *due})
+            bytecode = b"\0".join(map(os.fsencode, await self._workspace.own_bytecode()))
             async with self._workspace.trial([HOOKS]) as sandbox:
+                if bytecode:  # Python may run it without a look at its source.
+                    await sandbox.run("xargs -0 rm -f --", stdin=bytecode, is_chore=True)
                 ran = [await self._observe(sandbox, wanted[n], watched) for n in due]
             written = await self._workspace.written_in_trial()
             for n, observation in zip(due, ran, strict=True):

@@ -32,12 +32,10 @@ async def run_checks(
     for first in await runner.run([*map(Invocation, commands)]):
         suspects = [] if first.check.passed else first.report.failed
         observation, flaky = await second_look(runner, first, suspects)
-        check = observation.check
         if flaky:
             context.warn(Problem(f"{listed(t.id for t in flaky)} failed, and then passed"))
-            check = replace(check, passed=check.passed or not observation.report.failed)
-        log_check(context, check)
-        checks.append(check)
+        log_check(context, observation.check)
+        checks.append(observation.check)
     return checks
 
 

@@ -32,4 +32,7 @@ async def second_look(
     flaky += [test for test in second.report.failed if test.id in was_sound]
     tests = [was_sound.get(t.id, t) if t.status == "failed" else t for t in second.report.tests]
     report = replace(second.report, tests=tests, unrun_lines=first.report.unrun_lines)
-    return replace(second, report=report), flaky
+    # With no failed test to account for it, it has failed for another reason.
+    has_only_flips = bool(second.report.failed and not report.failed and not second.timed_out)
+    check = replace(second.check, passed=second.check.passed or has_only_flips)
+    return replace(second, check=check, report=report), flaky

@@ -90,6 +90,10 @@ class Workspace(ABC):
         """Like `tree`, but it covers the ignored files too."""
         return None
 
+    async def own_bytecode(self) -> list[str]:
+        """The files in the project's `__pycache__` folders that the run has written."""
+        return []
+
     @asynccontextmanager
     async def hosting(
         self, readable: Sequence[Path], writable: Mapping[Path, Path]

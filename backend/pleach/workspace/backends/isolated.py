@@ -8,7 +8,7 @@ from pleach.engine.events import Snapshot
 from pleach.workspace.backends.interface import Site, Workspace
 from pleach.workspace.files.stack import Stack, make_readable
 from pleach.workspace.git.objects import Entry
-from pleach.workspace.snapshots.fingerprint import fingerprint
+from pleach.workspace.snapshots.fingerprint import fingerprint, own_bytecode
 from pleach.workspace.snapshots.freeze import freeze, touched_paths, tracked_edits
 from pleach_sandbox.folders import remove_tree
 
@@ -41,6 +41,12 @@ class IsolatedWorkspace(Workspace):
         view, files = await asyncio.to_thread(self._as_they_are)
         project = self.site.project
         return await asyncio.to_thread(fingerprint, project, self._base, view, files.commit)
+
+    async def own_bytecode(self) -> list[str]:
+        await self.release()
+        view, files = await asyncio.to_thread(self._as_they_are)
+        project = self.site.project
+        return await asyncio.to_thread(own_bytecode, project, self._base, view, files.commit)
 
     async def written_in_trial(self) -> dict[str, Entry | None]:
         def compare() -> dict[str, Entry | None]:

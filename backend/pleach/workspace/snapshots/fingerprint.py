@@ -8,7 +8,7 @@ from operator import xor
 
 from pleach.engine.events import Snapshot
 from pleach.store.cache import Cache, digest
-from pleach.workspace.files.paths import is_tool_cache, join
+from pleach.workspace.files.paths import classify, is_tool_cache, join
 from pleach.workspace.files.stack import Stack, is_folder
 from pleach.workspace.git.objects import TreeIndex
 from pleach.workspace.project import Project
@@ -28,6 +28,19 @@ def fingerprint(project: Project, base: Snapshot, view: Stack, tree: str) -> str
     changed = {path for path in touched_paths(view, was) if not is_tool_cache(path, view.find)}
     before = _of_ignored(project, was, base.commit, changed)
     return f"{tree} {on_the_base ^ before ^ _of_ignored(project, view, tree, changed):x}"
+
+
+def own_bytecode(project: Project, base: Snapshot, view: Stack, tree: str) -> list[str]:
+    """The project's cached bytecode that the run has written, which no fingerprint covers."""
+    tracked = TreeIndex(project.objects, tree)
+    return [
+        path
+        for path in touched_paths(view, project.stack(base))
+        if path.endswith(".pyc")
+        and is_tool_cache(path, view.find)
+        and classify(path.removesuffix("c"), view.find)[0] != "dependency"
+        and not tracked.has_file(path)
+    ]
 
 
 def _of_ignored(project: Project, view: Stack, tree: str, paths: Iterable[str]) -> int:
