@@ -32,7 +32,7 @@ class Comparison:
     is_altered: bool = False
     """The command passes only because its scripts or tests have changed, and no test says more."""
     obstacle: str = ""
-    """A hint, if the old failures seem to be the sandbox's doing. They may pass for the user."""
+    """Why old failures may hide a new one: they end the command, or the sandbox causes them."""
     flaky: list[tuple[TestResult, str]] = field(default_factory=list)
     proofs: set[str] | None = None
     """The ids of the new tests that fail on the base. None if they were not tried there."""

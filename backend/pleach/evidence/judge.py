@@ -5,7 +5,9 @@ from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 
+from pleach.decoding import decode
 from pleach.engine.events import Snapshot
+from pleach.evidence.chained_suites import leaves_suites_unrun
 from pleach.evidence.change import Change
 from pleach.evidence.commands import Commands
 from pleach.evidence.comparison import Comparison, compare, newly_failing
@@ -155,13 +157,26 @@ class Judge:
             if as_it_was and as_it_was.report.runners and not before:
                 base, before = await self._before(evidence, command)
         found = compare(now, before, as_it_was, change, is_named, declared_in(self._context.run))
-        found.obstacle = obstacle_to(self._context, found.failed_before, now.check.output)
+        found.obstacle = self._obstacle(found) if found.failed_before else ""
         found.flaky = await self._tried_on(base, command, flaky, before)
         if is_thorough and change and base and found.new and not found.fails:
             files = self._variants.with_tree(base, change.with_old_code())
             there = await self._run(files, Invocation(command, found.new))
             found.proofs = {t.id for t in found.new if there.report.statuses.get(t.id) != "passed"}
         return found
+
+    def _obstacle(self, found: Comparison) -> str:
+        assert self._base is not None
+        now, files = found.now, self._context.project.stack(self._base)
+
+        def read(path: str) -> str:
+            return decode(files.read(path) or b"")
+
+        if not now.check.passed and leaves_suites_unrun(
+            found.command, read, len(now.report.runners)
+        ):
+            return "that may keep its later suites from running"
+        return obstacle_to(self._context, found.failed_before, now.check.output)
 
     async def _before(self, evidence: Evidence, command: str) -> tuple[Snapshot, Observation]:
         """The base and what it showed."""
