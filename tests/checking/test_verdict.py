@@ -154,3 +154,12 @@ def test_what_two_nodes_have_built_is_built_again_from_the_merged_source(user, m
     user.run(task("one"), task("two"), expect=1)
     assert user.show()["culprits"]["nodes"] == ["one", "two"]
     assert user.read("one") == ""
+
+
+def test_a_new_build_folder_that_is_not_what_passed_stays_behind(user, model, backend):
+    makefile = "build:\n\tmkdir -p dist; cat source > dist/out; touch dist/same\ntest:\n\ttrue\n"
+    user.commit({"Makefile": makefile, ".gitignore": "dist\n*.log\n", "source": ""})
+    model.on("do edit", bash("make build; echo later > source; echo kept > notes.log"))
+    user.run(task("edit"))
+    assert (user.has("notes.log"), user.has("dist")) == (True, False)
+    assert user.show()["publication"]["withheld"] == ["dist"]

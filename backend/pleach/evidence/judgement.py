@@ -32,10 +32,12 @@ class Judgement:
     """It was checked with ignored files of the run's, which a branch would lack."""
     left_out: list[str]
     """The ignored files and folders that it was checked without."""
+    stale: list[str]
+    """Those of the run's that its build makes differently, and so are not what passed."""
 
     @property
     def output(self) -> dict[str, Any]:
-        names = ("checks", "verdict", "broken", "ignored", "left_out")
+        names = ("checks", "verdict", "broken", "ignored", "left_out", "stale")
         return {name: to_builtins(getattr(self, name)) for name in names}
 
 
@@ -60,4 +62,5 @@ async def judge(
         rewritten=evidence.rewritten,
         ignored=bool(delivered and delivered.ignored),
         left_out=[*delivered.left_out][:50] if delivered else [],
+        stale=sorted({place for build in evidence.builds for place in build.now.remade}),
     )

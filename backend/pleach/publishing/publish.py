@@ -150,12 +150,13 @@ async def _verified_delivery(
     outputs = [path for _, node in context.graph.walk() for path in node.outputs]
     earlier = _earlier_versions(context)
     theirs = {path for run in earlier if run.has_layers for path in run.ignored}
+    check = context.run.state.check
+    stale = context.run.output(check).get("stale", ()) if check else ()
     hint = "see how your changes since the run started fit with it, then `pleach publish` again"
     for _ in range(MAX_RECHECKS):
         found = await asyncio.to_thread(_as_found, project, base, earlier)
-        prepared = await asyncio.to_thread(
-            delivery.prepare, project, found, result, outputs, context.request.with_ignored, theirs
-        )
+        choices = outputs, context.request.with_ignored, theirs, stale
+        prepared = await asyncio.to_thread(delivery.prepare, project, found, result, *choices)
         await _verify(
             context, prepared.found, prepared.result, prepared.tracked, prepared.ignored, hint
         )

@@ -32,6 +32,8 @@ class Observation:
     written: dict[str, Entry | None] = field(default_factory=dict)
     """The files, other than ignored ones, that it or the commands run with it changed."""
     timed_out: bool = False
+    remade: list[str] = field(default_factory=list)
+    """The run's own ignored files and folders that they made differently."""
 
 
 class CheckCache:

@@ -70,9 +70,9 @@ class CheckRunner:
                 if bytecode:  # Python may run it without a look at its source.
                     await sandbox.run("xargs -0 rm -f --", stdin=bytecode, is_chore=True)
                 ran = [await self._observe(sandbox, wanted[n], watched) for n in due]
-            written = await self._workspace.written_in_trial()
+            written, remade = await self._workspace.written_in_trial()
             for n, observation in zip(due, ran, strict=True):
-                found[n] = observation = replace(observation, written=written)
+                found[n] = observation = replace(observation, written=written, remade=remade)
                 cache.put(wanted[n].command, wanted[n].only, observation)
         observations = [each for each in found if each]
         self.built = observations[: len(self._builds)]

@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from pleach.engine.events import ProjectChanged, Snapshot, Warned
 from pleach.errors import PleachError
@@ -51,6 +52,14 @@ class Site:
         return Path("/run/pleach", name) if self.policy.can_mount else outside
 
 
+class TrialWrites(NamedTuple):
+    """What the commands of a trial did to the files, before that was thrown away."""
+
+    tracked: dict[str, Entry | None]
+    remade: list[str]
+    """The ignored files and folders that are new in the run, and that came out differently."""
+
+
 class Workspace(ABC):
     """The interface to a step's files: open a sandbox on them, then freeze what changed."""
 
@@ -78,9 +87,9 @@ class Workspace(ABC):
         async with self._start(self._trial_workdir, readable) as sandbox:
             yield sandbox
 
-    async def written_in_trial(self) -> dict[str, Entry | None]:
-        """The files, other than ignored ones, that the last trial changed, if that is known."""
-        return {}
+    async def written_in_trial(self) -> TrialWrites:
+        """What the last trial changed, as far as that is known."""
+        return TrialWrites({}, [])
 
     async def tree(self) -> str | None:
         """Of the files that are not ignored, as they are now. None if they can change meanwhile."""

@@ -5,9 +5,10 @@ from abc import abstractmethod
 from pathlib import Path
 
 from pleach.engine.events import Snapshot
-from pleach.workspace.backends.interface import Site, Workspace
-from pleach.workspace.files.stack import Stack, make_readable
-from pleach.workspace.git.objects import Entry
+from pleach.workspace.backends.interface import Site, TrialWrites, Workspace
+from pleach.workspace.files.paths import classify, folders_of
+from pleach.workspace.files.stack import Stack, alike, make_readable
+from pleach.workspace.git.objects import TreeIndex
 from pleach.workspace.snapshots.fingerprint import fingerprint, own_bytecode
 from pleach.workspace.snapshots.freeze import freeze, touched_paths, tracked_edits
 from pleach_sandbox.folders import remove_tree
@@ -48,12 +49,19 @@ class IsolatedWorkspace(Workspace):
         project = self.site.project
         return await asyncio.to_thread(own_bytecode, project, self._base, view, files.commit)
 
-    async def written_in_trial(self) -> dict[str, Entry | None]:
-        def compare() -> dict[str, Entry | None]:
-            view, before = self._as_they_are()
-            after = self._on_top(view, before, self._trial_layer(view))[1]
-            changes = self.site.project.objects.changes(before.commit, after.commit)
-            return {path: entry for path, _, entry in changes}
+    async def written_in_trial(self) -> TrialWrites:
+        def compare() -> TrialWrites:
+            project, (view, before) = self.site.project, self._as_they_are()
+            then, after = self._on_top(view, before, self._trial_layer(view))
+            changes = project.objects.changes(before.commit, after.commit)
+            tracked, users = TreeIndex(project.objects, before.commit), project.stack(self._base)
+            remade = {
+                next((place for place in folders_of(path) if not tracked.get(place)), path)
+                for path in touched_paths(then, view)
+                if (old := view.file(path)) and not (tracked.get(path) or users.file(path))
+                if classify(path, view.find)[0] == "file" and not alike(old, then.file(path))
+            }
+            return TrialWrites({path: entry for path, _, entry in changes}, sorted(remade))
 
         try:
             return await asyncio.to_thread(compare)

@@ -8,7 +8,7 @@ from pathspec import GitIgnoreSpec
 
 from pleach.engine.events import Snapshot
 from pleach.errors import PleachError, listed
-from pleach.workspace.files.paths import classify
+from pleach.workspace.files.paths import classify, is_within
 from pleach.workspace.files.stack import Found, alike
 from pleach.workspace.git.merge import replay
 from pleach.workspace.git.objects import TreeIndex
@@ -39,8 +39,12 @@ def prepare(
     outputs: Sequence[str],
     with_ignored: bool,
     replaceable: Collection[str] = (),
+    stale: Collection[str] = (),
 ) -> Delivery:
-    """`replaceable` are ignored files of the base that an earlier version of the run delivered."""
+    """`replaceable` are ignored files of the base that an earlier version of the run delivered.
+
+    `stale` are new ones, or their folders, that were built from other source than the result's.
+    """
     refuse_during_an_operation(project)
     now = capture(project).snapshot
     merged = replay(project.objects, base.commit, result.commit, onto=now.commit)
@@ -53,11 +57,12 @@ def prepare(
     declared = GitIgnoreSpec.from_lines(outputs)
     ignored, withheld = {}, set()
     for path, (before, after), kind, place in ignored_changes(project, base, result):
-        is_new = kind == "file" and before is None
+        outdated = next((each for each in stale if is_within(path, each)), None)
+        is_new = kind == "file" and before is None and not outdated
         if declared.match_file(path) or is_new or (kind != "cache" and with_ignored):
             ignored[path] = before, after
         elif kind != "cache":
-            withheld.add(place)
+            withheld.add(outdated or place)
     was, there, will_be = map(project.stack, (base, now, result))
     for path in replaceable:
         before, after = was.file(path), will_be.file(path)
