@@ -9,6 +9,7 @@ from pathlib import Path, PurePosixPath
 
 # Windows has neither these flags nor a sandbox, so a link there leads nowhere new.
 _CAREFULLY = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
+_ONLY_A_FOLDER = getattr(os, "O_DIRECTORY", 0)
 _BY_DESCRIPTOR = os.open in os.supports_dir_fd
 
 
@@ -67,6 +68,6 @@ class StepFolder:
                 if create:
                     with suppress(FileExistsError):
                         os.mkdir(part, 0o700, dir_fd=folder)
-                folder = os.open(part, os.O_RDONLY | os.O_DIRECTORY | _CAREFULLY, dir_fd=folder)
+                folder = os.open(part, os.O_RDONLY | _ONLY_A_FOLDER | _CAREFULLY, dir_fd=folder)
                 opened.callback(os.close, folder)
             yield folder, last
