@@ -10,7 +10,9 @@ from tests.rig.user import User, node
 def test_a_scripts_run_moves_through_a_mirror_and_is_imported_only_if_trusted(stranger, tmp_path):
     mirror = f"jsonl://{tmp_path}/mirror"
     pausing = f"graph.run_until(lambda state: state.words, mirrors=[{mirror!r}])"
-    stranger.write({"flow.py": SCRIPT.replace("graph.run()", pausing), "go": ""})
+    calls = tmp_path / "calls"  # A mirror holds no files, so the run may change none of its own.
+    script = SCRIPT.replace("graph.run()", pausing).replace('"calls"', repr(str(calls)))
+    stranger.write({"flow.py": script, "go": ""})
     assert stranger.python("flow.py").out == "paused\n"
     other, id = User(tmp_path / "other"), stranger.show()["id"]
     shutil.copytree(stranger.project, other.project, dirs_exist_ok=True)
@@ -19,7 +21,7 @@ def test_a_scripts_run_moves_through_a_mirror_and_is_imported_only_if_trusted(st
     assert "builds `State`" in other.pleach(*restore, expect=3).err
     other.pleach(*restore, "--trust")
     other.pleach("resume", id)
-    assert (other.show()["state"], other.read("calls")) == (
+    assert (other.show()["state"], calls.read_text()) == (
         {"words": "one.two after one.."},
         "first\n",
     )

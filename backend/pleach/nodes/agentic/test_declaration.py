@@ -19,9 +19,10 @@ class Declaration(BaseModel):
 
 
 def declaration_tools(context: StepContext, workspace: Workspace) -> list[Tool[Declaration]]:
-    """None where a planner or a workflow's author has had the chance."""
+    """None where there are no tests, or a planner or a workflow's author has had the chance."""
+    has_tests = context.request.detected_checks or context.settings.check
     is_planned = context.request.file or context.run.state.finished(Stage.PLAN)
-    if is_planned or not isinstance(workspace, IsolatedWorkspace):
+    if is_planned or not has_tests or not isinstance(workspace, IsolatedWorkspace):
         return []
 
     async def declare(declaration: Declaration) -> str:
