@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from pleach.engine.events import Snapshot
 from pleach.workspace.project import Project
-from pleach.workspace.snapshots.freeze import write_layer
+from pleach.workspace.snapshots.freeze import with_tree, write_layer
 
 
 class Variants:
@@ -16,11 +16,10 @@ class Variants:
 
     def with_tree(self, source: Snapshot, tree: str) -> Snapshot:
         """The ignored files of `source`, with the tracked ones of that tree or commit."""
-        objects = self._project.objects
-        if (tree := objects.tree(tree)) == objects.tree(source.commit):
-            return source
-        layer = self._sealed(write_layer(self._project, source, tree), source)
-        return Snapshot(objects.commit(tree, [source.commit], "To be checked"), layer)
+        made = with_tree(self._project, source, self._project.objects.tree(tree), "To be checked")
+        if made is not source:
+            self._layers.append(made.layer)
+        return made
 
     def reverted(
         self, source: Snapshot, base: Snapshot, ignored: Collection[str], touched: Collection[str]
@@ -28,13 +27,10 @@ class Variants:
         """With those ignored files as the base has them, and `touched` as if just written."""
         project = self._project
         layer = write_layer(project, source, source.commit, project.stack(base), ignored, touched)
-        return Snapshot(source.commit, self._sealed(layer, source))
+        self._layers.append(layer)
+        project.layers.seal(layer, source.layer)
+        return Snapshot(source.commit, layer)
 
     def discard(self) -> None:
         while self._layers:
             self._project.layers.discard(self._layers.pop())
-
-    def _sealed(self, layer: str, below: Snapshot) -> str:
-        self._layers.append(layer)
-        self._project.layers.seal(layer, below.layer)
-        return layer

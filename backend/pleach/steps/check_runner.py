@@ -80,8 +80,10 @@ class CheckRunner:
 
     async def _watched(self) -> list[str]:
         """The files whose coverage a verdict may want: those that the run has changed."""
-        state, tree = self._context.run.state, await self._workspace.tree()
-        if not (self._measures and tree and state.base and state.graph and state.graph.coding):
+        state = self._context.run.state
+        if not (self._measures and state.base and state.graph and state.graph.coding):
+            return []
+        if not (tree := await self._workspace.tree()):
             return []
         changes = self._context.project.objects.changes(state.base.commit, tree)
         return [path for path, _, new in changes if new and not role_of(path)]
